@@ -1,0 +1,98 @@
+#pragma once
+
+#include <chrono>
+#include <iosfwd>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "shapecache/arguments.h"
+#include "shapecache/error.h"
+#include "shapecache/export.h"
+#include "shapecache/handles.h"
+#include "shapecache/shape.h"
+#include "shapecache/stats.h"
+
+namespace shapecache {
+
+namespace internal {
+class Session;
+}  // namespace internal
+
+struct ClientOptions {
+  // Shown by `shapecache clients`. Default: $SHAPECACHE_CLIENT_NAME, else host name and program.
+  std::string name;
+  // Default: $SHAPECACHE_RUNTIME_DIR, else this user's directory, else /run/shapecache.
+  std::string runtime_dir;
+  // The longest that one request waits for the daemon.
+  std::chrono::milliseconds deadline{2000};
+  // Throw Error where the client would otherwise answer with a private copy.
+  bool strict = false;
+};
+
+// One item of a batch. It does not own the shape's words or the dims.
+struct TadRequest {
+  RawWords shape;
+  Int64s dims;
+  bool keep_dims = false;
+};
+
+struct ReshapedRef {
+  ShapeRef shape;
+  bool needs_copy = false;
+};
+
+// A worker's way into the host's pool. One per process is enough.
+//
+// Thread-safe, and safe across fork(). Starts no thread. A hit takes no lock and makes no round
+// trip. Where a call takes RawWords, a Shape or a ShapeRef will do.
+//
+// Bad input throws Error(kInvalidArgument). With the daemon absent, hung or full, GetOrCreate and
+// its kin return correct private copies, unless the client is strict, and reattach by themselves.
+class SHAPECACHE_EXPORT Client {
+ public:
+  // Needs no daemon unless `options.strict` is set.
+  static Client Connect(const ClientOptions& options = {});
+
+  // A client that was moved from may only be assigned to or destroyed.
+  Client(Client&& other) noexcept : session_(std::exchange(other.session_, nullptr)) {}
+  Client& operator=(Client other) noexcept {
+    std::swap(session_, other.session_);
+    return *this;
+  }
+  // Handles stay valid. The connection closes with the last of them.
+  ~Client();
+
+  ShapeRef GetOrCreate(RawWords shape) const;
+  // `dims` names the axes that stay inside each sub-tensor.
+  TadRef GetOrCreateTad(RawWords shape, Int64s dims, bool keep_dims = false) const;
+
+  // As above, in order, with one round trip per 1,024 misses. An invalid item fails the whole call.
+  std::vector<ShapeRef> GetOrCreateBatch(std::span<const RawWords> shapes) const;
+  std::vector<TadRef> GetOrCreateTadBatch(std::span<const TadRequest> requests) const;
+
+  // Interns `shape` with new extents, of which one may be -1. The order defaults to the input's.
+  ReshapedRef Reshape(RawWords shape, Int64s extents,
+                      std::optional<Order> order = std::nullopt) const;
+
+  // Whether the pool has the entry. These and Stats throw if no daemon can answer.
+  [[nodiscard]] bool Exists(RawWords shape) const;
+  [[nodiscard]] bool Exists(RawWords shape, Int64s dims, bool keep_dims = false) const;
+  [[nodiscard]] shapecache::Stats Stats() const;
+
+  // Needs no daemon.
+  [[nodiscard]] shapecache::LocalStats LocalStats() const;
+
+  // For leak hunts: prints each live shared handle and, if SHAPECACHE_TRACK_HANDLES=1 was set at
+  // Connect, the stack that made it.
+  void PrintHandles(std::ostream& out) const;
+
+ private:
+  explicit Client(internal::Session* session) noexcept : session_(session) {}
+
+  internal::Session* session_;
+};
+
+}  // namespace shapecache

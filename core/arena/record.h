@@ -1,0 +1,70 @@
+// The one format of shapes, packs and tables, in the arena and in private copies alike.
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/shape/key.h"
+
+namespace shapecache::internal {
+
+// Records are aligned to this many bytes, and their sizes are multiples of it.
+inline constexpr size_t kGranule = 16;
+
+// A header, followed by the key's words and then by a body of int64 words:
+//
+//   shape  none
+//   pack   distance to its shape's record, distance to its offsets, count, dims...
+//   table  count, whether it is filled, offsets...
+//
+// Distances are in bytes from the pack's own record, so they hold at any address.
+// Invariant: what a worker reads (the key and the body) never changes while the record is linked.
+struct Record {
+  uint32_t heap_tag;           // The allocator's. Workers read none of this,
+  std::atomic<uint32_t> refs;  // nor the count of packs and RecordRefs that refer here,
+  AxisSet axes;
+  Kind kind;
+  uint8_t word_count;
+  uint8_t credit;  // nor how many more passes of the eviction hand this record survives.
+
+  // The bytes that a record for `key` takes. `table_count` matters to a table alone.
+  static size_t SizeFor(const Key& key, int64_t table_count = 0) noexcept;
+
+  // Each of these writes a whole record, but for `heap_tag`, into SizeFor bytes.
+  void InitShape(const Key& key) noexcept;
+  void InitPack(const Key& key, const Record& shape, const int64_t* offsets,
+                int64_t count) noexcept;
+  void InitTable(const Key& key, int64_t count) noexcept;
+
+  [[nodiscard]] Words words() const noexcept { return {payload(), word_count}; }
+  [[nodiscard]] Key key() const noexcept { return {kind, words(), axes}; }
+
+  // Of a pack.
+  [[nodiscard]] const Record& tad_shape() const noexcept { return *At<Record>(body()[0]); }
+  [[nodiscard]] Words offsets() const noexcept {
+    return {At<int64_t>(body()[1]), static_cast<size_t>(body()[2])};
+  }
+  [[nodiscard]] Words dims() const noexcept {
+    return {body() + 3, static_cast<size_t>(std::popcount(axes))};
+  }
+
+  // Acquire pairs with the release in ~RecordRef.
+  [[nodiscard]] bool referenced() const noexcept {
+    return refs.load(std::memory_order_acquire) != 0;
+  }
+
+ private:
+  [[nodiscard]] const int64_t* payload() const noexcept { return At<int64_t>(sizeof(Record)); }
+  [[nodiscard]] const int64_t* body() const noexcept { return payload() + word_count; }
+
+  template <typename T>
+  [[nodiscard]] const T* At(int64_t distance) const noexcept {
+    return reinterpret_cast<const T*>(reinterpret_cast<const std::byte*>(this) + distance);
+  }
+};
+static_assert(sizeof(Record) == kGranule);
+
+}  // namespace shapecache::internal

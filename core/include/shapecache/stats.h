@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+
+namespace shapecache {
+
+// One of the pool's two caches. Counters start with the daemon.
+struct CacheStats {
+  uint64_t entries = 0;
+  uint64_t bytes = 0;  // Payload. Shapes: 8 per word. TAD packs: each offset table, once.
+  uint64_t peak_entries = 0;
+  uint64_t peak_bytes = 0;
+  uint64_t hits = 0;       // Requests that found their entry, in a worker or in the daemon.
+  uint64_t misses = 0;     // Requests that did not.
+  uint64_t evictions = 0;  // Entries dropped to make room. Clear does not count.
+
+  friend bool operator==(const CacheStats&, const CacheStats&) = default;
+};
+
+struct MemoryStats {
+  uint64_t used_bytes = 0;  // Entries, tables and index.
+  uint64_t limit_bytes = 0;
+  uint64_t held_bytes = 0;  // The part of `used_bytes` that workers' handles keep from eviction.
+
+  friend bool operator==(const MemoryStats&, const MemoryStats&) = default;
+};
+
+// The host's pool, as the daemon sees it.
+struct Stats {
+  CacheStats shapes;
+  CacheStats tads;
+  MemoryStats memory;
+  uint64_t clients = 0;
+
+  friend bool operator==(const Stats&, const Stats&) = default;
+};
+
+// Requests that were answered with a private copy, by reason.
+struct FallbackStats {
+  uint64_t unavailable = 0;  // No daemon, or one that refused this client.
+  uint64_t timeout = 0;      // The daemon did not answer within the deadline.
+  uint64_t exhausted = 0;    // The pool had no room.
+  uint64_t handles = 0;      // The client had as many shared handles as the daemon allows.
+
+  [[nodiscard]] uint64_t total() const noexcept {
+    return unavailable + timeout + exhausted + handles;
+  }
+};
+
+// One Client, as it sees itself.
+struct LocalStats {
+  bool attached = false;  // Connected to a daemon, as far as the client has noticed.
+  uint64_t hits = 0;      // Answered from shared memory with no round trip.
+  uint64_t misses = 0;    // All other requests: answered by the daemon, or with a private copy.
+  FallbackStats fallbacks;
+  uint64_t attachments = 0;          // Daemons attached to so far. Grows by one per restart.
+  uint64_t handles = 0;              // Live shared handles, not counting their copies.
+  uint64_t private_cache_bytes = 0;  // Private copies kept for reuse.
+  uint64_t old_arena_bytes = 0;      // Pools of dead daemons that live handles keep in memory.
+};
+
+}  // namespace shapecache

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/arena/record.h"
+#include "core/pool/client_info.h"
+#include "core/pool/record_ref.h"
+#include "core/shape/key.h"
+#include "shapecache/stats.h"
+
+namespace shapecache::internal {
+
+class LeaseRegistry;
+
+inline constexpr uint64_t kMinMemoryLimit = uint64_t{256} << 10;
+inline constexpr uint64_t kMaxMemoryLimit = uint64_t{16} << 30;
+
+struct PoolOptions {
+  uint64_t memory_limit = uint64_t{256} << 20;
+  // The runtime directory's fork.lock, which must outlive the pool; -1 if no client can fork.
+  int fork_lock_fd = -1;
+  // For tests: every key gets the same hash.
+  bool collide_hashes = false;
+};
+
+// Which of the two caches a call is about.
+struct Caches {
+  bool shapes = true;
+  bool tads = true;
+
+  [[nodiscard]] bool Includes(Kind kind) const noexcept {
+    return kind != Kind::kTable && (kind == Kind::kShape ? shapes : tads);
+  }
+};
+
+struct Interned {
+  RecordRef entry;
+  bool created = false;
+};
+
+struct PoolStats : Stats {
+  FallbackStats fallbacks;       // Summed over all clients, past and present.
+  uint64_t old_arena_bytes = 0;  // Summed over attached clients: an arena counts once for each.
+  uint64_t blocked_sweeps = 0;   // Sweeps that freed nothing because a fork was under way.
+};
+
+struct ClearResult {
+  struct Cache {
+    uint64_t dropped = 0;
+    uint64_t kept = 0;  // Held by a worker or a request, or the shape of a pack that stays.
+  };
+  Cache shapes;  // Both are 0 for a cache that was not cleared.
+  Cache tads;
+};
+
+struct ListRequest {
+  Caches caches;
+  uint64_t cursor = 0;  // 0, or a page's `next_cursor`. Any value is safe.
+  size_t max_entries = 1000;
+  std::optional<uint64_t> held_by;  // Only what the client with this id holds.
+};
+
+struct ListPage {
+  std::vector<RecordRef> entries;
+  uint64_t next_cursor = 0;  // 0 after the last page.
+};
+
+// The host's shapes and TAD packs: one arena, its only writer, and its eviction.
+//
+// Thread-safe. Keys must be valid (see ShapeKey, TadKey and ValidateKey).
+class Pool {
+ public:
+  // Throws Error if the limit is out of range or the arena cannot be made.
+  explicit Pool(const PoolOptions& options);
+  ~Pool();
+
+  // May evict, fill a large table, or wait for another thread that does. Throws Error(kExhausted)
+  // if no room can be made.
+  Interned GetOrCreate(const Key& key);
+
+  // For the I/O thread: returns nothing, and counts nothing, where GetOrCreate would take long.
+  std::optional<Interned> TryGetOrCreate(const Key& key);
+
+  [[nodiscard]] bool Exists(const Key& key) const;
+
+  // Drops what nobody holds. Throws Error(kUnavailable) if an unfinished fork prevents that.
+  ClearResult Clear(Caches caches);
+
+  // An entry that is in the pool from the first page to the last is listed exactly once.
+  [[nodiscard]] ListPage List(const ListRequest& request) const;
+
+  // These two take time in proportion to the clients' handles, not to the pool.
+  [[nodiscard]] PoolStats Stats() const;
+  [[nodiscard]] std::vector<ClientInfo> Clients() const;
+
+  // After this returns nothing is ever freed again, so leases may be dropped.
+  void Freeze();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace shapecache::internal

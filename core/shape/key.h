@@ -1,0 +1,73 @@
+// The identity of an entry.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "shapecache/arguments.h"
+#include "shapecache/id.h"
+
+namespace shapecache::internal {
+
+using Words = std::span<const int64_t>;
+
+inline constexpr int64_t kMaxRank = 32;
+inline constexpr size_t kMinWords = 4;
+inline constexpr size_t kMaxWords = 2 * kMaxRank + 4;
+// As the only axis, ND4J's way to say "the whole array".
+inline constexpr int64_t kWholeArray = 2147483647;
+
+// The first three values enter ids, and so never change.
+enum class Kind : uint8_t {
+  kShape = 0,
+  kTad = 1,
+  kTadKeepDims = 2,
+  kTable = 3,  // An offset table that packs share. Only the daemon asks for one.
+};
+
+// Normalised dims: bit `i` is set if axis `i` stays inside the sub-tensor.
+using AxisSet = uint32_t;
+
+// Does not own its words.
+struct Key {
+  Kind kind = Kind::kShape;
+  Words words;
+  AxisSet axes = 0;
+
+  [[nodiscard]] constexpr bool is_tad() const noexcept {
+    return kind == Kind::kTad || kind == Kind::kTadKeepDims;
+  }
+};
+
+// Returns nothing if `rank` or an axis is out of range. Inline, since every TAD hit calls it.
+constexpr std::optional<AxisSet> TryNormalizeDims(int64_t rank, Words dims) noexcept {
+  if (rank < 0 || rank > kMaxRank) return std::nullopt;
+  if (dims.empty() || (dims.size() == 1 && dims[0] == kWholeArray)) {
+    return static_cast<AxisSet>((uint64_t{1} << rank) - 1);
+  }
+  AxisSet axes = 0;
+  for (const int64_t dim : dims) {
+    const int64_t axis = dim < 0 ? dim + rank : dim;
+    if (axis < 0 || axis >= rank) return std::nullopt;
+    axes |= AxisSet{1} << axis;
+  }
+  return axes;
+}
+
+// These two make a valid key, or throw Error(kInvalidArgument) with the cause. Neither allocates
+// unless it throws. TadKey also refuses a table over kMaxTadCount.
+Key ShapeKey(RawWords shape);
+Key TadKey(RawWords shape, Int64s dims, bool keep_dims);
+
+// For a key from an untrusted peer: throws unless ShapeKey or TadKey could have returned it.
+void ValidateKey(const Key& key);
+
+// The axes of the set, ascending.
+std::vector<int64_t> DimsOf(AxisSet axes);
+
+Id IdOf(const Key& key);
+
+}  // namespace shapecache::internal

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "core/os/unique_fd.h"
+#include "core/pool/pool.h"
+#include "shapecache/error.h"
+
+namespace shapecache::server {
+
+inline constexpr uint32_t kMaxHandlesLimit = uint32_t{1} << 20;
+
+// Why a connection to client.sock was turned away.
+enum class Refusal { kTooManyClients, kIncompatible, kBadHello, kSilent };
+
+struct LocalServerOptions {
+  uint32_t max_clients = 1024;
+  uint32_t max_handles = 65536;  // Per client; 1 to kMaxHandlesLimit.
+
+  // Both must be set, thread-safe and quick. `method` is one of a few literals; `error` is that of
+  // the request, or of a batch's first failed item.
+  std::function<void(std::string_view method, std::optional<ErrorCode> error,
+                     std::chrono::nanoseconds took)>
+      on_request;
+  std::function<void(Refusal)> on_refusal;
+};
+
+// Serves client.sock: attachment, misses and batches of misses.
+//
+// One thread does all I/O and the quick requests. A few others take those that evict, fill a large
+// table or scan leases.
+class LocalServer {
+ public:
+  // `listener` is a Unix stream socket that is bound and listening. From here on SIGTERM and
+  // SIGINT no longer end the process: they make Run return.
+  LocalServer(internal::Pool& pool, internal::UniqueFd listener, LocalServerOptions options);
+  // Freezes the pool, and only then closes the clients' sockets.
+  ~LocalServer();
+
+  // The most descriptors that a server with this cap keeps open.
+  static uint64_t DescriptorsNeeded(uint32_t max_clients);
+
+  // Serves on the calling thread until SIGTERM or SIGINT, and returns that signal's number.
+  int Run();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace shapecache::server

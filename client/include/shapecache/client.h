@@ -73,6 +73,12 @@ class SHAPECACHE_EXPORT Client {
   std::vector<ShapeRef> GetOrCreateBatch(std::span<const RawWords> shapes) const;
   std::vector<TadRef> GetOrCreateTadBatch(std::span<const TadRequest> requests) const;
 
+  // For code that keeps raw pointers and compares them. These return a handle that is never
+  // released: one per key for the life of the process, whichever Client asks, across fallback,
+  // restart, Clear and fork(). A pinned pack's shape has the address that Pin gives for its words.
+  const ShapeRef& Pin(RawWords shape) const;
+  const TadRef& PinTad(RawWords shape, Int64s dims, bool keep_dims = false) const;
+
   // Interns `shape` with new extents, of which one may be -1. The order defaults to the input's.
   ReshapedRef Reshape(RawWords shape, Int64s extents,
                       std::optional<Order> order = std::nullopt) const;

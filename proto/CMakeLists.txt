@@ -1,0 +1,21 @@
+# The gRPC API's generated code: #include "shapecache/v1/shape_cache.grpc.pb.h".
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++ protobuf)
+find_program(PROTOC protoc REQUIRED DOC "Debian: protobuf-compiler")
+find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED DOC "Debian: protobuf-compiler-grpc")
+
+set(stem shapecache/v1/shape_cache)
+set(generated ${stem}.pb.h ${stem}.pb.cc ${stem}.grpc.pb.h ${stem}.grpc.pb.cc)
+add_custom_command(
+  OUTPUT ${generated}
+  COMMAND ${PROTOC} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=. --grpc_out=.
+          --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${stem}.proto
+  DEPENDS ${stem}.proto
+  VERBATIM)
+
+add_library(shapecache_proto STATIC ${generated})
+target_include_directories(shapecache_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(shapecache_proto PUBLIC PkgConfig::GRPC)
+# Generated code is not ours to lint.
+set_target_properties(shapecache_proto PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -25,6 +25,9 @@ struct TadPlan {
   int64_t count = 0;  // The product of the outer extents.
 };
 
+// The number of sub-tensors. The key's words must be valid.
+int64_t TadCount(const Key& key) noexcept;
+
 // `key` must be a valid TAD key.
 TadPlan PlanTad(const Key& key);
 

@@ -1,0 +1,161 @@
+// Shapes as values: build, query, derive and reshape them, with no daemon.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shapecache/arguments.h"
+#include "shapecache/dtype.h"
+#include "shapecache/error.h"
+#include "shapecache/export.h"
+#include "shapecache/id.h"
+
+namespace shapecache {
+
+namespace internal {
+struct Layout;
+}  // namespace internal
+
+// Which axis varies fastest in memory: the last ('c') or the first ('f').
+enum class Order { kC = 99, kF = 102 };
+
+// Reads "c" or "f" in either case, an order word ("99", "102") or libnd4j's reshape marker ("-99",
+// "-102"). Throws Error(kInvalidArgument) for anything else.
+[[nodiscard]] SHAPECACHE_EXPORT Order ParseOrder(std::string_view name);
+
+// What a shape that is derived from another does with its strides.
+enum class Strides { kKeep, kDense };
+
+// Bits of the `extras` word that builders set. Any other bit is kept as given.
+namespace flags {
+inline constexpr int64_t kEmpty = 8;
+inline constexpr int64_t kView = int64_t{1} << 25;
+inline constexpr int64_t kPadded = kView;  // libnd4j has one bit for both.
+inline constexpr int64_t kNeedsCopy = int64_t{1} << 26;
+inline constexpr int64_t kCopyOffsetInput0 = int64_t{1} << 27;  // Shift left by N for input N.
+}  // namespace flags
+
+struct PaddedShape;
+struct Reshaped;
+
+// An immutable, valid shapeInfo: rank, extents, strides, extras, ews and order. Strides count
+// elements. Up to rank 6 it does not allocate.
+//
+// Bad input throws Error(kInvalidArgument). Equal arguments to a builder give equal words.
+// Spans live as long as the shape. One that was moved from may only be assigned to or destroyed.
+class SHAPECACHE_EXPORT Shape {
+ public:
+  // Validates the words and keeps them exactly as given.
+  explicit Shape(RawWords words);
+
+  [[nodiscard]] static Shape Dense(DType dtype, Int64s extents, Order order = Order::kC);
+  // Without an order: 'c', unless the strides have an ews only in 'f'.
+  [[nodiscard]] static Shape Strided(DType dtype, Int64s extents, Int64s strides,
+                                     std::optional<Order> order = std::nullopt);
+  [[nodiscard]] static Shape Scalar(DType dtype);
+  [[nodiscard]] static Shape Vector(DType dtype, int64_t length);
+  // Has flags::kEmpty whatever the extents are.
+  [[nodiscard]] static Shape Empty(DType dtype, Int64s extents = {}, Order order = Order::kC);
+  // Lies in a dense array of extent + padding per axis. Missing paddings are 0.
+  [[nodiscard]] static PaddedShape Padded(DType dtype, Int64s extents, Int64s paddings,
+                                          Order order = Order::kC);
+
+  // These keep the flags.
+  [[nodiscard]] Shape WithDType(DType dtype, Strides strides = Strides::kKeep) const;
+  [[nodiscard]] Shape WithDTypeOf(RawWords other, Strides strides = Strides::kKeep) const;
+  [[nodiscard]] Shape WithOrder(Order order, Strides strides = Strides::kKeep) const;
+  // Sets bits of `extras`, and clears none. Dtype bits are refused.
+  [[nodiscard]] Shape WithFlags(int64_t bits) const;
+  [[nodiscard]] Shape AsView() const;
+  // The listed axes in the listed order, with their strides. Negative axes count from the end.
+  [[nodiscard]] Shape SubArray(Int64s axes) const;
+  // The words that a builder would give: unites libnd4j's several spellings of one shape.
+  [[nodiscard]] Shape Canonical() const;
+
+  // New extents, of which one may be -1, by NumPy's rule. The order defaults to this shape's;
+  // libnd4j's markers -99 and -102 may be cast to Order.
+  [[nodiscard]] Reshaped Reshape(Int64s extents, std::optional<Order> order = std::nullopt) const;
+
+  [[nodiscard]] std::span<const int64_t> words() const noexcept {
+    return {size_ <= kInlineWords ? inline_.data() : heap_.data(), size_};
+  }
+  [[nodiscard]] int rank() const noexcept { return static_cast<int>(words()[0]); }
+  [[nodiscard]] std::span<const int64_t> extents() const noexcept;
+  [[nodiscard]] std::span<const int64_t> strides() const noexcept;
+  [[nodiscard]] DType dtype() const noexcept;
+  [[nodiscard]] Order order() const noexcept;
+  [[nodiscard]] int64_t extras() const noexcept;
+  // The element-wise stride, as the words state it.
+  [[nodiscard]] int64_t ews() const noexcept;
+
+  // The number of elements: 0 if empty, 1 for a scalar.
+  [[nodiscard]] int64_t length() const noexcept;
+  // The elements from the lowest offset to the highest: 0 if empty. Throws if that is 2^63.
+  [[nodiscard]] int64_t allocation_length() const;
+  // Has flags::kEmpty or a zero extent.
+  [[nodiscard]] bool is_empty() const noexcept;
+  [[nodiscard]] bool is_scalar() const noexcept { return rank() == 0; }
+  [[nodiscard]] bool is_view() const noexcept { return (extras() & flags::kView) != 0; }
+  // Has no gaps in its order. Judged by the strides, not by the ews word.
+  [[nodiscard]] bool is_contiguous() const noexcept;
+
+  [[nodiscard]] Id id() const;
+  // Such as "float32[2, 3] strides=[3, 1] order=c ews=1".
+  [[nodiscard]] std::string ToString() const;
+
+  // By words.
+  bool operator==(const Shape& other) const noexcept;
+  std::strong_ordering operator<=>(const Shape& other) const noexcept;
+
+ private:
+  static constexpr size_t kInlineWords = 16;
+
+  Shape() = default;
+  static Shape Build(const internal::Layout& layout);
+  static Shape Build(internal::Layout layout, Strides strides);
+  std::span<int64_t> Allocate(size_t size);
+
+  size_t size_ = 0;
+  std::array<int64_t, kInlineWords> inline_{};
+  std::vector<int64_t> heap_;
+};
+
+struct PaddedShape {
+  Shape shape;
+  int64_t allocation_length = 0;  // Of the whole padded array.
+};
+
+struct Reshaped {
+  Shape shape;
+  bool needs_copy = false;  // If so, `shape` is that of the dense copy.
+};
+
+// The bits of CheckLayout's result, with libnd4j's values.
+namespace layout_status {
+inline constexpr int kOk = 0;
+inline constexpr int kIncorrectStrides = 1;  // A stride is below the inner stride times its extent.
+inline constexpr int kIncorrectEws = 2;      // The ews is positive, and not what the strides give.
+inline constexpr int kIncorrectRank = 4;     // The rank is out of range or does not fit the length.
+}  // namespace layout_status
+
+// libnd4j's layout check, for any words. It informs: a shape with odd strides or ews is still
+// valid.
+[[nodiscard]] SHAPECACHE_EXPORT int CheckLayout(RawWords shape) noexcept;
+
+SHAPECACHE_EXPORT std::ostream& operator<<(std::ostream& out, Order order);
+SHAPECACHE_EXPORT std::ostream& operator<<(std::ostream& out, const Shape& shape);
+
+}  // namespace shapecache
+
+template <>
+struct std::hash<shapecache::Shape> {
+  size_t operator()(const shapecache::Shape& shape) const noexcept { return shape.id().low; }
+};

@@ -17,6 +17,15 @@ void ValidateTadCount(const Key& key) {
          " sub-tensors: the table is over the limit of ", kMaxTadCount, " offsets");
 }
 
+void AppendJsonList(Words values, std::string& out) {
+  out += '[';
+  for (const int64_t value : values) {
+    if (out.back() != '[') out += ',';
+    out += std::to_string(value);
+  }
+  out += ']';
+}
+
 }  // namespace
 
 Key ShapeKey(RawWords shape) {
@@ -59,6 +68,17 @@ std::vector<int64_t> DimsOf(AxisSet axes) {
   dims.reserve(static_cast<size_t>(std::popcount(axes)));
   for (; axes != 0; axes &= axes - 1) dims.push_back(std::countr_zero(axes));
   return dims;
+}
+
+std::string FormatKeyLine(const Key& key) {
+  std::string line = R"({"words":)";
+  AppendJsonList(key.words, line);
+  if (key.is_tad()) {
+    line += R"(,"dims":)";
+    AppendJsonList(DimsOf(key.axes), line);
+  }
+  line += key.kind == Kind::kTadKeepDims ? R"(,"keep_dims":true})" : "}";
+  return line;
 }
 
 }  // namespace shapecache::internal

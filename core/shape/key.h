@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "shapecache/arguments.h"
@@ -69,5 +70,8 @@ void ValidateKey(const Key& key);
 std::vector<int64_t> DimsOf(AxisSet axes);
 
 Id IdOf(const Key& key);
+
+// The key as a line of a key file, without the newline.
+std::string FormatKeyLine(const Key& key);
 
 }  // namespace shapecache::internal

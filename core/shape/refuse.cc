@@ -14,6 +14,11 @@ std::ostream& operator<<(std::ostream& out, List list) {
   return out << ']';
 }
 
+std::string EscapeByte(char byte) {
+  const unsigned value = static_cast<unsigned char>(byte);
+  return Concat("\\x", std::hex, std::setfill('0'), std::setw(2), value);
+}
+
 std::ostream& operator<<(std::ostream& out, Quoted quoted) {
   constexpr size_t kMaxShown = 60;
   out << '"';
@@ -21,8 +26,7 @@ std::ostream& operator<<(std::ostream& out, Quoted quoted) {
     if (c >= ' ' && c <= '~') {
       out << c;
     } else {
-      const unsigned byte = static_cast<unsigned char>(c);
-      out << Concat("\\x", std::hex, std::setfill('0'), std::setw(2), byte);
+      out << EscapeByte(c);
     }
   }
   return out << (quoted.text.size() > kMaxShown ? "\"..." : "\"");

@@ -1,0 +1,17 @@
+# Text in and out, for the programs and the tests. Not part of the client library.
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_library(shapecache_text STATIC
+  byte_size.cc
+  input_file.cc
+  key_file.cc
+  key_line.cc
+  line_reader.cc
+  parse.cc
+  printable.cc
+  request.cc
+  trace.cc)
+target_link_libraries(shapecache_text
+  PUBLIC shapecache_internal
+  PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)

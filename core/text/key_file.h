@@ -1,0 +1,53 @@
+// Key files: JSON Lines, one request a line.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/shape/key.h"
+#include "core/text/request.h"
+
+namespace shapecache::text {
+
+class LineReader;
+
+inline constexpr size_t kMaxLineBytes = size_t{1} << 20;
+
+// Returns the valid request on one UTF-8 line, or throws Error(kInvalidArgument) with the cause.
+Request ParseKeyLine(std::string_view line);
+
+using internal::FormatKeyLine;
+
+struct KeyLine {
+  uint64_t number = 0;  // From 1, blank lines included.
+  Request request;      // Valid if ok().
+  std::string error;    // The cause, without file or line number. Safe to print.
+
+  [[nodiscard]] bool ok() const noexcept { return error.empty(); }
+};
+
+// Streams a key file in constant memory: plain or gzip, UTF-8 or UTF-16, LF or CRLF.
+// Not thread-safe.
+class KeyFileReader {
+ public:
+  // "-" is standard input. Throws Error(kInvalidArgument) if the file cannot be opened.
+  explicit KeyFileReader(const std::string& path);
+  ~KeyFileReader();
+
+  // The next line that is not blank, or nothing at the end. Reading goes on after a bad line.
+  // A truncated or unreadable file ends with one bad line that says so.
+  std::optional<KeyLine> Next();
+
+  // For progress, in the file's own (compressed) bytes. A pipe has no total.
+  [[nodiscard]] uint64_t bytes_read() const noexcept;
+  [[nodiscard]] std::optional<uint64_t> total_bytes() const noexcept;
+
+ private:
+  std::unique_ptr<LineReader> lines_;
+};
+
+}  // namespace shapecache::text

@@ -1,0 +1,14 @@
+# The recorded cases and the naive calculations, which other tests use too.
+find_package(nlohmann_json REQUIRED)
+add_library(shapecache_test_cases STATIC ../../support/cases.cc ../../support/naive_tad.cc)
+set_source_files_properties(../../support/cases.cc PROPERTIES
+  COMPILE_OPTIONS "${SHAPECACHE_TEST_OPTIONS}"
+  COMPILE_DEFINITIONS SHAPECACHE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(shapecache_test_cases
+  PUBLIC shapecache_internal
+  PRIVATE shapecache_text nlohmann_json::nlohmann_json)
+
+shapecache_add_test(shape_test
+  SOURCES
+    cases_test.cc
+  LIBRARIES shapecache_test_cases shapecache_text)

@@ -1,0 +1,170 @@
+// The C API's calls on a client.
+#include <algorithm>
+#include <span>
+
+#include "client/c/boundary.h"
+#include "client/c/opaque.h"
+
+namespace {
+
+using shapecache::CacheStats;
+using shapecache::Client;
+using shapecache::ClientOptions;
+using shapecache::Error;
+using shapecache::ErrorCode;
+using shapecache::RawWords;
+using shapecache::ReshapedRef;
+using shapecache::Stats;
+using shapecache::internal::c::CheckStructSize;
+using shapecache::internal::c::FromC;
+using shapecache::internal::c::Guard;
+using shapecache::internal::c::LendToC;
+using shapecache::internal::c::ListOf;
+using shapecache::internal::c::MoveToC;
+using shapecache::internal::c::OrderOf;
+using shapecache::internal::c::Required;
+
+// The sizes of the structs' first release. A field added later may be read or written only if the
+// caller's `size` covers it.
+constexpr size_t kFirstOptionsSize = offsetof(shapecache_options, strict) + sizeof(uint32_t);
+constexpr size_t kFirstStatsSize = offsetof(shapecache_stats, clients) + sizeof(uint64_t);
+static_assert(sizeof(shapecache_options) == kFirstOptionsSize);
+static_assert(sizeof(shapecache_stats) == kFirstStatsSize);
+
+ClientOptions OptionsOf(const shapecache_options& given) {
+  CheckStructSize(given.size, kFirstOptionsSize, "options");
+  const auto unknown =
+      std::span(reinterpret_cast<const char*>(&given), given.size).subspan(sizeof given);
+  if (std::ranges::any_of(unknown, [](char byte) { return byte != 0; })) {
+    throw Error(ErrorCode::kIncompatible,
+                "options sets a field that libshapecache " SHAPECACHE_VERSION
+                " does not know: upgrade the library, or leave the field zero");
+  }
+  ClientOptions options{.strict = given.strict != 0};
+  if (given.name != nullptr) options.name = given.name;
+  if (given.runtime_dir != nullptr) options.runtime_dir = given.runtime_dir;
+  if (given.deadline_ms != 0) options.deadline = std::chrono::milliseconds(given.deadline_ms);
+  return options;
+}
+
+shapecache_cache_stats ToC(const CacheStats& cache) {
+  return {.entries = cache.entries,
+          .bytes = cache.bytes,
+          .peak_entries = cache.peak_entries,
+          .peak_bytes = cache.peak_bytes,
+          .hits = cache.hits,
+          .misses = cache.misses,
+          .evictions = cache.evictions};
+}
+
+shapecache_stats ToC(const Stats& stats) {
+  return {.size = sizeof(shapecache_stats),
+          .shapes = ToC(stats.shapes),
+          .tads = ToC(stats.tads),
+          .used_bytes = stats.memory.used_bytes,
+          .limit_bytes = stats.memory.limit_bytes,
+          .held_bytes = stats.memory.held_bytes,
+          .clients = stats.clients};
+}
+
+const Client& ClientOf(const shapecache_client* client) {
+  return Required(FromC(client), "client");
+}
+
+RawWords WordsOf(const int64_t* words, size_t length) {
+  return RawWords(ListOf(words, length, "words"));
+}
+
+}  // namespace
+
+// Each function checks its outputs first, so that no handle is made that it cannot hand over.
+
+shapecache_code shapecache_connect(const shapecache_options* options, shapecache_client** client,
+                                   shapecache_error* error) {
+  return Guard(error, [&] {
+    auto& out = Required(client, "client");
+    out = MoveToC(Client::Connect(options == nullptr ? ClientOptions() : OptionsOf(*options)));
+  });
+}
+
+void shapecache_disconnect(shapecache_client* client) { delete FromC(client); }
+
+shapecache_code shapecache_get_or_create(const shapecache_client* client, const int64_t* words,
+                                         size_t length, shapecache_shape** shape,
+                                         shapecache_error* error) {
+  return Guard(error, [&] {
+    auto& out = Required(shape, "shape");
+    out = MoveToC(ClientOf(client).GetOrCreate(WordsOf(words, length)));
+  });
+}
+
+shapecache_code shapecache_get_or_create_tad(const shapecache_client* client, const int64_t* words,
+                                             size_t length, const int64_t* dims, size_t dim_count,
+                                             bool keep_dims, shapecache_tad** tad,
+                                             shapecache_error* error) {
+  return Guard(error, [&] {
+    auto& out = Required(tad, "tad");
+    out = MoveToC(ClientOf(client).GetOrCreateTad(WordsOf(words, length),
+                                                  ListOf(dims, dim_count, "dims"), keep_dims));
+  });
+}
+
+shapecache_code shapecache_reshape(const shapecache_client* client, const int64_t* words,
+                                   size_t length, const int64_t* extents, size_t rank, char order,
+                                   shapecache_shape** shape, bool* needs_copy,
+                                   shapecache_error* error) {
+  return Guard(error, [&] {
+    auto& shape_out = Required(shape, "shape");
+    auto& needs_copy_out = Required(needs_copy, "needs_copy");
+    ReshapedRef reshaped = ClientOf(client).Reshape(
+        WordsOf(words, length), ListOf(extents, rank, "extents"), OrderOf(order));
+    shape_out = MoveToC(std::move(reshaped.shape));
+    needs_copy_out = reshaped.needs_copy;
+  });
+}
+
+shapecache_code shapecache_pin(const shapecache_client* client, const int64_t* words, size_t length,
+                               const shapecache_shape** shape, shapecache_error* error) {
+  return Guard(error, [&] {
+    auto& out = Required(shape, "shape");
+    out = LendToC(ClientOf(client).Pin(WordsOf(words, length)));
+  });
+}
+
+shapecache_code shapecache_pin_tad(const shapecache_client* client, const int64_t* words,
+                                   size_t length, const int64_t* dims, size_t dim_count,
+                                   bool keep_dims, const shapecache_tad** tad,
+                                   shapecache_error* error) {
+  return Guard(error, [&] {
+    auto& out = Required(tad, "tad");
+    out = LendToC(ClientOf(client).PinTad(WordsOf(words, length), ListOf(dims, dim_count, "dims"),
+                                          keep_dims));
+  });
+}
+
+shapecache_code shapecache_exists(const shapecache_client* client, const int64_t* words,
+                                  size_t length, bool* exists, shapecache_error* error) {
+  return Guard(error, [&] {
+    auto& out = Required(exists, "exists");
+    out = ClientOf(client).Exists(WordsOf(words, length));
+  });
+}
+
+shapecache_code shapecache_exists_tad(const shapecache_client* client, const int64_t* words,
+                                      size_t length, const int64_t* dims, size_t dim_count,
+                                      bool keep_dims, bool* exists, shapecache_error* error) {
+  return Guard(error, [&] {
+    auto& out = Required(exists, "exists");
+    out =
+        ClientOf(client).Exists(WordsOf(words, length), ListOf(dims, dim_count, "dims"), keep_dims);
+  });
+}
+
+shapecache_code shapecache_get_stats(const shapecache_client* client, shapecache_stats* stats,
+                                     shapecache_error* error) {
+  return Guard(error, [&] {
+    auto& out = Required(stats, "stats");
+    CheckStructSize(out.size, kFirstStatsSize, "stats");
+    out = ToC(ClientOf(client).Stats());
+  });
+}

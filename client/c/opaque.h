@@ -1,0 +1,38 @@
+// The C API's opaque types are never defined: each is another name for a C++ class. So a pin, or a
+// pack's shape, is handed out by its own address, with no wrapper to allocate.
+#pragma once
+
+#include "shapecache.h"
+#include "shapecache/client.h"
+
+namespace shapecache::internal::c {
+
+inline const Client* FromC(const shapecache_client* client) {
+  return reinterpret_cast<const Client*>(client);
+}
+inline const ShapeRef* FromC(const shapecache_shape* shape) {
+  return reinterpret_cast<const ShapeRef*>(shape);
+}
+inline const TadRef* FromC(const shapecache_tad* tad) {
+  return reinterpret_cast<const TadRef*>(tad);
+}
+
+// The caller owns the result.
+inline shapecache_client* MoveToC(Client client) {
+  return reinterpret_cast<shapecache_client*>(new Client(std::move(client)));
+}
+inline shapecache_shape* MoveToC(ShapeRef shape) {
+  return reinterpret_cast<shapecache_shape*>(new ShapeRef(std::move(shape)));
+}
+inline shapecache_tad* MoveToC(TadRef tad) {
+  return reinterpret_cast<shapecache_tad*>(new TadRef(std::move(tad)));
+}
+
+inline const shapecache_shape* LendToC(const ShapeRef& shape) {
+  return reinterpret_cast<const shapecache_shape*>(&shape);
+}
+inline const shapecache_tad* LendToC(const TadRef& tad) {
+  return reinterpret_cast<const shapecache_tad*>(&tad);
+}
+
+}  // namespace shapecache::internal::c

@@ -10,8 +10,8 @@ namespace {
 
 constexpr int64_t kMaxTile = 1024;  // Offsets.
 
-void CopyAdding(const int64_t* __restrict from, int64_t count, int64_t base,
-                int64_t* __restrict to) noexcept {
+[[gnu::always_inline]] inline void CopyAddingLoop(const int64_t* __restrict from, int64_t count,
+                                                  int64_t base, int64_t* __restrict to) noexcept {
   // At -O2, g++ 12 vectorises only loops of a fixed length.
   constexpr int64_t kBatch = 8;
   int64_t done = 0;
@@ -20,6 +20,23 @@ void CopyAdding(const int64_t* __restrict from, int64_t count, int64_t base,
     for (int64_t i = 0; i < kBatch; ++i) to[done + i] = from[done + i] + base;
   }
   for (; done < count; ++done) to[done] = from[done] + base;
+}
+
+#ifdef __x86_64__
+// SSE2's 16-byte stores take almost twice as long as memset. Not target_clones, whose ifunc runs
+// before a sanitizer has started.
+[[gnu::target("avx2")]] void CopyAddingAvx2(const int64_t* __restrict from, int64_t count,
+                                            int64_t base, int64_t* __restrict to) noexcept {
+  CopyAddingLoop(from, count, base, to);
+}
+#endif
+
+void CopyAdding(const int64_t* __restrict from, int64_t count, int64_t base,
+                int64_t* __restrict to) noexcept {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return CopyAddingAvx2(from, count, base, to);
+#endif
+  CopyAddingLoop(from, count, base, to);
 }
 
 // Grows the `row` offsets at the start of `table` to `rows` such rows, by doubling.

@@ -8,7 +8,14 @@ target_link_libraries(shapecache_test_cases
   PUBLIC shapecache_internal
   PRIVATE shapecache_text nlohmann_json::nlohmann_json)
 
+find_package(ZLIB REQUIRED)
 shapecache_add_test(shape_test
   SOURCES
+    ../../support/process.cc
     cases_test.cc
-  LIBRARIES shapecache_test_cases shapecache_text)
+    key_file_test.cc
+    parse_test.cc
+    reshape_test.cc
+    shape_test.cc
+    tad_test.cc
+  LIBRARIES shapecache_test_cases shapecache_text ZLIB::ZLIB)

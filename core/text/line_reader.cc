@@ -40,7 +40,7 @@ std::optional<std::string_view> LineReader::Next() {
   }
   if (buffer_.empty() && dropped == 0) return std::nullopt;
 
-  std::string_view line = std::string_view(buffer_).substr(start_, end - start_);
+  std::string_view line(buffer_.data() + start_, end - start_);
   start_ = std::min(end + newline_.size(), buffer_.size());
   if (dropped + line.size() > max_line_bytes_) {
     Refuse("the line has ", dropped + line.size(), " bytes, over the limit of ",

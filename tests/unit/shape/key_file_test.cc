@@ -102,8 +102,9 @@ TEST_F(KeyFile, EveryWayOfSavingGivesTheCleanResult) {
 TEST_F(KeyFile, OnlyAWholeUtf16CharacterEndsALine) {
   // U+0A41 U+4100 U+0A41 holds the bytes of a newline in either byte order.
   const std::u16string line = u"{\"x\":\"\u0a41\u4100\u0a41\U0001f600\",\"words\":[0,8192,1,99]}\n";
+  const std::u16string text = line + u"\xd800\n" + line;
   for (const bool big_endian : {false, true}) {
-    EXPECT_THAT(Read(Utf16(line + u"\xd800\n" + line, big_endian) + "x"),
+    EXPECT_THAT(Read(Utf16(text, big_endian) + "x"),
                 ElementsAre(kScalar, "2: the line is not valid UTF-16", kScalar,
                             "4: the line is not valid UTF-16"));
   }
@@ -180,14 +181,15 @@ TEST_F(KeyFile, OneThatCannotBeOpenedIsNamedWithTheCause) {
 TEST(KeyLine, OrdinaryVariantsGiveTheCleanResult) {
   const Request clean =
       ParseKeyLine(R"({"dtype":"int64","shape":[2,3],"dims":[1],"keep_dims":true})");
-  for (const char* line : {
-           R"( {"keep_dims": true, "dims": [1], "shape": [2, 3], "dtype": "torch.int64"} )",
-           R"({"dtype":"LONG","shape":"2x3","dims":1,"keepdims":1,"strides":null,"order":"C"})",
-           R"({"dtype":"<i8","shape":[2.0,"3"],"dims":["1"],"keepDims":true,"order":99})",
-           R"({"x":{"shape":[[9],{"dims":1.5}]},"dtype":"long","shape":[2,3],"y":[null,true,"z"],)"
-           R"("dims":[1],"keep_dims":true,"x":1e99})",
-           R"({"words":[2,2,3,3,1,262144,1,99],"shape":[2,3],"dims":[1],"keep_dims":true})",
-       }) {
+  for (
+      const char* line : {
+          R"( {"keep_dims": true, "dims": [1], "shape": [2, 3], "dtype": "torch.int64"} )",
+          R"({"dtype":"LONG","shape":"2x3","dims":1,"keepdims":1,"strides":null,"order":"C"})",
+          R"({"dtype":"<i8","shape":[2.0,"3"],"dims":["1"],"keepDims":true,"order":99})",
+          R"({"x":{"shape":[[9],{"dims":1.5}]},"dtype":"long","shape":[2,3],"dims":1,"keepdim":1})",
+          R"({"dtype":"long","x":[null,true,"z"],"shape":[2,3],"dims":1,"keepdim":1,"x":1e99})",
+          R"({"words":[2,2,3,3,1,262144,1,99],"shape":[2,3],"dims":[1],"keep_dims":true})",
+      }) {
     EXPECT_EQ(ParseKeyLine(line), clean) << line;
   }
 }

@@ -3,7 +3,14 @@
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED DOC "xxHash's headers (Debian: libxxhash-dev)")
 
 add_library(shapecache_core OBJECT
-  os/unique_fd.cc)
+  arena/key_hash.cc
+  arena/record.cc
+  os/descriptor_message.cc
+  os/mapping.cc
+  os/runtime_dir.cc
+  os/unique_fd.cc
+  wire/frame.cc
+  wire/messages.cc)
 add_subdirectory(shape)
 target_include_directories(shapecache_core PUBLIC ${PROJECT_SOURCE_DIR} include)
 target_include_directories(shapecache_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -17,46 +17,60 @@ inline constexpr size_t kGranule = 16;
 // A header, followed by the key's words and then by a body of int64 words:
 //
 //   shape  none
-//   pack   distance to its shape's record, distance to its offsets, count, dims...
-//   table  count, whether it is filled, offsets...
+//   pack   distance to its shape's record, distance to its table's, count, dims...
+//   table  count, padding, offsets...
 //
 // Distances are in bytes from the pack's own record, so they hold at any address.
 // Invariant: what a worker reads (the key and the body) never changes while the record is linked.
 struct Record {
-  uint32_t heap_tag;           // The allocator's. Workers read none of this,
-  std::atomic<uint32_t> refs;  // nor the count of packs and RecordRefs that refer here,
+  // Workers read neither `heap_tag`, `refs` nor `credit`.
+  uint32_t heap_tag;                   // The allocator's.
+  mutable std::atomic<uint32_t> refs;  // The packs and RecordRefs that refer here.
   AxisSet axes;
   Kind kind;
   uint8_t word_count;
-  uint8_t credit;  // nor how many more passes of the eviction hand this record survives.
+  mutable uint8_t credit;  // How many more idle passes of the eviction hand it survives.
 
   // The bytes that a record for `key` takes. `table_count` matters to a table alone.
   static size_t SizeFor(const Key& key, int64_t table_count = 0) noexcept;
 
   // Each of these writes a whole record, but for `heap_tag`, into SizeFor bytes.
   void InitShape(const Key& key) noexcept;
-  void InitPack(const Key& key, const Record& shape, const int64_t* offsets,
-                int64_t count) noexcept;
-  void InitTable(const Key& key, int64_t count) noexcept;
+  void InitPack(const Key& key, const Record& shape, const Record& table, int64_t count) noexcept;
+  void InitTable(const Key& key, int64_t count) noexcept;  // Leaves the offsets to be filled.
 
+  [[nodiscard]] size_t size() const noexcept;
   [[nodiscard]] Words words() const noexcept { return {payload(), word_count}; }
   [[nodiscard]] Key key() const noexcept { return {kind, words(), axes}; }
 
   // Of a pack.
   [[nodiscard]] const Record& tad_shape() const noexcept { return *At<Record>(body()[0]); }
+  [[nodiscard]] const Record& table() const noexcept { return *At<Record>(body()[1]); }
   [[nodiscard]] Words offsets() const noexcept {
-    return {At<int64_t>(body()[1]), static_cast<size_t>(body()[2])};
+    return {table().body() + kTableHeaderWords, static_cast<size_t>(body()[2])};
   }
   [[nodiscard]] Words dims() const noexcept {
-    return {body() + 3, static_cast<size_t>(std::popcount(axes))};
+    return {body() + kPackHeaderWords, static_cast<size_t>(std::popcount(axes))};
   }
 
-  // Acquire pairs with the release in ~RecordRef.
+  // Of a table. Its packs each use a prefix.
+  [[nodiscard]] std::span<int64_t> table_offsets() const noexcept {
+    return {const_cast<int64_t*>(body()) + kTableHeaderWords, static_cast<size_t>(body()[0])};
+  }
+
+  // The release pairs with the acquire: a referrer's reads come before the record's reuse.
+  void Unreference() const noexcept { refs.fetch_sub(1, std::memory_order_release); }
   [[nodiscard]] bool referenced() const noexcept {
     return refs.load(std::memory_order_acquire) != 0;
   }
 
  private:
+  static constexpr size_t kPackHeaderWords = 3;
+  static constexpr size_t kTableHeaderWords = 2;
+
+  // Returns where the body starts.
+  int64_t* InitKey(const Key& key) noexcept;
+
   [[nodiscard]] const int64_t* payload() const noexcept { return At<int64_t>(sizeof(Record)); }
   [[nodiscard]] const int64_t* body() const noexcept { return payload() + word_count; }
 

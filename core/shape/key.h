@@ -58,6 +58,14 @@ constexpr std::optional<AxisSet> TryNormalizeDims(int64_t rank, Words dims) noex
   return axes;
 }
 
+// The key of a TAD request, for looking it up: the words are not validated.
+constexpr std::optional<Key> TryTadKey(Words words, Words dims, bool keep_dims) noexcept {
+  const std::optional<AxisSet> axes =
+      words.empty() ? std::nullopt : TryNormalizeDims(words[0], dims);
+  if (!axes) return std::nullopt;
+  return Key{keep_dims ? Kind::kTadKeepDims : Kind::kTad, words, *axes};
+}
+
 // These two make a valid key, or throw Error(kInvalidArgument) with the cause. Neither allocates
 // unless it throws. TadKey also refuses a table over kMaxTadCount.
 Key ShapeKey(RawWords shape);

@@ -1,0 +1,62 @@
+// A lease: the memory file in which one client tells the daemon what it holds and has counted.
+// The client writes it. The daemon reads it, and trusts none of it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/arena/layout.h"
+#include "shapecache/stats.h"
+
+namespace shapecache::internal {
+
+// A hazard pointer: the record that one handle holds, or kNone.
+using LeaseCell = std::atomic<Offset>;
+
+// The hits of one thread, which alone writes them.
+struct alignas(64) Lane {
+  std::atomic<uint64_t> shape_hits;
+  std::atomic<uint64_t> tad_hits;
+};
+
+enum class Fallback : uint8_t { kUnavailable, kTimeout, kExhausted, kHandles };
+inline constexpr size_t kFallbackCount = 4;
+using FallbackCounts = std::array<uint64_t, kFallbackCount>;
+
+constexpr FallbackStats ToStats(const FallbackCounts& counts) noexcept {
+  return {counts[0], counts[1], counts[2], counts[3]};
+}
+
+// The cells follow this header.
+struct LeaseLayout {
+  static constexpr uint32_t kLaneCount = 1024;
+  // A client makes the file this large before it knows the daemon's cap. Only the part in use is
+  // ever mapped or touched.
+  static constexpr uint32_t kMaxCells = uint32_t{1} << 20;
+
+  static constexpr size_t SizeFor(uint32_t cell_count) noexcept {
+    return sizeof(LeaseLayout) + cell_count * sizeof(LeaseCell);
+  }
+
+  [[nodiscard]] LeaseCell* cells() noexcept { return reinterpret_cast<LeaseCell*>(this + 1); }
+  [[nodiscard]] const LeaseCell* cells() const noexcept {
+    return reinterpret_cast<const LeaseCell*>(this + 1);
+  }
+
+  // Raised before a further cell or lane is first used.
+  std::atomic<uint32_t> cells_used;
+  std::atomic<uint32_t> lanes_used;
+  // Requests are numbered upwards. The answers up to this one are in cells, or are not wanted.
+  std::atomic<uint32_t> acknowledged;
+  // Not 0 once the client has forked without fork.lock: nothing is freed while this lease lives.
+  std::atomic<uint32_t> holds_everything;
+
+  // Statistics, so relaxed, as the lanes are.
+  std::array<std::atomic<uint64_t>, kFallbackCount> fallbacks;
+  std::atomic<uint64_t> old_arena_bytes;
+  std::array<Lane, kLaneCount> lanes;
+};
+
+}  // namespace shapecache::internal

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/arena/key_hash.h"
+#include "core/arena/layout.h"
+
+namespace shapecache::internal {
+
+// Finds records in a mapped arena: the reader's half of the hazard protocol.
+//
+//   reader  R1 cell = record    R2 is the link unchanged?   R3 read the record
+//   sweep   S1 mark the link    S2 is it in any cell?       S3 unlink and free it
+//
+// R1, R2, S1 and S2 are sequentially consistent, so they have one order, in which R1 precedes S2 or
+// S1 precedes R2: either the sweep sees the cell, or the reader sees the mark. The same argument,
+// with Retire for S1, lets a client unmap an old arena.
+//
+// Thread-safe. Never locks, allocates or makes a system call.
+// Invariants:
+// 1. A record is read only after `cell` protects it.
+// 2. The walk itself is unprotected. It may stray into a node that was freed or reused, but that
+//    memory is always a node, and any link in it leads to a whole record. So a stray walk ends at
+//    another key, or at nothing, and both are a miss.
+class TrieReader {
+ public:
+  explicit TrieReader(ArenaView arena) noexcept : arena_(arena) {
+    for (size_t i = 0; i < kTrieCount; ++i) {
+      const ArenaHeader::Root& root = arena.header().roots[i];
+      roots_[i] = {&arena.At<Slot>(root.slots), root.shift};
+    }
+  }
+
+  // Returns the record that `cell` now protects. Returns kNone, and leaves `cell` for the caller to
+  // clear, if `key` is absent or is being evicted, or if this reader is retired. Only a yes is
+  // final. `key` need not be valid, but its word count must be hashable.
+  //
+  // Cell is LeaseCell, or a test's stand-in that runs a sweep between the steps.
+  template <typename Cell>
+  [[nodiscard, gnu::always_inline]] Offset Find(const Key& key, Cell& cell) const noexcept {
+    const uint64_t hash = HashKey(arena_.header().seed, key);
+    const Root& root = roots_[static_cast<size_t>(TrieOf(key.kind))];
+    const Slot* slot = &root.slots[hash >> root.shift];
+    Link link = slot->load();
+    for (int level = 0; link.is_node(); ++level) {
+      const Node& node = arena_.At<Node>(link.target());
+      if (level == kBranchLevels) [[unlikely]] {
+        return FindInChain(&node, key.kind, key.words, key.axes, cell);
+      }
+      slot = &node.slots[BranchOf(hash, level)];
+      link = slot->load();
+    }
+    return Holds(*slot, link, key, cell) ? link.target() : Offset::kNone;
+  }
+
+  // From now on Find reads no record. Once no cell is set, the arena may be replaced by zeros.
+  void Retire() noexcept { retired_.store(true); }
+  [[nodiscard]] bool retired() const noexcept { return retired_.load(); }
+
+  [[nodiscard]] const Record& RecordAt(Offset offset) const noexcept {
+    return arena_.At<Record>(offset);
+  }
+
+ private:
+  // Copied from the header, which turns to zeros when the arena is released.
+  struct Root {
+    const Slot* slots;
+    uint32_t shift;
+  };
+
+  // A longer chain is left to the daemon.
+  static constexpr int kMaxChainNodes = 4096;
+
+  template <typename Cell>
+  [[gnu::always_inline]] bool Holds(const Slot& slot, Link link, const Key& key,
+                                    Cell& cell) const noexcept {
+    if (link.empty() || link.marked()) return false;
+    cell.store(link.target());                           // R1
+    if (slot.load() != link || retired()) return false;  // R2
+    // R3. R2 also pairs with the store in Index: who sees the link sees the whole record.
+    return HasKey(RecordAt(link.target()), key);
+  }
+
+  // Takes the key in parts, so that the caller's can stay in registers.
+  template <typename Cell>
+  [[gnu::noinline]] Offset FindInChain(const Node* node, Kind kind, Words words, AxisSet axes,
+                                       Cell& cell) const noexcept {
+    const Key key{kind, words, axes};
+    for (int step = 0; node != nullptr && step < kMaxChainNodes; ++step) {
+      const Node* next = nullptr;
+      for (const Slot& slot : node->slots) {
+        const Link link = slot.load();
+        if (link.is_node()) {
+          next = &arena_.At<Node>(link.target());
+        } else if (Holds(slot, link, key, cell)) {
+          return link.target();
+        }
+      }
+      node = next;
+    }
+    return Offset::kNone;
+  }
+
+  ArenaView arena_;
+  std::atomic<bool> retired_ = false;
+  std::array<Root, kTrieCount> roots_{};
+};
+
+}  // namespace shapecache::internal

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/arena/layout.h"
+
+namespace shapecache::internal {
+
+// One bit per record: "asked for since the eviction hand last came by". It lives in a memory file
+// of its own that all workers write. It is only a hint for the order of eviction, so accesses are
+// relaxed, and a worker that scribbles on it can cause misses but no wrong answer.
+//
+// Thread-safe. Does not own the mapping.
+class UseMap {
+ public:
+  static constexpr size_t SizeFor(size_t arena_size) noexcept {
+    return arena_size / (kGranule * kGranulesPerBit * 8) + 1;
+  }
+
+  UseMap() = default;
+  explicit UseMap(std::byte* data) noexcept
+      : bytes_(reinterpret_cast<std::atomic<uint8_t>*>(data)) {}
+
+  [[nodiscard]] bool Test(Offset record) const noexcept {
+    return (ByteOf(record).load(std::memory_order_relaxed) & MaskOf(record)) != 0;
+  }
+
+  // These two write only to change the bit, so that a hot key's cache line stays shared.
+  void Set(Offset record) const noexcept {
+    if (!Test(record)) [[unlikely]] {
+      ByteOf(record).fetch_or(MaskOf(record), std::memory_order_relaxed);
+    }
+  }
+  bool TestAndClear(Offset record) const noexcept {
+    if (!Test(record)) return false;
+    ByteOf(record).fetch_and(static_cast<uint8_t>(~MaskOf(record)), std::memory_order_relaxed);
+    return true;
+  }
+
+ private:
+  // No record is smaller, so no two share a bit.
+  static constexpr size_t kGranulesPerBit = 2;
+
+  static size_t BitOf(Offset record) noexcept {
+    return static_cast<size_t>(record) / kGranulesPerBit;
+  }
+  static uint8_t MaskOf(Offset record) noexcept { return 1U << (BitOf(record) % 8); }
+  [[nodiscard]] std::atomic<uint8_t>& ByteOf(Offset record) const noexcept {
+    return bytes_[BitOf(record) / 8];
+  }
+
+  std::atomic<uint8_t>* bytes_ = nullptr;
+};
+
+}  // namespace shapecache::internal

@@ -1,0 +1,55 @@
+// Memory files and mappings. What fails here throws Error.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "core/os/unique_fd.h"
+
+namespace shapecache::internal {
+
+enum class Access { kRead, kReadWrite };
+
+// Owns a range of addresses. A page takes memory only once it is touched.
+class Mapping {
+ public:
+  // The first `size` bytes of a file, shared with its other users and left out of core dumps.
+  static Mapping Shared(int fd, size_t size, Access access);
+  // Writable zeros.
+  static Mapping Private(size_t size);
+
+  Mapping() = default;
+  Mapping(Mapping&& other) noexcept
+      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+  Mapping& operator=(Mapping other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    return *this;
+  }
+  ~Mapping();
+
+  // These put other pages at the same addresses, in one step: no access in between can fault.
+  void ReplaceWithFile(int fd);
+  void ReplaceWithZeros(Access access);
+
+  [[nodiscard]] std::byte* data() const noexcept { return data_; }
+  [[nodiscard]] size_t size() const noexcept { return size_; }
+
+ private:
+  Mapping(std::byte* data, size_t size) noexcept : data_(data), size_(size) {}
+
+  std::byte* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+// A memfd of `size` zeros, sealed against changes of size and open to further seals.
+UniqueFd CreateMemoryFile(const char* name, size_t size);
+
+// Adds `seals` (F_SEAL_*), and forbids any more.
+void SealMemoryFile(int fd, int seals);
+
+// The size of a file that a peer sent. Throws Error(kInvalidArgument) unless it is an ordinary
+// memfd that cannot shrink, so that reading its mapping can neither block nor raise SIGBUS.
+size_t SealedFileSize(int fd);
+
+}  // namespace shapecache::internal

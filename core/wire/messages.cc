@@ -1,0 +1,98 @@
+#include "core/wire/messages.h"
+
+#include <string_view>
+
+namespace shapecache::internal {
+namespace {
+
+// The order of the fields on the wire.
+template <typename Visitor>
+void ForEachField(Stats& stats, Visitor visit) {
+  for (CacheStats* cache : {&stats.shapes, &stats.tads}) {
+    for (uint64_t* field : {&cache->entries, &cache->bytes, &cache->peak_entries,
+                            &cache->peak_bytes, &cache->hits, &cache->misses, &cache->evictions}) {
+      visit(*field);
+    }
+  }
+  visit(stats.memory.used_bytes);
+  visit(stats.memory.limit_bytes);
+  visit(stats.memory.held_bytes);
+  visit(stats.clients);
+}
+
+}  // namespace
+
+void PutHello(FrameWriter& out, const Hello& hello) {
+  out.Put(hello.inherited_generation);
+  out.PutText(std::string_view(hello.name).substr(0, Hello::kMaxNameBytes));
+}
+
+Hello TakeHello(Words payload) {
+  PayloadReader in(payload);
+  return {.inherited_generation = in.Take(), .name = in.TakeText().substr(0, Hello::kMaxNameBytes)};
+}
+
+// A key is one word (axes: 32 bits, word count: 24, kind: 8), and then its words.
+void PutKey(FrameWriter& out, const Key& key) {
+  out.Put(uint64_t{key.axes} << 32 | key.words.size() << 8 | static_cast<uint64_t>(key.kind));
+  out.PutWords(key.words);
+}
+
+std::vector<Key> TakeKeys(Words payload) {
+  PayloadReader in(payload);
+  std::vector<Key> keys;
+  do {
+    if (keys.size() == kMaxBatch) {
+      throw Error(ErrorCode::kInvalidArgument,
+                  "the batch is over the limit of " + std::to_string(kMaxBatch) + " keys");
+    }
+    const uint64_t head = in.Take();
+    keys.push_back({.kind = static_cast<Kind>(head & 0xff),
+                    .words = in.TakeWords(head >> 8 & 0xffffff),
+                    .axes = static_cast<AxisSet>(head >> 32)});
+    ValidateKey(keys.back());
+  } while (!in.done());
+  return keys;
+}
+
+void PutInterning(FrameWriter& out, const Interning& interning) {
+  for (const Offset record : interning.records) out.Put(static_cast<uint64_t>(record));
+  out.PutText(interning.shortage);
+}
+
+Interning TakeInterning(Words payload, size_t key_count) {
+  PayloadReader in(payload);
+  Interning interning;
+  interning.records.reserve(key_count);
+  for (const int64_t word : in.TakeWords(key_count)) {
+    interning.records.push_back(static_cast<Offset>(word));
+  }
+  interning.shortage = in.TakeText();
+  return interning;
+}
+
+void PutStats(FrameWriter& out, Stats stats) {
+  ForEachField(stats, [&](uint64_t field) { out.Put(field); });
+}
+
+Stats TakeStats(Words payload) {
+  PayloadReader in(payload);
+  Stats stats;
+  ForEachField(stats, [&](uint64_t& field) { field = in.Take(); });
+  return stats;
+}
+
+FrameWriter ErrorFrame(const Error& error) {
+  FrameWriter out(FrameType::kError);
+  out.Put(static_cast<uint64_t>(error.code()));
+  out.PutText(error.what());
+  return out;
+}
+
+Error TakeError(Words payload) {
+  PayloadReader in(payload);
+  const auto code = static_cast<ErrorCode>(in.Take());
+  return {code, in.TakeText()};
+}
+
+}  // namespace shapecache::internal

@@ -14,6 +14,7 @@
 
 namespace shapecache::internal {
 
+class Arena;
 class LeaseRegistry;
 
 inline constexpr uint64_t kMinMemoryLimit = uint64_t{256} << 10;
@@ -35,11 +36,6 @@ struct Caches {
   [[nodiscard]] bool Includes(Kind kind) const noexcept {
     return kind != Kind::kTable && (kind == Kind::kShape ? shapes : tads);
   }
-};
-
-struct Interned {
-  RecordRef entry;
-  bool created = false;
 };
 
 struct PoolStats : Stats {
@@ -99,6 +95,14 @@ class Pool {
 
   // After this returns nothing is ever freed again, so leases may be dropped.
   void Freeze();
+
+  // For attaching workers.
+  [[nodiscard]] const Arena& arena() const;
+  [[nodiscard]] LeaseRegistry& leases();
+
+  // Walks everything, and throws std::logic_error if an invariant is broken. For tests: no other
+  // call may be under way, and no RecordRef may exist.
+  void CheckInvariants() const;
 
  private:
   struct Parts;

@@ -12,7 +12,7 @@ class RecordRef {
  public:
   RecordRef() = default;
   // The caller holds a lock under which a sweep would check the count before freeing `record`.
-  explicit RecordRef(Record& record) noexcept : record_(&record) {
+  explicit RecordRef(const Record& record) noexcept : record_(&record) {
     record.refs.fetch_add(1, std::memory_order_relaxed);
   }
   RecordRef(RecordRef&& other) noexcept : record_(other.Release()) {}
@@ -21,8 +21,7 @@ class RecordRef {
     return *this;
   }
   ~RecordRef() {
-    // Release pairs with the acquire in Record::referenced: our reads come before any reuse.
-    if (record_ != nullptr) record_->refs.fetch_sub(1, std::memory_order_release);
+    if (record_ != nullptr) record_->Unreference();
   }
 
   explicit operator bool() const noexcept { return record_ != nullptr; }
@@ -30,10 +29,15 @@ class RecordRef {
   const Record* operator->() const noexcept { return record_; }
 
   // Hands the count over to the caller.
-  Record* Release() noexcept { return std::exchange(record_, nullptr); }
+  const Record* Release() noexcept { return std::exchange(record_, nullptr); }
 
  private:
-  Record* record_ = nullptr;
+  const Record* record_ = nullptr;
+};
+
+struct Interned {
+  RecordRef entry;
+  bool created = false;
 };
 
 }  // namespace shapecache::internal

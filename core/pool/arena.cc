@@ -1,0 +1,55 @@
+#include "core/pool/arena.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace shapecache::internal {
+namespace {
+
+constexpr size_t kAlignment = 1024;
+// Bytes of arena for each root slot of the shape, TAD and table tries. A wider root spares large
+// pools a level of nodes, but spreads a small pool's slots over more cache lines and pages.
+constexpr std::array<size_t, kTrieCount> kBytesPerRootSlot = {512, 2048, 8192};
+// Nodes are never reused as anything else, so they have a region of their own. This share indexes
+// a heap full of rank-3 shapes.
+constexpr size_t kNodeShare = 10;
+
+constexpr size_t AlignDown(size_t bytes) { return bytes / kAlignment * kAlignment; }
+
+size_t ArenaSize(uint64_t memory_limit) {
+  return AlignDown(memory_limit - UseMap::SizeFor(memory_limit));
+}
+
+}  // namespace
+
+Arena::Arena(uint64_t memory_limit, bool collide_hashes)
+    : use_file_(CreateMemoryFile("shapecache-uses", UseMap::SizeFor(memory_limit))),
+      use_memory_(
+          Mapping::Shared(use_file_.get(), UseMap::SizeFor(memory_limit), Access::kReadWrite)),
+      file_(CreateMemoryFile("shapecache-arena", ArenaSize(memory_limit))),
+      memory_(Mapping::Shared(file_.get(), ArenaSize(memory_limit), Access::kReadWrite)) {
+  SealMemoryFile(use_file_.get(), 0);
+  SealMemoryFile(file_.get(), F_SEAL_FUTURE_WRITE);
+
+  ArenaHeader& header = view().header();
+  header.magic = kArenaMagic;
+  header.layout_version = kLayoutVersion;
+  header.generation = RandomHashSeed().multiplier;
+  header.seed = RandomHashSeed();
+  if (collide_hashes) header.seed.multiplier = 0;
+
+  static_assert(sizeof header <= kAlignment);
+  size_t next = kAlignment;
+  for (size_t trie = 0; trie < kTrieCount; ++trie) {
+    const size_t slots =
+        std::max(std::bit_floor(memory_limit / kBytesPerRootSlot[trie]), size_t{1} << kStripeBits);
+    header.roots[trie] = {OffsetAt(next), static_cast<uint32_t>(64 - std::countr_zero(slots))};
+    next += slots * sizeof(Slot);
+  }
+  nodes_ = {next, next + AlignDown(memory_limit / kNodeShare)};
+}
+
+}  // namespace shapecache::internal

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/arena/layout.h"
+#include "core/arena/use_map.h"
+#include "core/os/mapping.h"
+#include "core/os/unique_fd.h"
+
+namespace shapecache::internal {
+
+// A run of bytes in the arena.
+struct Range {
+  size_t begin = 0;
+  size_t end = 0;
+
+  [[nodiscard]] constexpr size_t size() const noexcept { return end - begin; }
+  [[nodiscard]] bool Overlaps(Range other) const noexcept {
+    return begin < other.end && other.begin < end;
+  }
+};
+
+// Each trie has a stripe, with its own writer lock, for each value of a hash's top bits.
+inline constexpr int kStripeBits = 8;
+
+// The daemon's side of one generation's shared memory: the arena and its use map, which together
+// fit the memory limit. This mapping of the arena is the only writable one there can ever be.
+class Arena {
+ public:
+  Arena(uint64_t memory_limit, bool collide_hashes);
+
+  [[nodiscard]] ArenaView view() const noexcept { return ArenaView(memory_.data()); }
+  [[nodiscard]] UseMap uses() const noexcept { return UseMap(use_memory_.data()); }
+
+  // To pass to workers.
+  [[nodiscard]] int fd() const noexcept { return file_.get(); }
+  [[nodiscard]] int use_map_fd() const noexcept { return use_file_.get(); }
+
+  [[nodiscard]] size_t size() const noexcept { return memory_.size(); }
+  [[nodiscard]] Range nodes() const noexcept { return nodes_; }
+  [[nodiscard]] Range heap() const noexcept { return {nodes_.end, size()}; }
+  // The header, the roots and the use map.
+  [[nodiscard]] size_t fixed_bytes() const noexcept { return nodes_.begin + use_memory_.size(); }
+
+ private:
+  UniqueFd use_file_;
+  Mapping use_memory_;
+  UniqueFd file_;
+  Mapping memory_;
+  Range nodes_;
+};
+
+}  // namespace shapecache::internal

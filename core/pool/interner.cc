@@ -1,0 +1,87 @@
+#include "core/pool/interner.h"
+
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "core/shape/tad_plan.h"
+#include "shapecache/error.h"
+
+namespace shapecache::internal {
+namespace {
+
+// Filling this many offsets takes less time than handing the request to another thread.
+constexpr int64_t kQuickFillCount = 2048;
+
+[[noreturn]] void ThrowExhausted(size_t size, const std::string& why) {
+  throw Error(ErrorCode::kExhausted,
+              "the pool has no room for " + std::to_string(size) + " bytes: " + why);
+}
+
+}  // namespace
+
+template <typename Attempt>
+Interned Interner::WithRoom(size_t size, Patience patience, Attempt attempt) {
+  Interned result = attempt();
+  if (result.entry || patience == Patience::kNone) return result;
+
+  if (const size_t most = store_.RangeFor(size).size(); size > most) {
+    ThrowExhausted(size, "it can hold at most " + std::to_string(most) +
+                             " in one piece; raise --memory-limit");
+  }
+  const Sweeper::Outcome outcome = sweeper_.MakeRoom(size, [&] {
+    result = attempt();
+    return static_cast<bool>(result.entry);
+  });
+  if (outcome == Sweeper::Outcome::kAllHeld) {
+    ThrowExhausted(size,
+                   "entries that are held or in use are in the way; see `shapecache clients`, or "
+                   "raise --memory-limit");
+  }
+  if (outcome == Sweeper::Outcome::kBlocked) {
+    ThrowExhausted(size, "nothing can be evicted until a forked worker has attached or ended");
+  }
+  return result;
+}
+
+Interned Interner::Intern(const Key& key, Patience patience) {
+  return key.is_tad() ? InternPack(key, patience) : InternShape(key, patience);
+}
+
+Interned Interner::InternShape(const Key& key, Patience patience) {
+  const size_t size = Record::SizeFor(key);
+  const auto make = [&] {
+    return store_.Create(size, [&](Record& record) { record.InitShape(key); });
+  };
+  return WithRoom(size, patience, [&] { return index_.FindOrInsert(key, std::cref(make)); });
+}
+
+Interned Interner::InternPack(const Key& key, Patience patience) {
+  if (RecordRef pack = index_.Find(key)) return {.entry = std::move(pack), .created = false};
+
+  const TadPlan plan = PlanTad(key);
+  RecordRef table = InternTable(plan, patience);
+  if (!table) return {};
+  RecordRef shape = InternShape({.words = plan.words}, patience).entry;
+  if (!shape) return {};
+
+  const size_t size = Record::SizeFor(key);
+  const auto make = [&] {
+    return store_.Create(size, [&](Record& record) {
+      record.InitPack(key, *shape.Release(), *table.Release(), plan.count);
+    });
+  };
+  return WithRoom(size, patience, [&] { return index_.FindOrInsert(key, std::cref(make)); });
+}
+
+RecordRef Interner::InternTable(const TadPlan& plan, Patience patience) {
+  if (patience == Patience::kNone && plan.count > kQuickFillCount) return {};
+  Interned table =
+      WithRoom(TableCache::SizeFor(plan), patience, [&] { return tables_.Claim(plan); });
+  if (!table.entry) return {};
+  if (table.created) tables_.Fill(*table.entry, plan);
+  if (!tables_.AwaitFilled(*table.entry, patience == Patience::kFull)) return {};
+  return std::move(table.entry);
+}
+
+}  // namespace shapecache::internal

@@ -1,0 +1,193 @@
+#include "core/pool/pool.h"
+
+#include <algorithm>
+#include <atomic>
+#include <string>
+#include <utility>
+
+#include "core/pool/arena.h"
+#include "core/pool/index.h"
+#include "core/pool/interner.h"
+#include "core/pool/invariant.h"
+#include "core/pool/lease_registry.h"
+#include "core/pool/store.h"
+#include "core/pool/sweeper.h"
+#include "shapecache/error.h"
+
+namespace shapecache::internal {
+namespace {
+
+uint64_t CheckedLimit(uint64_t limit) {
+  if (limit < kMinMemoryLimit || limit > kMaxMemoryLimit) {
+    throw Error(ErrorCode::kInvalidArgument, "a memory limit of " + std::to_string(limit) +
+                                                 " bytes is out of range: use 256KiB to 16GiB");
+  }
+  return limit;
+}
+
+// Requests that reached the daemon.
+struct Served {
+  std::atomic<uint64_t> hits = 0;
+  std::atomic<uint64_t> misses = 0;
+};
+
+CacheStats WithRequests(CacheStats stats, const Served& served, uint64_t hits_in_workers) {
+  stats.hits = served.hits + hits_in_workers;
+  stats.misses = served.misses;
+  return stats;
+}
+
+// A key that outlives its record.
+struct SavedKey {
+  Kind kind;
+  std::vector<int64_t> words;
+  AxisSet axes;
+};
+
+}  // namespace
+
+struct Pool::Parts {
+  explicit Parts(const PoolOptions& options)
+      : limit(CheckedLimit(options.memory_limit)),
+        arena(limit, options.collide_hashes),
+        leases(arena.size(), options.fork_lock_fd) {}
+
+  Served& ServedFor(const Key& key) { return key.is_tad() ? tads : shapes; }
+
+  void Count(const Key& key, const Interned& answer) {
+    ++(answer.created ? ServedFor(key).misses : ServedFor(key).hits);
+    if (!answer.created) arena.uses().Set(arena.view().OffsetOf(&*answer.entry));
+  }
+
+  // Empty if there is no such client.
+  [[nodiscard]] OffsetSet HeldBy(uint64_t client) const {
+    std::vector<Offset> holds;
+    const LeaseRegistry::Leases all = leases.Snapshot();
+    if (const auto found = all.find(client); found != all.end()) found->second->ReadHolds(holds);
+    OffsetSet held(arena.size());
+    for (const Offset record : holds) held.Insert(record);
+    return held;
+  }
+
+  const uint64_t limit;
+  const Arena arena;
+  LeaseRegistry leases;
+  Store store{arena};
+  Index index{arena};
+  Sweeper sweeper{arena, store, index, leases};
+  Interner interner{store, index, sweeper};
+  Served shapes;
+  Served tads;
+};
+
+Pool::Pool(const PoolOptions& options) : parts_(std::make_unique<Parts>(options)) {}
+
+Pool::~Pool() = default;
+
+Interned Pool::GetOrCreate(const Key& key) {
+  try {
+    Interned answer = parts_->interner.Intern(key, Patience::kFull);
+    parts_->Count(key, answer);
+    return answer;
+  } catch (const Error&) {
+    ++parts_->ServedFor(key).misses;
+    throw;
+  }
+}
+
+std::optional<Interned> Pool::TryGetOrCreate(const Key& key) {
+  Interned answer = parts_->interner.Intern(key, Patience::kNone);
+  if (!answer.entry) return std::nullopt;
+  parts_->Count(key, answer);
+  return answer;
+}
+
+bool Pool::Exists(const Key& key) const { return parts_->index.Contains(key); }
+
+ClearResult Pool::Clear(Caches caches) {
+  const std::optional<ClearResult> result = parts_->sweeper.Clear(caches);
+  if (!result) {
+    throw Error(ErrorCode::kUnavailable,
+                "nothing can be dropped until a forked worker has attached or ended: try again");
+  }
+  return *result;
+}
+
+ListPage Pool::List(const ListRequest& request) const {
+  constexpr size_t kRecordsPerLock = 128;
+  ListPage page;
+  if (request.cursor >= parts_->arena.size()) return page;
+  std::optional<OffsetSet> held;
+  if (request.held_by) held = parts_->HeldBy(*request.held_by);
+
+  // A reference may only be taken under the stripe's lock, which comes before the store's. So keys
+  // are copied out, and looked up again.
+  const size_t wanted = std::max<size_t>(request.max_entries, 1);
+  std::optional<Offset> next = OffsetAt(request.cursor);
+  while (next && page.entries.size() < wanted) {
+    std::vector<SavedKey> keys;
+    const size_t limit = std::min(wanted - page.entries.size(), kRecordsPerLock);
+    next = parts_->store.Visit(*next, limit, [&](const Record& record) {
+      if (!request.caches.Includes(record.kind)) return;
+      if (held && !held->Contains(parts_->arena.view().OffsetOf(&record))) return;
+      keys.push_back({record.kind, {record.words().begin(), record.words().end()}, record.axes});
+    });
+    for (const SavedKey& key : keys) {
+      RecordRef entry = parts_->index.Find({key.kind, key.words, key.axes});
+      if (entry) page.entries.push_back(std::move(entry));
+    }
+  }
+  page.next_cursor = next ? BytesTo(*next) : 0;
+  return page;
+}
+
+PoolStats Pool::Stats() const {
+  PoolStats stats;
+  OffsetSet counted(parts_->arena.size());
+  std::vector<Offset> holds;
+  for (const auto& [id, lease] : parts_->leases.Snapshot()) {
+    lease->ReadHolds(holds);
+    stats.memory.held_bytes += parts_->store.BytesOf(holds, counted);
+    stats.old_arena_bytes += lease->old_arena_bytes();
+    ++stats.clients;
+  }
+  const Store::Usage usage = parts_->store.usage();
+  const LeaseCounters workers = parts_->leases.Totals();
+  stats.shapes = WithRequests(usage.shapes, parts_->shapes, workers.shape_hits);
+  stats.tads = WithRequests(usage.tads, parts_->tads, workers.tad_hits);
+  stats.memory.used_bytes =
+      parts_->arena.fixed_bytes() + parts_->index.node_bytes() + usage.heap_bytes;
+  stats.memory.limit_bytes = parts_->limit;
+  stats.fallbacks = ToStats(workers.fallbacks);
+  stats.blocked_sweeps = parts_->sweeper.blocked_sweeps();
+  return stats;
+}
+
+std::vector<ClientInfo> Pool::Clients() const {
+  std::vector<ClientInfo> clients;
+  std::vector<Offset> holds;
+  for (const auto& [id, lease] : parts_->leases.Snapshot()) {
+    ClientInfo& client = clients.emplace_back(lease->Describe());
+    lease->ReadHolds(holds);
+    OffsetSet counted(parts_->arena.size());
+    client.id = id;
+    client.handles = holds.size();
+    client.held_bytes = parts_->store.BytesOf(holds, counted);
+  }
+  return clients;
+}
+
+void Pool::Freeze() { parts_->sweeper.Freeze(); }
+
+const Arena& Pool::arena() const { return parts_->arena; }
+
+LeaseRegistry& Pool::leases() { return parts_->leases; }
+
+void Pool::CheckInvariants() const {
+  parts_->store.Check();
+  const Store::Usage usage = parts_->store.usage();
+  Require(parts_->index.Check() == usage.shapes.entries + usage.tads.entries,
+          "every shape and pack is linked");
+}
+
+}  // namespace shapecache::internal

@@ -1,0 +1,113 @@
+#include "core/pool/store.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/pool/invariant.h"
+
+namespace shapecache::internal {
+namespace {
+
+// The most records that BytesOf looks at before it lets others have the lock.
+constexpr size_t kRecordsPerLock = 256;
+
+CacheStats& CacheOf(Store::Usage& usage, const Record& record) {
+  return record.kind == Kind::kShape ? usage.shapes : usage.tads;
+}
+
+uint64_t EntriesOf(const Record& record) { return record.kind == Kind::kTable ? 0 : 1; }
+
+// A pack has no payload of its own: its shape and its table are counted once each.
+uint64_t PayloadOf(const Record& record) {
+  if (record.kind == Kind::kShape) return record.words().size_bytes();
+  return record.kind == Kind::kTable ? record.table_offsets().size_bytes() : 0;
+}
+
+void Count(Store::Usage& usage, const Record& record) {
+  CacheStats& cache = CacheOf(usage, record);
+  cache.entries += EntriesOf(record);
+  cache.bytes += PayloadOf(record);
+  cache.peak_entries = std::max(cache.peak_entries, cache.entries);
+  cache.peak_bytes = std::max(cache.peak_bytes, cache.bytes);
+}
+
+}  // namespace
+
+Store::Store(const Arena& arena)
+    : arena_(arena), heap_(arena.view(), arena.heap()), live_(arena.size()) {}
+
+void Store::Admit(const Record& record) {
+  const Offset offset = arena_.view().OffsetOf(&record);
+  live_.Insert(offset);
+  arena_.uses().TestAndClear(offset);  // It may tell of the record that was here before.
+  Count(usage_, record);
+}
+
+void Store::Free(const Record& record, DropCause cause) {
+  const Offset offset = arena_.view().OffsetOf(&record);
+  const std::lock_guard lock(mutex_);
+  CacheStats& cache = CacheOf(usage_, record);
+  cache.entries -= EntriesOf(record);
+  cache.bytes -= PayloadOf(record);
+  if (cause == DropCause::kEviction) cache.evictions += EntriesOf(record);
+  live_.Erase(offset);
+  heap_.Free(offset);
+}
+
+size_t Store::BytesOf(std::span<const Offset> offsets, OffsetSet& counted) const {
+  const auto once = [&](const Record& record) {
+    return counted.Insert(arena_.view().OffsetOf(&record)) ? record.size() : 0;
+  };
+  size_t bytes = 0;
+  while (!offsets.empty()) {
+    const size_t count = std::min(offsets.size(), kRecordsPerLock);
+    const std::lock_guard lock(mutex_);
+    for (const Offset offset : offsets.first(count)) {
+      if (!live_.Contains(offset)) continue;
+      const auto& record = arena_.view().At<Record>(offset);
+      bytes += once(record);
+      if (record.key().is_tad()) bytes += once(record.tad_shape()) + once(record.table());
+    }
+    offsets = offsets.subspan(count);
+  }
+  return bytes;
+}
+
+void Store::SetAside(Range range) {
+  const std::lock_guard lock(mutex_);
+  heap_.SetAside(range);
+}
+
+Store::Usage Store::usage() const {
+  const std::lock_guard lock(mutex_);
+  Usage usage = usage_;
+  usage.heap_bytes = heap_.used_bytes();
+  return usage;
+}
+
+void Store::Check() const {
+  Usage found;
+  size_t records = 0;
+  std::unordered_map<const Record*, int64_t> unexplained_refs;
+  Visit(Offset::kNone, SIZE_MAX, [&](const Record& record) {
+    ++records;
+    Count(found, record);
+    found.heap_bytes += record.size();
+    unexplained_refs[&record] += record.refs.load();
+    if (!record.key().is_tad()) return;
+    --unexplained_refs[&record.tad_shape()];
+    --unexplained_refs[&record.table()];
+  });
+  for (const auto& [record, refs] : unexplained_refs) {
+    Require(refs == 0, "a record's count is the number of packs that use it");
+  }
+  const std::lock_guard lock(mutex_);
+  Require(heap_.Check() == records && heap_.used_bytes() == found.heap_bytes,
+          "the heap's blocks are the records");
+  Require(found.shapes.entries == usage_.shapes.entries &&
+              found.shapes.bytes == usage_.shapes.bytes &&
+              found.tads.entries == usage_.tads.entries && found.tads.bytes == usage_.tads.bytes,
+          "entries and bytes are counted exactly");
+}
+
+}  // namespace shapecache::internal

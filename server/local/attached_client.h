@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "core/pool/lease.h"
+#include "core/pool/pool.h"
+#include "core/wire/frame.h"
+#include "shapecache/error.h"
+
+namespace shapecache::server {
+
+struct Reply {
+  internal::FrameWriter frame;
+  std::string_view method;  // For metrics, as is `error`.
+  std::optional<ErrorCode> error;
+};
+
+// One client's lease in the pool, for as long as this object lives, and the answers to its
+// requests. A bad request gets an error frame. Does no I/O.
+//
+// One call at a time, from any thread.
+class AttachedClient {
+ public:
+  AttachedClient(internal::Pool& pool, std::shared_ptr<internal::Lease> lease, bool heir);
+  AttachedClient(const AttachedClient&) = delete;
+  AttachedClient& operator=(const AttachedClient&) = delete;
+  ~AttachedClient();
+
+  // Returns nothing, having changed nothing that the client can see, if it would take long.
+  std::optional<Reply> TryAnswer(const internal::Frame& request);
+  Reply Answer(const internal::Frame& request);
+
+ private:
+  std::optional<Reply> Dispatch(const internal::Frame& request, bool may_wait);
+  std::optional<Reply> Intern(const internal::Frame& request, bool may_wait);
+
+  internal::Pool& pool_;
+  const std::shared_ptr<internal::Lease> lease_;
+  const uint64_t id_;
+};
+
+}  // namespace shapecache::server

@@ -1,0 +1,215 @@
+#include "server/local/connection.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <spdlog/spdlog.h>
+
+#include "core/os/descriptor_message.h"
+#include "core/pool/arena.h"
+#include "core/text/printable.h"
+
+namespace shapecache::server {
+namespace {
+
+using internal::Frame;
+using internal::FrameWriter;
+using Clock = std::chrono::steady_clock;
+
+constexpr asio::use_awaitable_t<IoExecutor> kAwait;
+constexpr auto kAwaitResult = asio::as_tuple(kAwait);
+
+Error Truncated(size_t bytes) {
+  return {ErrorCode::kInvalidArgument, "bad frame: it is truncated, as the stream ended after " +
+                                           std::to_string(bytes) + " of its bytes"};
+}
+
+internal::Peer CredentialsOf(int socket) {
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size);
+  return {.pid = credentials.pid, .uid = credentials.uid};
+}
+
+Refusal RefusalFor(ErrorCode code) {
+  if (code == ErrorCode::kExhausted) return Refusal::kTooManyClients;
+  if (code == ErrorCode::kIncompatible) return Refusal::kIncompatible;
+  return code == ErrorCode::kUnavailable ? Refusal::kSilent : Refusal::kBadHello;
+}
+
+asio::awaitable<std::optional<Reply>> AnswerOnHelper(AttachedClient& client, Frame request) {
+  co_return client.Answer(request);
+}
+
+}  // namespace
+
+Task<> Sleep(std::chrono::milliseconds duration) {
+  asio::steady_timer timer(co_await asio::this_coro::executor, duration);
+  co_await timer.async_wait(kAwait);
+}
+
+Connection::Connection(Connections& all, Socket socket)
+    : all_(all),
+      socket_(std::move(socket)),
+      peer_(CredentialsOf(socket_.native_handle())),
+      silent_entry_(all.silent.insert(all.silent.end(), this)) {
+  ++all_.open;
+}
+
+Connection::~Connection() {
+  LeaveSilentList();
+  --all_.open;
+  if (client_) --all_.attached;
+}
+
+Task<> Connection::Run(Connections& all, Socket socket) {
+  Connection connection(all, std::move(socket));
+  std::optional<Introduction> introduction;
+  try {
+    introduction = co_await connection.ReadHello();
+    if (!introduction) co_return;
+    connection.Attach(*introduction);
+    introduction.reset();
+    co_await connection.ServeRequests();
+  } catch (const Error& error) {
+    connection.Refuse(error);
+  } catch (const std::exception& error) {
+    connection.Refuse(Error(ErrorCode::kUnavailable, error.what()));
+  }
+  // An heir that was refused still relies on its guard.
+  if (connection.client_ || (introduction && introduction->fork_guard)) {
+    co_await connection.AwaitHangUp();
+  }
+}
+
+void Connection::StopWaiting() {
+  LeaveSilentList();
+  stopped_waiting_ = true;
+  shutdown(socket_.native_handle(), SHUT_RD);
+}
+
+void Connection::LeaveSilentList() {
+  if (silent_entry_) all_.silent.erase(*silent_entry_);
+  silent_entry_.reset();
+}
+
+Task<std::optional<Introduction>> Connection::ReadHello() {
+  HelloReader reader(socket_.native_handle(), inbox_);
+  for (;;) {
+    if (std::optional<Introduction> introduction = reader.Take()) {
+      LeaveSilentList();
+      co_return introduction;
+    }
+    const HelloReader::Progress progress = reader.Read();
+    if (progress == HelloReader::Progress::kEnd) break;
+    if (progress == HelloReader::Progress::kOutOfDescriptors) co_await Sleep(kRetryPause);
+    if (progress == HelloReader::Progress::kWouldBlock) {
+      co_await socket_.async_wait(Socket::wait_read, kAwait);
+    }
+  }
+  if (inbox_.pending_bytes() > 0) throw Truncated(inbox_.pending_bytes());
+  if (stopped_waiting_) throw Error(ErrorCode::kUnavailable, "no hello came in time");
+  co_return std::nullopt;
+}
+
+void Connection::Attach(const Introduction& introduction) {
+  peer_.name = introduction.hello.name;
+  const uint64_t inherited = introduction.hello.inherited_generation;
+  const bool heir = inherited != 0;
+  if (heir && inherited != all_.pool.arena().view().header().generation) {
+    throw Error(ErrorCode::kInvalidArgument, "bad hello: it inherits from another daemon");
+  }
+  // An heir holds records already, so it is not turned away. The accept loop bounds their number.
+  if (!heir && all_.attached >= all_.options.max_clients) {
+    throw Error(ErrorCode::kExhausted, "the daemon has its maximum of " +
+                                           std::to_string(all_.options.max_clients) +
+                                           " clients: raise --max-clients");
+  }
+  if (!heir && stopped_waiting_) throw Error(ErrorCode::kUnavailable, "the hello came too late");
+
+  internal::Mapping lease =
+      internal::Lease::Map(introduction.lease.get(), all_.options.max_handles);
+  client_.emplace(all_.pool, std::make_shared<internal::Lease>(std::move(lease), peer_), heir);
+  ++all_.attached;
+  spdlog::debug("attached \"{}\" (pid {}, uid {})", text::Printable(peer_.name), peer_.pid,
+                peer_.uid);
+  if (!heir) Welcome();
+}
+
+void Connection::Welcome() {
+  FrameWriter frame(internal::FrameType::kHello);
+  frame.Put(all_.options.max_handles);
+  const internal::Arena& arena = all_.pool.arena();
+  internal::DescriptorMessage message(frame.Finish(0), std::array{arena.fd(), arena.use_map_fd()});
+  // The first bytes on a socket fit its buffer.
+  if (sendmsg(socket_.native_handle(), message.header(), MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
+      errno != EPIPE) {
+    internal::ThrowErrno("cannot pass the arena");
+  }
+}
+
+Task<> Connection::ServeRequests() {
+  for (;;) {
+    const std::optional<Frame> request = inbox_.Next();
+    if (!request) {
+      const std::span<std::byte> space = inbox_.Space();
+      const auto [failure, size] =
+          co_await socket_.async_read_some(asio::buffer(space.data(), space.size()), kAwaitResult);
+      if (failure) break;
+      inbox_.Received(size);
+      continue;
+    }
+    const Clock::time_point start = Clock::now();
+    std::optional<Reply> reply = client_->TryAnswer(*request);
+    if (!reply) {
+      reply = co_await asio::co_spawn(*all_.helpers, AnswerOnHelper(*client_, *request), kAwait);
+    }
+    all_.options.on_request(reply->method, reply->error, Clock::now() - start);
+    // Always suspends, so a client that sends without pause still takes turns with the others.
+    const std::span<const std::byte> bytes = reply->frame.Finish(request->header.sequence);
+    const auto [failure, size] =
+        co_await asio::async_write(socket_, asio::buffer(bytes.data(), bytes.size()), kAwaitResult);
+    if (failure) co_return;
+  }
+  if (inbox_.pending_bytes() > 0) throw Truncated(inbox_.pending_bytes());
+}
+
+void Connection::Refuse(const Error& error) {
+  if (!client_) all_.options.on_refusal(RefusalFor(error.code()));
+  // A peer can be refused in a loop, and the metric counts them all.
+  const Clock::time_point now = Clock::now();
+  const bool quiet = now < all_.next_warning;
+  if (!quiet) all_.next_warning = now + std::chrono::seconds(1);
+  spdlog::log(quiet ? spdlog::level::debug : spdlog::level::warn,
+              "refused \"{}\" (pid {}, uid {}): {}", text::Printable(peer_.name), peer_.pid,
+              peer_.uid, error.what());
+
+  // A peer that does not read goes without.
+  FrameWriter frame = internal::ErrorFrame(error);
+  const std::span<const std::byte> bytes = frame.Finish(0);
+  send(socket_.native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+Task<> Connection::AwaitHangUp() {
+  inbox_ = {};
+  // The peer's writes fail from here on. Asio reports a hang-up as an error condition, and also
+  // out-of-band data, so the result is checked.
+  shutdown(socket_.native_handle(), SHUT_RD);
+  pollfd status{.fd = socket_.native_handle()};
+  for (bool first = true; poll(&status, 1, 0) <= 0; first = false) {
+    if (!first) co_await Sleep(kRetryPause);
+    co_await socket_.async_wait(Socket::wait_error, kAwaitResult);
+  }
+}
+
+}  // namespace shapecache::server

@@ -91,11 +91,13 @@ class SHAPECACHE_EXPORT Client {
   // Needs no daemon.
   [[nodiscard]] shapecache::LocalStats LocalStats() const;
 
-  // For leak hunts: prints each live shared handle and, if SHAPECACHE_TRACK_HANDLES=1 was set at
-  // Connect, the stack that made it.
+  // For leak hunts: prints how many shared handles are live and, if SHAPECACHE_TRACK_HANDLES=1 was
+  // set at Connect, their keys and the stacks that made them.
   void PrintHandles(std::ostream& out) const;
 
  private:
+  friend class internal::Handles;
+
   explicit Client(internal::Session* session) noexcept : session_(session) {}
 
   internal::Session* session_;

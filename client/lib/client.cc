@@ -1,0 +1,72 @@
+#include "shapecache/client.h"
+
+#include <utility>
+
+#include "client/lib/handle_factory.h"
+#include "client/lib/session.h"
+#include "core/shape/refuse.h"
+
+namespace shapecache {
+namespace {
+
+using internal::Handles;
+using internal::Held;
+using internal::Key;
+
+template <typename Handle, typename Request, typename ToKey>
+std::vector<Handle> GetOrCreateAll(internal::Session& session, std::span<const Request> requests,
+                                   ToKey to_key, Handle (*to_handle)(Held) noexcept) {
+  std::vector<Key> keys;
+  keys.reserve(requests.size());
+  try {
+    for (const Request& request : requests) keys.push_back(to_key(request));
+  } catch (const Error& error) {
+    internal::Refuse("item ", keys.size(), " of the batch: ", error.what());
+  }
+  std::vector<Held> answers(keys.size());
+  session.GetOrCreate(keys, answers);
+  std::vector<Handle> handles;
+  handles.reserve(answers.size());
+  for (Held& answer : answers) handles.push_back(to_handle(std::move(answer)));
+  return handles;
+}
+
+}  // namespace
+
+Client Client::Connect(const ClientOptions& options) {
+  return Client(internal::Session::Open(options));
+}
+
+Client::~Client() {
+  if (session_ != nullptr) session_->Close();
+}
+
+std::vector<ShapeRef> Client::GetOrCreateBatch(std::span<const RawWords> shapes) const {
+  return GetOrCreateAll<ShapeRef>(*session_, shapes, internal::ShapeKey, Handles::Shape);
+}
+
+std::vector<TadRef> Client::GetOrCreateTadBatch(std::span<const TadRequest> requests) const {
+  const auto to_key = [](const TadRequest& request) {
+    return internal::TadKey(request.shape, request.dims, request.keep_dims);
+  };
+  return GetOrCreateAll<TadRef>(*session_, requests, to_key, Handles::Tad);
+}
+
+ReshapedRef Client::Reshape(RawWords shape, Int64s extents, std::optional<Order> order) const {
+  const Reshaped result = Shape(shape).Reshape(extents, order);
+  return {GetOrCreate(result.shape), result.needs_copy};
+}
+
+bool Client::Exists(RawWords shape) const { return session_->Exists(internal::ShapeKey(shape)); }
+
+bool Client::Exists(RawWords shape, Int64s dims, bool keep_dims) const {
+  return session_->Exists(internal::TadKey(shape, dims, keep_dims));
+}
+
+Stats Client::Stats() const { return session_->PoolStats(); }
+
+LocalStats Client::LocalStats() const { return session_->OwnStats(); }
+
+void Client::PrintHandles(std::ostream& out) const { session_->PrintHandles(out); }
+
+}  // namespace shapecache

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "core/arena/lease_layout.h"
+#include "core/arena/record.h"
+
+namespace shapecache::internal {
+
+class Attachment;
+
+// What a handle and its copies share. A shared record's hold owns one cell of a lease, and never
+// changes cell: a scan could miss a hold that moved. A private copy's hold heads its allocation.
+struct Hold {
+  // Handles beyond the first, so that a sole owner need never write it.
+  std::atomic<uint32_t> copies = 0;
+  // What `cell` says, in private memory: after a fork the lease is the parent's to change. It is
+  // set only while the cell is, so whatever a child inherits was protected at the fork.
+  std::atomic<Offset> record = Offset::kNone;
+  LeaseCell* cell = nullptr;         // Null for a private copy,
+  Attachment* attachment = nullptr;  // as is this.
+  Hold* next_free = nullptr;
+
+  void Clear() noexcept {
+    record.store(Offset::kNone, std::memory_order_relaxed);
+    // Release pairs with the load in Lease::ReadHolds: our reads come before the record's reuse.
+    cell->store(Offset::kNone, std::memory_order_release);
+  }
+};
+
+// Lets go of one handle's share. For a shared record, this may take the process lock.
+struct HoldReleaser {
+  void operator()(Hold* hold) const noexcept;
+};
+
+// A record with one share of its hold: a handle without its public type.
+struct Held {
+  const Record* record = nullptr;
+  std::unique_ptr<Hold, HoldReleaser> hold;
+
+  explicit operator bool() const noexcept { return record != nullptr; }
+
+  [[nodiscard]] Held Share() const noexcept {
+    hold->copies.fetch_add(1, std::memory_order_relaxed);
+    return {record, std::unique_ptr<Hold, HoldReleaser>(hold.get())};
+  }
+};
+
+}  // namespace shapecache::internal

@@ -1,0 +1,95 @@
+// Client::Pin and PinTad: handles that are kept for the life of the process.
+#include <array>
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "client/lib/handle_factory.h"
+#include "client/lib/session.h"
+
+namespace shapecache {
+namespace internal {
+namespace {
+
+// A map from keys to handles that only grows: a hash trie in which every node is an entry.
+//
+// Thread-safe and lock-free, so also safe across fork(). Never destroyed.
+template <typename Handle>
+class PinTable {
+ public:
+  // The handle for `key`, which need not be valid but must be hashable; null if there is none.
+  const Handle* Find(const Key& key) noexcept {
+    const Node* node = Walk(key).load(std::memory_order_acquire);
+    return node != nullptr && HasKey(*node->record, key) ? &node->handle : nullptr;
+  }
+
+  // Returns `handle`, or the one that another thread added first.
+  const Handle& Add(const Record& record, Handle handle) {
+    auto fresh = std::make_unique<Node>(&record, std::move(handle));
+    for (;;) {
+      Node* rival = nullptr;
+      // Release pairs with the acquires here and in Walk: who sees a node sees all of it.
+      if (Walk(record.key())
+              .compare_exchange_strong(rival, fresh.get(), std::memory_order_acq_rel)) {
+        return fresh.release()->handle;
+      }
+      if (HasKey(*rival->record, record.key())) return rival->handle;
+    }
+  }
+
+ private:
+  struct Node {
+    Node(const Record* of, Handle with) : record(of), handle(std::move(with)) {}
+
+    const Record* record;
+    Handle handle;
+    std::array<std::atomic<Node*>, 4> children{};
+  };
+
+  static constexpr int kRootBits = 12;
+
+  // The link that has `key`, or that was empty where it would go.
+  std::atomic<Node*>& Walk(const Key& key) noexcept {
+    uint64_t hash = HashKey(ProcessSeed(), key);
+    std::atomic<Node*>* link = &roots_[hash >> (64 - kRootBits)];
+    for (;; hash >>= 2) {
+      Node* node = link->load(std::memory_order_acquire);
+      if (node == nullptr || HasKey(*node->record, key)) return *link;
+      link = &node->children[hash % 4];
+    }
+  }
+
+  std::array<std::atomic<Node*>, size_t{1} << kRootBits> roots_{};
+};
+
+constinit PinTable<ShapeRef> pinned_shapes;
+constinit PinTable<TadRef> pinned_packs;
+
+}  // namespace
+}  // namespace internal
+
+const ShapeRef& Client::Pin(RawWords shape) const {
+  if (internal::IsHashable(shape.words().size())) {
+    if (const ShapeRef* pinned = internal::pinned_shapes.Find({.words = shape.words()})) {
+      return *pinned;
+    }
+  }
+  internal::Held held = session_->GetOrCreate(internal::ShapeKey(shape));
+  const internal::Record& record = *held.record;
+  return internal::pinned_shapes.Add(record, internal::Handles::Shape(std::move(held)));
+}
+
+const TadRef& Client::PinTad(RawWords shape, Int64s dims, bool keep_dims) const {
+  if (const std::optional<internal::Key> key = internal::TryTadKey(shape.words(), dims, keep_dims);
+      key && internal::IsHashable(key->words.size())) {
+    if (const TadRef* pinned = internal::pinned_packs.Find(*key)) return *pinned;
+  }
+  internal::Held held = session_->GetOrCreate(internal::TadKey(shape, dims, keep_dims));
+  const internal::Record& pack = *held.record;
+  const ShapeRef& tad_shape = Pin(RawWords(pack.tad_shape().words()));
+  return internal::pinned_packs.Add(
+      pack, internal::Handles::Tad(tad_shape.words(), pack, held.hold.release()));
+}
+
+}  // namespace shapecache

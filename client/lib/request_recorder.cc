@@ -1,0 +1,90 @@
+#include "client/lib/request_recorder.h"
+
+#include <execinfo.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <ostream>
+#include <system_error>
+
+#include "client/lib/process_lock.h"
+#include "client/lib/warn.h"
+#include "core/os/environment.h"
+
+namespace shapecache::internal {
+namespace {
+
+constexpr int kMaxFrames = 32;
+constexpr size_t kKeysShownPerStack = 3;
+
+bool IsOn(const std::string& value) { return !value.empty() && value != "0"; }
+
+void PrintStack(const std::vector<void*>& stack, std::ostream& out) {
+  const std::unique_ptr<char*, decltype(&std::free)> symbols(
+      backtrace_symbols(stack.data(), static_cast<int>(stack.size())), std::free);
+  for (size_t i = 0; symbols && i < stack.size(); ++i) out << "    at " << symbols.get()[i] << '\n';
+}
+
+}  // namespace
+
+RequestRecorder::RequestRecorder() : track_handles_(IsOn(Environment("SHAPECACHE_TRACK_HANDLES"))) {
+  const std::string path = Environment("SHAPECACHE_TRACE");
+  if (path.empty()) return;
+  trace_ = UniqueFd(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (!trace_) {
+    const std::string cause = std::generic_category().message(errno);
+    Warn("cannot open SHAPECACHE_TRACE=" + path + ": " + cause + "; recording nothing");
+  }
+}
+
+void RequestRecorder::Record(const Held& answer) {
+  std::string key = FormatKeyLine(answer.record->key());
+  if (trace_) {
+    // One append per line: threads and processes can share the file, and a kill loses nothing.
+    const std::string line = key + '\n';
+    if (write(trace_.get(), line.data(), line.size()) != std::ssize(line) &&
+        !trace_failed_.exchange(true)) {
+      Warn("cannot write to SHAPECACHE_TRACE, so the trace is incomplete");
+    }
+  }
+  if (!track_handles_ || answer.hold->cell == nullptr) return;
+  std::vector<void*> stack(kMaxFrames);
+  stack.resize(backtrace(stack.data(), kMaxFrames));
+  const ProcessLock lock(ProcessMutex());
+  origins_[answer.hold.get()] = {std::move(key), std::move(stack)};
+}
+
+std::vector<RequestRecorder::Origin> RequestRecorder::OriginsOf(
+    const std::vector<const Hold*>& holds) const {
+  std::vector<Origin> origins;
+  for (const Hold* hold : holds) {
+    const auto found = origins_.find(hold);
+    if (found != origins_.end()) origins.push_back(found->second);
+  }
+  return origins;
+}
+
+void RequestRecorder::Print(size_t handles, const std::vector<Origin>& origins,
+                            std::ostream& out) const {
+  out << "live shared handles: " << handles << '\n';
+  if (!track_handles_) out << "set SHAPECACHE_TRACK_HANDLES=1 to see where they were made\n";
+
+  std::map<std::vector<void*>, std::vector<const Origin*>> by_stack;
+  for (const Origin& origin : origins) by_stack[origin.stack].push_back(&origin);
+  std::multimap<size_t, const std::vector<const Origin*>*, std::greater<>> by_size;
+  for (const auto& [stack, group] : by_stack) by_size.emplace(group.size(), &group);
+  for (const auto& [size, group] : by_size) {
+    out << '\n' << size << " made here, such as:\n";
+    for (size_t i = 0; i < std::min(size, kKeysShownPerStack); ++i) {
+      out << "  " << (*group)[i]->key << '\n';
+    }
+    PrintStack(group->front()->stack, out);
+  }
+}
+
+}  // namespace shapecache::internal

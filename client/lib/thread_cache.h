@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "client/lib/attachment.h"
+#include "client/lib/hold.h"
+
+namespace shapecache::internal {
+
+class Session;
+
+// What one thread needs to hit in one client with no lock: spare holds, and a lane to count in.
+// It keeps its session and its attachment in memory, and ends with its thread.
+//
+// Only its thread uses it.
+class ThreadCache {
+ public:
+  // The cache of the client that this thread used last, or null.
+  static ThreadCache* Recent() noexcept { return recent_; }
+  // Makes this thread's cache for `session` the recent one. Do not hold the process lock.
+  static ThreadCache& For(Session& session);
+
+  explicit ThreadCache(Session& session);
+  ThreadCache(const ThreadCache&) = delete;
+  ThreadCache& operator=(const ThreadCache&) = delete;
+  ~ThreadCache();
+
+  // Whether hits for `session` may skip it altogether.
+  [[nodiscard]] bool Serves(const Session* session) const noexcept {
+    return direct_ == session && spare_ != nullptr;
+  }
+
+  // Whether Find can work, on an attachment that is not retired.
+  [[nodiscard]] bool ready() const noexcept {
+    return spare_ != nullptr && !attachment_->reader().retired();
+  }
+  // Moves to `attachment`, which may be null, and takes holds if it has none. Returns whether it
+  // has one now. Call under the process lock.
+  bool Restock(const std::shared_ptr<Attachment>& attachment) noexcept;
+
+  struct Found {
+    const Record* record = nullptr;
+    Hold* hold = nullptr;
+  };
+
+  // These two need a spare hold. Find counts no hit. Claim takes a record that a grant protects.
+  [[gnu::always_inline]] Found Find(const Key& key) noexcept {
+    const Offset record = attachment_->reader().Find(key, *spare_->cell);
+    if (record != Offset::kNone) [[likely]] {
+      return Occupy(record);
+    }
+    spare_->Clear();
+    return {};
+  }
+  Found Claim(Offset record) noexcept {
+    spare_->cell->store(record);
+    return Occupy(record);
+  }
+
+  // Counts a hit on what Find returned. Returns true once in some thousands.
+  [[gnu::always_inline]] bool CountHit(const Key& key, const Hold& hold) noexcept {
+    attachment_->uses().Set(hold.record.load(std::memory_order_relaxed));
+    // No other thread writes this lane, so it takes no read-modify-write.
+    std::atomic<uint64_t>& counter = key.is_tad() ? lane_->tad_hits : lane_->shape_hits;
+    const uint64_t hits = counter.load(std::memory_order_relaxed) + 1;
+    counter.store(hits, std::memory_order_relaxed);
+    return hits % kHitsPerCheck == 0;
+  }
+
+  // Clears `hold` and keeps it as a spare, if it is of this cache's attachment and there is room.
+  [[gnu::always_inline]] bool TryKeep(Hold& hold) noexcept {
+    if (hold.attachment != attachment_.get() || room_ == 0) return false;
+    hold.Clear();
+    Keep(hold);
+    return true;
+  }
+
+  [[nodiscard]] Attachment& attachment() const noexcept { return *attachment_; }
+
+ private:
+  static constexpr uint64_t kHitsPerCheck = 4096;
+
+  static void DestroyAll(void* ignored) noexcept;
+
+  void Keep(Hold& hold) noexcept {
+    hold.next_free = spare_;
+    spare_ = &hold;
+    --room_;
+  }
+  Found Occupy(Offset record) noexcept {
+    Hold* hold = spare_;
+    spare_ = hold->next_free;
+    ++room_;
+    hold->record.store(record, std::memory_order_relaxed);
+    return {&attachment_->reader().RecordAt(record), hold};
+  }
+
+  // Heads the list of this thread's caches. A plain pointer, so that reading it is one load.
+  static inline constinit thread_local ThreadCache* recent_ = nullptr;
+
+  const Session* const direct_;  // Null if the session records every request.
+  Hold* spare_ = nullptr;
+  uint32_t room_ = 0;  // For more spares; 0 without an attachment.
+  Lane* lane_ = nullptr;
+  std::shared_ptr<Attachment> attachment_;
+  const std::shared_ptr<Session> session_;
+  ThreadCache* next_ = nullptr;
+};
+
+}  // namespace shapecache::internal

@@ -1,0 +1,64 @@
+#include "tests/support/test_daemon.h"
+
+#include <csignal>
+#include <filesystem>
+#include <stdexcept>
+#include <utility>
+
+namespace shapecache::test {
+
+std::string ProgramPath(const std::string& name) { return SHAPECACHE_BIN_DIR "/" + name; }
+
+Shape NumberedShape(int64_t index) {
+  return Shape::Dense(DType::kFloat32, {2 + index % 7, 3, 1 + index / 7});
+}
+
+TestDaemon::TestDaemon(DaemonOptions options) : options_(std::move(options)) { Start(); }
+
+void TestDaemon::Start() {
+  std::vector<std::string> argv = {ProgramPath("shapecached"), "--runtime-dir=" + runtime_dir(),
+                                   "--memory-limit=" + std::to_string(options_.memory_limit),
+                                   "--metrics-listen=" + options_.metrics_listen};
+  argv.insert(argv.end(), options_.flags.begin(), options_.flags.end());
+  std::filesystem::remove(log_path());
+  process_ = Process::Spawn(argv, log_path());
+  const auto ready = [&] { return log().find("ready") != std::string::npos; };
+  if (!Eventually([&] { return !process_.running() || ready(); }) || !process_.running()) {
+    throw std::runtime_error("shapecached did not start:\n" + log());
+  }
+}
+
+void TestDaemon::Kill() {
+  process_.Signal(SIGKILL);
+  process_.Wait();
+}
+
+int TestDaemon::Stop() {
+  process_.Signal(SIGTERM);
+  return process_.Wait();
+}
+
+Client TestDaemon::Connect() const {
+  return Connect({.deadline = std::chrono::seconds(60), .strict = true});
+}
+
+Client TestDaemon::Connect(ClientOptions options) const {
+  options.runtime_dir = runtime_dir();
+  return Client::Connect(options);
+}
+
+void TestDaemon::Churn(uint64_t bytes) {
+  constexpr size_t kBatch = 256;
+  const Client client = Connect();
+  for (uint64_t sent = 0; sent < bytes;) {
+    std::vector<Shape> shapes;
+    shapes.reserve(kBatch);
+    while (shapes.size() < kBatch) {
+      shapes.push_back(Shape::Dense(DType::kInt16, {++churned_, 5, 11}));
+      sent += shapes.back().words().size_bytes();
+    }
+    client.GetOrCreateBatch(std::vector<RawWords>(shapes.begin(), shapes.end()));
+  }
+}
+
+}  // namespace shapecache::test

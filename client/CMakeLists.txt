@@ -18,6 +18,7 @@ add_library(shapecache_client_objects OBJECT
 target_include_directories(shapecache_client_objects PUBLIC include)
 target_link_libraries(shapecache_client_objects PUBLIC shapecache_core)
 add_subdirectory(c)
+add_subdirectory(device)
 
 function(shapecache_add_client_library name kind)
   set(target shapecache_${name})

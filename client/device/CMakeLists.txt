@@ -1,0 +1,1 @@
+target_sources(shapecache_client_objects PRIVATE device_mirror.cc)

@@ -6,6 +6,7 @@ project(shapecache
 
 # As a subproject only the client library is built, which needs neither gRPC nor Boost.
 option(SHAPECACHE_BUILD_PROGRAMS "Build shapecached and the CLI" ${PROJECT_IS_TOP_LEVEL})
+option(SHAPECACHE_BUILD_PYTHON "Build the Python extension module" OFF)
 option(SHAPECACHE_WERROR "Treat warnings as errors" OFF)
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests, benchmarks and examples" ${SHAPECACHE_BUILD_PROGRAMS})
@@ -21,6 +22,9 @@ include(cmake/compiler.cmake)
 
 add_subdirectory(core)
 add_subdirectory(client)
+if(SHAPECACHE_BUILD_PYTHON)
+  add_subdirectory(client/python)
+endif()
 if(SHAPECACHE_BUILD_PROGRAMS)
   add_subdirectory(core/pool)
   add_subdirectory(core/text)

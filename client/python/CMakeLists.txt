@@ -1,0 +1,22 @@
+# The extension module shapecache._native. pyproject.toml packs it with the Python files.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+
+Python_add_library(shapecache_python MODULE WITH_SOABI
+  native/arguments.cc
+  native/arrays.cc
+  native/client.cc
+  native/cpython.cc
+  native/handles.cc
+  native/module.cc
+  native/shape_argument.cc
+  native/stats.cc)
+target_include_directories(shapecache_python PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(shapecache_python PRIVATE SHAPECACHE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(shapecache_python PRIVATE shapecache::client_static)
+
+# The library inside stays private, so that another copy in the process cannot be mixed up with it.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
+target_link_options(shapecache_python PRIVATE LINKER:--version-script=${exports})
+set_target_properties(shapecache_python PROPERTIES OUTPUT_NAME _native LINK_DEPENDS ${exports})
+
+install(TARGETS shapecache_python LIBRARY DESTINATION shapecache COMPONENT python EXCLUDE_FROM_ALL)

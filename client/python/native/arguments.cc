@@ -1,0 +1,129 @@
+#include "client/python/native/arguments.h"
+
+#include <algorithm>
+#include <string>
+
+namespace shapecache::python {
+namespace {
+
+// Far more spellings than a program uses. Further ones are parsed on every call.
+constexpr Py_ssize_t kMaxKnownDTypes = 256;
+
+size_t IndexOf(PyObject* keyword, std::span<PyObject* const> names) {
+  // A keyword that is written in the source is interned, like the names.
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == keyword) return i;
+  }
+  const auto equals = [&](PyObject* name) { return PyUnicode_Compare(name, keyword) == 0; };
+  return std::ranges::find_if(names, equals) - names.begin();
+}
+
+[[gnu::cold]] int64_t ConvertToInt64(PyObject* item, const char* name) {
+  const Owned keep(Py_NewRef(item));  // Its __index__ could drop it from the list that it is in.
+  if (PyIndex_Check(item) == 0) {
+    ThrowTypeError("%s must be integers, not %s", name, Py_TYPE(item)->tp_name);
+  }
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(item, &overflow);
+  if (overflow != 0) {
+    throw Error(ErrorCode::kInvalidArgument,
+                std::string(name) + " has a value that does not fit in 64 bits");
+  }
+  if (value == -1 && PyErr_Occurred() != nullptr) throw PythonError();
+  return value;
+}
+
+int64_t Int64Of(PyObject* item, const char* name) {
+  if (PyLong_CheckExact(item)) {
+    int overflow = 0;
+    const int64_t value = PyLong_AsLongLongAndOverflow(item, &overflow);
+    if (overflow == 0) return value;
+  }
+  return ConvertToInt64(item, name);
+}
+
+[[noreturn]] void ThrowTooLong(Py_ssize_t size, const char* name) {
+  throw Error(ErrorCode::kInvalidArgument, std::string(name) + " has " + std::to_string(size) +
+                                               " values: a shape has at most " +
+                                               std::to_string(internal::kMaxRank) + " axes and " +
+                                               std::to_string(internal::kMaxWords) + " words");
+}
+
+DType ParseDTypeObject(PyObject* dtype) {
+  if (dtype == reinterpret_cast<PyObject*>(&PyFloat_Type) ||
+      dtype == reinterpret_cast<PyObject*>(&PyLong_Type)) {
+    ThrowTypeError("dtype %R has 64 bits in NumPy and 32 in ND4J: name the width", dtype);
+  }
+  const Owned name =
+      Own(PyType_Check(dtype) ? PyObject_GetAttrString(dtype, "__name__") : PyObject_Str(dtype));
+  return ParseDType(TextOf(name.get()));
+}
+
+}  // namespace
+
+void BindKeywords(const char* function, const Call& call, std::span<PyObject* const> names,
+                  std::span<PyObject*> values) {
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(call.keywords); ++i) {
+    PyObject* const keyword = PyTuple_GET_ITEM(call.keywords, i);
+    const size_t index = IndexOf(keyword, names);
+    if (index == names.size()) {
+      ThrowTypeError("%s() got an unexpected keyword argument %R", function, keyword);
+    }
+    if (values[index] != nullptr) {
+      ThrowTypeError("%s() got multiple values for argument %R", function, keyword);
+    }
+    values[index] = call.args[call.positional_count + i];
+  }
+}
+
+IntList::IntList(PyObject* integers, const char* name) {
+  if (PyTuple_Check(integers) || PyList_Check(integers)) {
+    CopyItems(integers, name);
+  } else if (PySequence_Check(integers) != 0) {
+    const Py_ssize_t size = PySequence_Size(integers);
+    if (size < 0) throw PythonError();
+    if (size > std::ssize(values_)) ThrowTooLong(size, name);
+    CopyItems(Own(PySequence_Tuple(integers)).get(), name);
+  } else {
+    values_[size_++] = Int64Of(integers, name);
+  }
+}
+
+void IntList::CopyItems(PyObject* tuple_or_list, const char* name) {
+  // The size is read on every turn, since an item's __index__ could change a list.
+  Py_ssize_t count = 0;
+  for (; count < PySequence_Fast_GET_SIZE(tuple_or_list); ++count) {
+    if (count == std::ssize(values_)) ThrowTooLong(PySequence_Fast_GET_SIZE(tuple_or_list), name);
+    values_[count] = Int64Of(PySequence_Fast_GET_ITEM(tuple_or_list, count), name);
+  }
+  size_ = count;
+}
+
+DType DTypeOf(PyObject* dtype) {
+  static PyObject* const known = Checked(PyDict_New());  // From a spelling to its DType's value.
+  if (PyObject* const value = PyDict_GetItemWithError(known, dtype)) {
+    return static_cast<DType>(PyLong_AsLong(value));
+  }
+  if (PyErr_Occurred() != nullptr) throw PythonError();
+  const DType parsed = ParseDTypeObject(dtype);
+  if (PyDict_GET_SIZE(known) < kMaxKnownDTypes &&
+      PyDict_SetItem(known, dtype, Own(PyLong_FromLong(static_cast<int>(parsed))).get()) < 0) {
+    throw PythonError();
+  }
+  return parsed;
+}
+
+std::optional<Order> OrderOf(PyObject* order) {
+  if (!Given(order)) return std::nullopt;
+  if (!PyUnicode_Check(order)) ThrowTypeError("order must be 'c', 'f' or None, not %R", order);
+  return ParseOrder(TextOf(order));
+}
+
+bool FlagOf(PyObject* flag) {
+  if (flag == nullptr) return false;
+  const int truth = PyObject_IsTrue(flag);
+  if (truth < 0) throw PythonError();
+  return truth != 0;
+}
+
+}  // namespace shapecache::python

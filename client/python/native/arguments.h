@@ -1,0 +1,79 @@
+// From Python arguments to C++ values. With tuples or lists of ints, nothing here allocates.
+//
+// An argument of the wrong type raises TypeError; a wrong value throws Error(kInvalidArgument).
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "client/python/native/cpython.h"
+#include "core/shape/key.h"
+#include "shapecache/shape.h"
+
+namespace shapecache::python {
+
+// A call in the METH_FASTCALL | METH_KEYWORDS convention.
+struct Call {
+  PyObject* const* args;
+  Py_ssize_t positional_count;
+  PyObject* keywords;  // A tuple of the names of the remaining `args`, or null.
+};
+
+// Puts each keyword argument of `call` where its name is in `names`.
+void BindKeywords(const char* function, const Call& call, std::span<PyObject* const> names,
+                  std::span<PyObject*> values);
+
+// A function's N parameters, of which the first `max_positional` may be passed by position.
+template <size_t N>
+class Signature {
+ public:
+  Signature(const char* function, Py_ssize_t max_positional, std::array<const char*, N> names)
+      : function_(function), max_positional_(max_positional) {
+    for (size_t i = 0; i < N; ++i) names_[i] = Checked(PyUnicode_InternFromString(names[i]));
+  }
+
+  // Borrowed references, in the order of the names. An argument that was not passed is null.
+  std::array<PyObject*, N> Bind(const Call& call) const {
+    if (call.positional_count > max_positional_) {
+      ThrowTypeError("%s() takes at most %zd positional arguments (%zd given)", function_,
+                     max_positional_, call.positional_count);
+    }
+    std::array<PyObject*, N> values;
+    for (Py_ssize_t i = 0; i < std::ssize(values); ++i) {
+      values[i] = i < call.positional_count ? call.args[i] : nullptr;
+    }
+    if (call.keywords != nullptr) BindKeywords(function_, call, names_, values);
+    return values;
+  }
+
+ private:
+  const char* function_;
+  Py_ssize_t max_positional_;
+  std::array<PyObject*, N> names_;
+};
+
+// A copy of an integer, or of a sequence of them that is no longer than the longest shape.
+class IntList {
+ public:
+  // `name` is for messages.
+  IntList(PyObject* integers, const char* name);
+
+  [[nodiscard]] std::span<int64_t> values() { return {values_.data(), size_}; }
+
+ private:
+  void CopyItems(PyObject* tuple_or_list, const char* name);
+
+  size_t size_ = 0;
+  std::array<int64_t, internal::kMaxWords> values_;  // Not initialised beyond `size_`.
+};
+
+// A name, a NumPy or PyTorch dtype, or a NumPy scalar type.
+DType DTypeOf(PyObject* dtype);
+// These two take null for an argument that was not passed.
+std::optional<Order> OrderOf(PyObject* order);
+bool FlagOf(PyObject* flag);
+
+}  // namespace shapecache::python

@@ -1,0 +1,14 @@
+// The shapes of other libraries' arrays. Their data is never read, so it may be on any device.
+#pragma once
+
+#include <optional>
+
+#include "client/python/native/cpython.h"
+#include "shapecache/shape.h"
+
+namespace shapecache::python {
+
+// For a NumPy array or a DLPack tensor. Raises TypeError for anything else.
+Shape ShapeOfArray(PyObject* array, std::optional<Order> order);
+
+}  // namespace shapecache::python

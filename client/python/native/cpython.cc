@@ -1,0 +1,61 @@
+#include "client/python/native/cpython.h"
+
+#include <new>
+
+#include "shapecache/error.h"
+
+namespace shapecache::python {
+namespace {
+
+const char* ClassNameOf(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kInvalidArgument:
+      return "InvalidArgumentError";
+    case ErrorCode::kUnavailable:
+      return "UnavailableError";
+    case ErrorCode::kExhausted:
+      return "ExhaustedError";
+    case ErrorCode::kIncompatible:
+      return "IncompatibleError";
+    case ErrorCode::kPermissionDenied:
+      return "PermissionDeniedError";
+  }
+  return "Error";
+}
+
+// If a step fails, its own error is the one raised.
+void Raise(const Error& error) {
+  const Owned errors(PyImport_ImportModule("shapecache._errors"));
+  if (!errors) return;
+  const Owned type(PyObject_GetAttrString(errors.get(), ClassNameOf(error.code())));
+  // Unlike PyErr_SetString, this copes with a path that is not UTF-8.
+  if (type) PyErr_Format(type.get(), "%s", error.what());
+}
+
+}  // namespace
+
+std::string_view TextOf(PyObject* text) {
+  Py_ssize_t size = 0;
+  const char* const data = Checked(PyUnicode_AsUTF8AndSize(text, &size));
+  return {data, static_cast<size_t>(size)};
+}
+
+PyObject* NewText(std::string_view text) {
+  return PyUnicode_FromStringAndSize(text.data(), std::ssize(text));
+}
+
+void RaiseCurrentException() {
+  try {
+    throw;
+  } catch (const PythonError&) {
+    return;
+  } catch (const Error& error) {
+    Raise(error);
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_Format(PyExc_RuntimeError, "%s", error.what());
+  }
+}
+
+}  // namespace shapecache::python

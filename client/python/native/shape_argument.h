@@ -1,0 +1,42 @@
+// The several ways to name a shape in a call.
+#pragma once
+
+#include "client/python/native/arguments.h"
+#include "client/python/native/cpython.h"
+#include "shapecache/handles.h"
+#include "shapecache/shape.h"
+
+namespace shapecache::python {
+
+// Borrowed arguments. Any may be null or None.
+struct ShapeArgument {
+  PyObject* shape;
+  PyObject* dtype;
+  PyObject* strides;
+  PyObject* order;
+  PyObject* words;
+};
+
+// Builds the shape of extents and a dtype, or of an array.
+Shape BuildShape(const ShapeArgument& argument);
+
+// Returns `use(words)`. The words may be read without the GIL, and have not all been validated.
+template <typename Use>
+PyObject* WithWords(const ShapeArgument& argument, const Use& use) {
+  const bool has_layout = Given(argument.dtype) || Given(argument.strides) || Given(argument.order);
+  if (Given(argument.words)) {
+    if (Given(argument.shape) || has_layout) {
+      ThrowTypeError("%s", "words cannot be combined with shape, dtype, strides or order");
+    }
+    IntList words(argument.words, "words");
+    return use(RawWords(words.values()));
+  }
+  if (!Given(argument.shape)) ThrowTypeError("%s", "a shape, or words, must be given");
+  if (Boxed<ShapeRef>::Is(argument.shape)) {
+    if (has_layout) ThrowTypeError("%s", "a ShapeRef has its own dtype, strides and order");
+    return use(Boxed<ShapeRef>::Of(argument.shape));
+  }
+  return use(BuildShape(argument));
+}
+
+}  // namespace shapecache::python

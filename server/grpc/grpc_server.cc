@@ -1,0 +1,205 @@
+#include "server/grpc/grpc_server.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <future>
+#include <list>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include <grpc/support/log.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include "server/grpc/acceptor.h"
+#include "server/grpc/calls.h"
+#include "server/log.h"
+
+namespace shapecache::server {
+namespace {
+
+using internal::UniqueFd;
+// Takes accepted connections into the server, all with the same credentials.
+using Entrance = grpc::experimental::ExternalConnectionAcceptor;
+
+constexpr int kThreads = 4;
+constexpr int kMaxReflectionThreads = 32;  // gRPC's reflection takes one for each open stream.
+constexpr int kMaxCallsPerConnection = 64;
+constexpr int kMaxRequestBytes = 1 << 20;  // A full batch of rank-32 shapes fits.
+constexpr size_t kMaxBufferBytes = size_t{64} << 20;
+constexpr int kHandshakeMs = 10'000;
+constexpr int kKeepaliveMs = 30'000;
+constexpr int kMaxIdleMs = 300'000;
+constexpr std::chrono::seconds kStopGrace(1);
+
+void ForwardLog(gpr_log_func_args* entry) {
+  Log(entry->severity == GPR_LOG_SEVERITY_ERROR ? Severity::kWarning : Severity::kDebug,
+      std::string("gRPC: ") + entry->message);
+}
+
+void SetLimits(grpc::ServerBuilder& builder) {
+  grpc::ResourceQuota quota;
+  builder.SetResourceQuota(quota.SetMaxThreads(kMaxReflectionThreads).Resize(kMaxBufferBytes));
+  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+  // gRPC 1.51 would inflate a compressed request to any size.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kMaxIdleMs);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+}
+
+std::shared_ptr<grpc::ServerCredentials> TcpCredentials(const TlsFiles& files) {
+  if (!files.enabled()) return grpc::InsecureServerCredentials();
+  const TlsPems pems = LoadTls(files);
+  grpc::SslServerCredentialsOptions options(
+      GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = pems.client_ca;
+  options.pem_key_cert_pairs = {{pems.key, pems.certificate}};
+  return grpc::SslServerCredentials(options);
+}
+
+std::unique_ptr<Entrance> AddEntrance(grpc::ServerBuilder& builder,
+                                      std::shared_ptr<grpc::ServerCredentials> credentials) {
+  return builder.experimental().AddExternalConnectionAcceptor(
+      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+      std::move(credentials));
+}
+
+void Enter(Entrance& entrance, UniqueFd connection) {
+  Entrance::NewConnectionParameters parameters{.fd = connection.Release()};
+  entrance.HandleNewConnection(&parameters);
+}
+
+bool PeerIsOwnerOrRoot(int connection) {
+  ucred peer{};
+  socklen_t size = sizeof(peer);
+  return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         (peer.uid == 0 || peer.uid == geteuid());
+}
+
+template <typename Base, typename Request, typename Response>
+void AwaitUnary(const std::shared_ptr<CallContext>& context, const char* method,
+                void (Base::*requester)(grpc::ServerContext*, Request*,
+                                        grpc::ServerAsyncResponseWriter<Response>*,
+                                        grpc::CompletionQueue*, grpc::ServerCompletionQueue*,
+                                        void*)) {
+  UnaryCall<Request, Response>::Await(context, method, requester);
+}
+
+void AwaitEachMethod(const std::shared_ptr<CallContext>& context) {
+  AwaitUnary(context, "GetOrCreate", &Service::RequestGetOrCreate);
+  AwaitUnary(context, "GetOrCreateTad", &Service::RequestGetOrCreateTad);
+  AwaitUnary(context, "GetOrCreateBatch", &Service::RequestGetOrCreateBatch);
+  AwaitUnary(context, "GetOrCreateTadBatch", &Service::RequestGetOrCreateTadBatch);
+  AwaitUnary(context, "Reshape", &Service::RequestReshape);
+  AwaitUnary(context, "Exists", &Service::RequestExists);
+  AwaitUnary(context, "Stats", &Service::RequestStats);
+  AwaitUnary(context, "List", &Service::RequestList);
+  AwaitUnary(context, "ListClients", &Service::RequestListClients);
+  AwaitUnary(context, "Clear", &Service::RequestClear);
+  OffsetsCall::Await(context);
+}
+
+void RunCalls(grpc::ServerCompletionQueue& queue) {
+  void* tag = nullptr;
+  bool ok = false;
+  while (queue.Next(&tag, &ok)) static_cast<Call*>(tag)->Proceed(ok);
+}
+
+}  // namespace
+
+class GrpcServer::Impl {
+ public:
+  Impl(internal::Pool& pool, Traffic& traffic, GrpcOptions options) : options_(std::move(options)) {
+    gpr_set_log_function(ForwardLog);
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+
+    grpc::ServerBuilder builder;
+    SetLimits(builder);
+    tcp_ = AddEntrance(builder, TcpCredentials(options_.tls));
+    // The two look alike on the wire. A call can tell them apart, and so knows who may clear.
+    owners_ = AddEntrance(builder, grpc::experimental::LocalServerCredentials(UDS));
+    others_ = AddEntrance(builder, grpc::InsecureServerCredentials());
+    builder.RegisterService(&service_);
+    queue_ = builder.AddCompletionQueue();
+    server_ = builder.BuildAndStart();
+    if (!server_) throw Error(ErrorCode::kUnavailable, "cannot start the gRPC server");
+    server_->GetHealthCheckService()->SetServingStatus(v1::ShapeCache::service_full_name(), true);
+
+    context_.reset(new CallContext{pool, traffic, options_, service_, *queue_});
+    for (int i = 0; i < kThreads; ++i) {
+      AwaitEachMethod(context_);
+      threads_.emplace_back(RunCalls, std::ref(*queue_));
+    }
+  }
+
+  ~Impl() {
+    for (Acceptor& acceptor : acceptors_) acceptor.Stop();
+    server_->GetHealthCheckService()->Shutdown();
+    // A deadline alone is not enough: gRPC first waits for any write that a peer does not read.
+    const auto deadline = std::chrono::system_clock::now() + kStopGrace;
+    const auto stopped = std::async(std::launch::async, [&] { server_->Shutdown(deadline); });
+    stopped.wait_for(kStopGrace);
+    for (Acceptor& acceptor : acceptors_) acceptor.Disconnect();
+    stopped.wait();
+    context_.reset();
+  }
+
+  void ServeUnix(UniqueFd listener) {
+    Serve(std::move(listener), [this](UniqueFd connection) {
+      Entrance& entrance = PeerIsOwnerOrRoot(connection.get()) ? *owners_ : *others_;
+      Enter(entrance, std::move(connection));
+    });
+  }
+
+  void ServeTcp(UniqueFd listener) {
+    Serve(std::move(listener), [this](UniqueFd connection) {
+      const int on = 1;
+      setsockopt(connection.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+      Enter(*tcp_, std::move(connection));
+    });
+  }
+
+ private:
+  void Serve(UniqueFd listener, std::function<void(UniqueFd)> on_connection) {
+    Traffic& traffic = context_->traffic;
+    acceptors_.emplace_back(std::move(listener),
+                            Acceptor::Options{options_.max_connections, std::move(on_connection),
+                                              [&traffic] { traffic.CountGrpcRefusal(); }});
+  }
+
+  const GrpcOptions options_;
+  Service service_;
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<Entrance> tcp_;
+  std::unique_ptr<Entrance> owners_;
+  std::unique_ptr<Entrance> others_;
+  std::vector<std::jthread> threads_;  // They end when the last call lets go of `context_`.
+  std::shared_ptr<CallContext> context_;
+  std::list<Acceptor> acceptors_;
+};
+
+GrpcServer::GrpcServer(internal::Pool& pool, Traffic& traffic, GrpcOptions options)
+    : impl_(std::make_unique<Impl>(pool, traffic, std::move(options))) {}
+
+GrpcServer::~GrpcServer() = default;
+
+void GrpcServer::ServeUnix(UniqueFd listener) { impl_->ServeUnix(std::move(listener)); }
+
+void GrpcServer::ServeTcp(UniqueFd listener) { impl_->ServeTcp(std::move(listener)); }
+
+}  // namespace shapecache::server

@@ -1,0 +1,37 @@
+// What each RPC does, apart from how it travels. All are thread-safe, and fail by throwing Error.
+#pragma once
+
+#include <string>
+
+#include "core/pool/pool.h"
+#include "server/grpc/offset_chunks.h"
+#include "shapecache/error.h"
+#include "shapecache/v1/shape_cache.pb.h"
+
+namespace shapecache::server {
+
+// The gRPC status that stands for an error, with a message of bounded length.
+v1::ItemError ToStatus(const Error& error);
+
+void Handle(internal::Pool& pool, const v1::GetOrCreateRequest& request,
+            v1::GetOrCreateResponse& response);
+void Handle(internal::Pool& pool, const v1::GetOrCreateTadRequest& request,
+            v1::GetOrCreateTadResponse& response);
+void Handle(internal::Pool& pool, const v1::GetOrCreateBatchRequest& request,
+            v1::GetOrCreateBatchResponse& response);
+void Handle(internal::Pool& pool, const v1::GetOrCreateTadBatchRequest& request,
+            v1::GetOrCreateTadBatchResponse& response);
+void Handle(internal::Pool& pool, const v1::ReshapeRequest& request, v1::ReshapeResponse& response);
+void Handle(internal::Pool& pool, const v1::ExistsRequest& request, v1::ExistsResponse& response);
+void Handle(internal::Pool& pool, const v1::StatsRequest& request, v1::StatsResponse& response);
+void Handle(internal::Pool& pool, const v1::ListRequest& request, v1::ListResponse& response);
+void Handle(internal::Pool& pool, const v1::ListClientsRequest& request,
+            v1::ListClientsResponse& response);
+// The caller has checked that the peer may clear.
+void Handle(internal::Pool& pool, const v1::ClearRequest& request, v1::ClearResponse& response);
+
+void Handle(internal::Pool& pool, const v1::StreamOffsetsRequest& request, OffsetChunks& chunks);
+// Makes the stream's next message. Returns false if there is none.
+bool NextMessage(OffsetChunks& chunks, v1::StreamOffsetsResponse& response);
+
+}  // namespace shapecache::server

@@ -1,0 +1,56 @@
+#include "server/host/limits.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+#include <string>
+
+#include "core/os/unique_fd.h"
+
+namespace shapecache::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kUnlimited = std::numeric_limits<uint64_t>::max();
+
+// A container may see its own group at `mount` and nothing at `group`; the walk up covers that too.
+uint64_t LowestLimit(const fs::path& mount, const fs::path& group, const char* file) {
+  uint64_t lowest = kUnlimited;
+  for (fs::path level = group.relative_path();; level = level.parent_path()) {
+    uint64_t limit = 0;
+    if (std::ifstream(mount / level / file) >> limit) lowest = std::min(lowest, limit);
+    if (level.empty()) return lowest;
+  }
+}
+
+}  // namespace
+
+uint64_t RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) internal::ThrowErrno("cannot read RLIMIT_NOFILE");
+  const rlimit raised{.rlim_cur = limit.rlim_max, .rlim_max = limit.rlim_max};
+  return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+std::optional<uint64_t> CgroupMemoryLimit() {
+  uint64_t lowest = kUnlimited;
+  std::ifstream groups("/proc/self/cgroup");
+  std::string id;
+  std::string controllers;
+  std::string group;
+  while (getline(groups, id, ':') && getline(groups, controllers, ':') && getline(groups, group)) {
+    if (controllers.empty()) {
+      lowest = std::min(lowest, LowestLimit("/sys/fs/cgroup", group, "memory.max"));
+    } else if (controllers == "memory") {
+      lowest =
+          std::min(lowest, LowestLimit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+    }
+  }
+  return lowest == kUnlimited ? std::nullopt : std::optional(lowest);
+}
+
+}  // namespace shapecache::server

@@ -1,0 +1,30 @@
+#include "server/host/signals.h"
+
+#include <pthread.h>
+
+#include <csignal>
+
+namespace shapecache::server {
+namespace {
+
+void MaskStopSignals(int how) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(how, &signals, nullptr);
+}
+
+}  // namespace
+
+void DeferStopSignals() { MaskStopSignals(SIG_BLOCK); }
+
+void AdmitStopSignals() { MaskStopSignals(SIG_UNBLOCK); }
+
+bool StopSignalIsPending() {
+  sigset_t pending;
+  sigpending(&pending);
+  return sigismember(&pending, SIGTERM) == 1 || sigismember(&pending, SIGINT) == 1;
+}
+
+}  // namespace shapecache::server

@@ -1,0 +1,175 @@
+#include "server/metrics/metrics_server.h"
+
+#include <exception>
+#include <limits>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <prometheus/collectable.h>
+#include <prometheus/exposer.h>
+#include <prometheus/metric_family.h>
+
+#include "server/log.h"
+
+namespace shapecache::server {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using Families = std::vector<MetricFamily>;
+using Labels = std::vector<ClientMetric::Label>;
+
+constexpr auto kCounter = prometheus::MetricType::Counter;
+constexpr auto kGauge = prometheus::MetricType::Gauge;
+
+// A counter's or a gauge's: the family's type decides which field is read.
+ClientMetric Sample(uint64_t value, Labels labels = {}) {
+  const auto number = static_cast<double>(value);
+  return {.label = std::move(labels), .counter = {number}, .gauge = {number}};
+}
+
+double Seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
+
+Families PoolFamilies(const internal::PoolStats& stats) {
+  const auto per_cache = [&stats](uint64_t CacheStats::*field) {
+    return std::vector{Sample(stats.shapes.*field, {{"cache", "shape"}}),
+                       Sample(stats.tads.*field, {{"cache", "tad"}})};
+  };
+  const FallbackStats& fallbacks = stats.fallbacks;
+  return {
+      {"shapecache_entries", "Entries in the pool.", kGauge, per_cache(&CacheStats::entries)},
+      {"shapecache_bytes", "Payload in the pool: 8 per word of a shape, and each table once.",
+       kGauge, per_cache(&CacheStats::bytes)},
+      {"shapecache_peak_entries", "The most entries since the daemon started.", kGauge,
+       per_cache(&CacheStats::peak_entries)},
+      {"shapecache_peak_bytes", "The most payload since the daemon started.", kGauge,
+       per_cache(&CacheStats::peak_bytes)},
+      {"shapecache_hits_total", "Requests that found their entry, in a worker or in the daemon.",
+       kCounter, per_cache(&CacheStats::hits)},
+      {"shapecache_misses_total", "Requests that did not find their entry.", kCounter,
+       per_cache(&CacheStats::misses)},
+      {"shapecache_evictions_total", "Entries dropped to make room.", kCounter,
+       per_cache(&CacheStats::evictions)},
+      {"shapecache_memory_used_bytes",
+       "Arena in use: entries, tables and index.",
+       kGauge,
+       {Sample(stats.memory.used_bytes)}},
+      {"shapecache_memory_limit_bytes",
+       "Size of the arena.",
+       kGauge,
+       {Sample(stats.memory.limit_bytes)}},
+      {"shapecache_held_bytes",
+       "Arena that workers' handles keep from eviction.",
+       kGauge,
+       {Sample(stats.memory.held_bytes)}},
+      {"shapecache_old_arena_bytes",
+       "Arenas of earlier daemons, once per worker that maps one.",
+       kGauge,
+       {Sample(stats.old_arena_bytes)}},
+      {"shapecache_clients", "Attached workers.", kGauge, {Sample(stats.clients)}},
+      {"shapecache_blocked_sweeps_total",
+       "Sweeps that freed nothing because a worker was forking.",
+       kCounter,
+       {Sample(stats.blocked_sweeps)}},
+      {"shapecache_fallbacks_total",
+       "Requests that workers answered with a private copy.",
+       kCounter,
+       {Sample(fallbacks.unavailable, {{"reason", "unavailable"}}),
+        Sample(fallbacks.timeout, {{"reason", "timeout"}}),
+        Sample(fallbacks.exhausted, {{"reason", "exhausted"}}),
+        Sample(fallbacks.handles, {{"reason", "handles"}})}},
+  };
+}
+
+Labels LabelsOf(const Traffic::Method& method) {
+  return {{"transport", method.transport == Transport::kLocal ? "local" : "grpc"},
+          {"method", method.name}};
+}
+
+MetricFamily Requests(const Traffic& traffic) {
+  MetricFamily family{"shapecache_requests_total", "Requests that reached the daemon.", kCounter};
+  for (const Traffic::Method& method : traffic.methods()) {
+    for (size_t i = 0; i < Traffic::kOutcomes.size(); ++i) {
+      Labels labels = LabelsOf(method);
+      labels.push_back({"code", Traffic::kOutcomes[i]});
+      family.metric.push_back(Sample(method.outcomes[i], std::move(labels)));
+    }
+  }
+  return family;
+}
+
+MetricFamily Durations(const Traffic& traffic) {
+  MetricFamily family{"shapecache_request_duration_seconds",
+                      "Time that the daemon worked on a request.",
+                      prometheus::MetricType::Histogram};
+  for (const Traffic::Method& method : traffic.methods()) {
+    ClientMetric::Histogram histogram{.sample_sum = Seconds(method.nanoseconds)};
+    for (size_t i = 0; i < method.buckets.size(); ++i) {
+      const double bound = i < Traffic::kBucketNanoseconds.size()
+                               ? Seconds(Traffic::kBucketNanoseconds[i])
+                               : std::numeric_limits<double>::infinity();
+      histogram.sample_count += method.buckets[i];
+      histogram.bucket.push_back({histogram.sample_count, bound});
+    }
+    family.metric.push_back({.label = LabelsOf(method), .histogram = std::move(histogram)});
+  }
+  return family;
+}
+
+MetricFamily Refusals(const Traffic& traffic) {
+  MetricFamily family{"shapecache_refused_clients_total", "Connections turned away.", kCounter};
+  for (size_t i = 0; i < Traffic::kRefusals.size(); ++i) {
+    family.metric.push_back(Sample(traffic.refusals()[i], {{"reason", Traffic::kRefusals[i]}}));
+  }
+  return family;
+}
+
+class Collector final : public prometheus::Collectable {
+ public:
+  Collector(const internal::Pool& pool, const Traffic& traffic) : pool_(pool), traffic_(traffic) {}
+
+  // Called from C code, which no exception may cross.
+  Families Collect() const override {
+    try {
+      Families families = PoolFamilies(pool_.Stats());
+      families.push_back(Requests(traffic_));
+      families.push_back(Durations(traffic_));
+      families.push_back(Refusals(traffic_));
+      families.push_back({"shapecache_build_info",
+                          "The daemon's version.",
+                          kGauge,
+                          {Sample(1, {{"version", SHAPECACHE_VERSION}})}});
+      return families;
+    } catch (const std::exception& error) {
+      Log(Severity::kError, std::string("cannot collect metrics: ") + error.what());
+      return {};
+    }
+  }
+
+ private:
+  const internal::Pool& pool_;
+  const Traffic& traffic_;
+};
+
+std::unique_ptr<prometheus::Exposer> Expose(const TcpAddress& address) {
+  // The exposer does not say why it cannot listen, so try the address first.
+  static_cast<void>(address.Bind("--metrics-listen"));
+  // A connection occupies a thread, so a silent one is soon dropped.
+  return std::make_unique<prometheus::Exposer>(std::vector<std::string>{
+      "listening_ports", address.ToString(), "num_threads", "8", "request_timeout_ms", "2000"});
+}
+
+}  // namespace
+
+MetricsServer::MetricsServer(const TcpAddress& address, const internal::Pool& pool,
+                             const Traffic& traffic)
+    : collector_(std::make_shared<Collector>(pool, traffic)), exposer_(Expose(address)) {
+  exposer_->RegisterCollectable(collector_);
+  Log(Severity::kInfo, "serving metrics on http://" + address.host() + ":" +
+                           std::to_string(exposer_->GetListeningPorts().at(0)) + "/metrics");
+}
+
+MetricsServer::~MetricsServer() = default;
+
+}  // namespace shapecache::server

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "core/pool/pool.h"
+#include "server/host/tcp_address.h"
+#include "server/metrics/traffic.h"
+
+namespace prometheus {
+class Collectable;
+class Exposer;
+}  // namespace prometheus
+
+namespace shapecache::server {
+
+// Serves /metrics on threads of its own. Each scrape reads the pool afresh.
+class MetricsServer {
+ public:
+  // Logs the URL. Throws Error if it cannot listen.
+  MetricsServer(const TcpAddress& address, const internal::Pool& pool, const Traffic& traffic);
+  ~MetricsServer();
+
+ private:
+  std::shared_ptr<prometheus::Collectable> collector_;  // The exposer's pointer to it is weak.
+  std::unique_ptr<prometheus::Exposer> exposer_;
+};
+
+}  // namespace shapecache::server

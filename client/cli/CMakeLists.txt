@@ -1,0 +1,39 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_executable(shapecache_cli
+  command_line.cc
+  commands/clear.cc
+  commands/describe.cc
+  commands/explain.cc
+  commands/export.cc
+  commands/health.cc
+  commands/import.cc
+  commands/inspect.cc
+  commands/listing.cc
+  commands/lookup.cc
+  commands/replay.cc
+  commands/shape_arguments.cc
+  commands/stats.cc
+  io/interrupt.cc
+  io/json_writer.cc
+  io/output.cc
+  io/output_file.cc
+  io/progress.cc
+  io/table.cc
+  main.cc
+  replay/check.cc
+  replay/crew.cc
+  replay/footprint.cc
+  replay/workers.cc
+  replay/workload.cc
+  rpc/daemon.cc
+  rpc/endpoint.cc)
+set_target_properties(shapecache_cli PROPERTIES OUTPUT_NAME shapecache)
+target_link_libraries(shapecache_cli PRIVATE
+  shapecache_client_static shapecache_proto shapecache_text
+  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
+# CLI11 runs once, and compiles several times faster unoptimised.
+set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)

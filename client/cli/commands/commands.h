@@ -1,0 +1,70 @@
+// The commands. Each prints its result, and throws what main turns into a message and an exit code.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/cli/commands/shape_arguments.h"
+#include "client/cli/exit_code.h"
+#include "client/cli/rpc/daemon.h"
+#include "client/cli/rpc/endpoint.h"
+
+namespace shapecache::cli {
+
+// What every command takes.
+struct Common {
+  Endpoint endpoint;
+  bool json = false;
+};
+
+ExitCode Get(const Common& common, const ShapeArguments& arguments, bool offsets);
+ExitCode Exists(const Common& common, const ShapeArguments& arguments);
+ExitCode Explain(const Common& common, const ShapeArguments& arguments, bool offsets);
+
+struct ReshapeArguments {
+  ShapeArguments from;
+  std::optional<std::string> extents;
+  std::optional<std::string> order;
+};
+ExitCode Reshape(const Common& common, ReshapeArguments arguments);
+
+ExitCode ShowStats(const Common& common);
+// Ends only by a signal or an exception.
+[[noreturn]] void WatchStats(const Common& common, std::chrono::milliseconds period);
+// Tries for as long as `patience` to find the daemon serving.
+ExitCode Health(const Common& common, std::chrono::milliseconds patience);
+ExitCode Clear(const Common& common, Cache cache);
+
+// The levels of the tree, from the root.
+enum class Level { kRank = 1, kDType, kOrder, kExtents, kEntry };
+
+struct DumpOptions {
+  ListFilter filter;
+  Level max_depth = Level::kEntry;
+  size_t max_entries = std::numeric_limits<size_t>::max();
+  bool by_size = false;
+};
+ExitCode Dump(const Common& common, const DumpOptions& options);
+
+ExitCode ListClients(const Common& common);
+// `client` is an id or a name.
+ExitCode DumpClient(const Common& common, const std::string& client, DumpOptions options);
+
+// "-" is standard input, or standard output.
+ExitCode Import(const Common& common, const std::vector<std::string>& paths);
+ExitCode Export(const Common& common, const std::string& path, const ListFilter& filter);
+
+struct ReplayOptions {
+  std::vector<std::string> traces;
+  size_t workers = 4;
+  uint64_t repeat = 1;
+  bool compare_private = false;
+};
+ExitCode Replay(const Common& common, const ReplayOptions& options);
+
+}  // namespace shapecache::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/cli/commands/commands.h"
+#include "client/cli/io/json_writer.h"
+#include "client/cli/rpc/daemon.h"
+
+namespace shapecache::cli {
+
+// The pool's entries as a tree: rank, dtype, order, extents, entry.
+//
+// `max_entries` picks the first entries or, by size, the largest, and with them their extents.
+// The levels above are always whole, and every branch's totals count all that is under it.
+class Listing {
+ public:
+  // Fetches every entry that passes the filter.
+  Listing(Daemon& daemon, const DumpOptions& options);
+
+  void PrintTree() const;
+  // Adds the totals, and "entries" or, for a tree cut short by `max_depth`, its last "branches".
+  void AddTo(JsonWriter& json) const;
+
+ private:
+  struct Leaf : Entry {
+    bool picked = false;
+  };
+  struct Branch {
+    std::span<const Leaf> leaves;
+    uint64_t bytes = 0;
+    size_t picked = 0;
+  };
+
+  static Branch Over(std::span<const Leaf> leaves);
+  void Pick();
+  // The branches at `level` under `parent` that are to be shown, in order.
+  [[nodiscard]] std::vector<Branch> Split(const Branch& parent, Level level) const;
+  void PrintBranches(const Branch& parent, Level level, const std::string& indent) const;
+
+  DumpOptions options_;
+  std::vector<Leaf> leaves_;  // In the order of their paths.
+};
+
+}  // namespace shapecache::cli

@@ -1,0 +1,25 @@
+// The arguments that name a shape or a TAD pack.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/text/request.h"
+
+namespace shapecache::cli {
+
+// As typed.
+struct ShapeArguments {
+  std::optional<std::string> shape;  // Extents or, without a dtype, words.
+  std::optional<std::string> words;
+  std::optional<std::string> dtype;
+  std::optional<std::string> strides;
+  std::optional<std::string> order;
+  std::optional<std::string> dims;
+  bool keep_dims = false;
+};
+
+// Returns a valid request with normalised dims, or throws Error(kInvalidArgument).
+text::Request ParseRequest(const ShapeArguments& arguments);
+
+}  // namespace shapecache::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "shapecache/error.h"
+
+namespace shapecache::cli {
+
+// Scripts rely on these values.
+enum class ExitCode {
+  kOk = 0,
+  kNo = 1,        // The answer is "no", or a replay failed.
+  kBadInput = 2,  // Also a file that cannot be read, or output that cannot be written.
+  kNoDaemon = 3,  // None answered, or it refused this user.
+  kPoolFull = 4,
+};
+
+constexpr ExitCode ExitCodeOf(ErrorCode code) {
+  if (code == ErrorCode::kInvalidArgument) return ExitCode::kBadInput;
+  return code == ErrorCode::kExhausted ? ExitCode::kPoolFull : ExitCode::kNoDaemon;
+}
+
+}  // namespace shapecache::cli

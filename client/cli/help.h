@@ -1,0 +1,120 @@
+// What --help says about each command, beside its options.
+#pragma once
+
+namespace shapecache::cli::help {
+
+struct Page {
+  const char* name;
+  const char* summary;
+  const char* details;
+};
+
+inline constexpr Page kProgram = {
+    "shapecache", "Inspect and manage this host's pool of tensor shapes and TAD packs.",
+    R"(Examples:
+  shapecache get 32x128x768 --dtype float32 --dims -1
+  shapecache stats --watch
+  shapecache dump --help
+
+Exit codes:
+  0  success
+  1  "no": not in the pool, not serving, no such client, or a failed replay
+  2  bad input, or a file that cannot be read or written
+  3  no daemon answered, or it refused this user
+  4  the pool is full)"};
+
+inline constexpr Page kGet = {"get", "Add a shape or a TAD pack to the pool, and print it",
+                              R"(Examples:
+  shapecache get 32x128x768 --dtype float32
+  shapecache get 4x3 --strides 1,4 --order f --dims -1 --offsets --json
+  shapecache get --words 2,2,3,3,1,8192,1,99 --dims 0 --keep-dims)"};
+
+inline constexpr Page kExists = {"exists", "Tell whether the pool has a shape or a TAD pack",
+                                 R"(Exits with 0 for yes and 1 for no. Changes nothing.
+
+Examples:
+  shapecache exists 32x128x768 --dtype float32
+  shapecache exists '(2, 3, 4)' --dims -1,0 --json)"};
+
+inline constexpr Page kExplain = {"explain", "Decode a shape's words and draw its TADs",
+                                  R"(Needs no daemon. A line of an ND4J log can be pasted whole.
+
+Examples:
+  shapecache explain '[2, 2,3, 3,1, 8192,1,99]'
+  shapecache explain 'Rank: 2, DataType: FLOAT, Order: f, Shape: [2,3], Stride: [1,2]'
+  shapecache explain 2x3x4 --dims 0,2)"};
+
+inline constexpr Page kReshape = {"reshape", "Tell whether new extents can be a view of a shape",
+                                  R"(Decides by NumPy's rule, and adds the result to the pool.
+
+Examples:
+  shapecache reshape 32x128x768 -1,768
+  shapecache reshape 4x3 --strides 1,4 --to 12 --to-order c --json)"};
+
+inline constexpr Page kStats = {"stats", "Print the pool's sizes and counters", R"(Examples:
+  shapecache stats
+  shapecache stats --json
+  shapecache stats --watch --interval 5)"};
+
+inline constexpr Page kDump = {
+    "dump", "Print the pool as a tree: rank, dtype, order, extents, entry",
+    R"(A pack counts its whole table here. Packs share tables, so the sum can exceed
+what `stats` reports.
+
+Examples:
+  shapecache dump --max-depth 2
+  shapecache dump --tads --sort size --max-entries 10
+  shapecache dump --rank 4 --dtype float32 --min-bytes 1MiB --json)"};
+
+inline constexpr Page kClients = {"clients", "List the attached workers, or what one of them holds",
+                                  R"(The options of `dump` apply to one client's entries.
+
+Examples:
+  shapecache clients
+  shapecache clients 3
+  shapecache clients worker-3 --sort size --max-entries 10)"};
+
+inline constexpr Page kClear = {"clear", "Drop the entries that no worker holds",
+                                R"(Workers' handles stay valid, and so do peaks and counters.
+
+Examples:
+  shapecache clear
+  shapecache clear --tads --json)"};
+
+inline constexpr Page kImport = {"import", "Add the keys of key files to the pool",
+                                 R"(A key file is JSON Lines, plain or gzip:
+  {"dtype":"float32","shape":[32,128,768]}
+  {"words":[2,2,3,3,1,8192,1,99],"dims":[0],"keep_dims":true}
+Every good line is imported. Others are reported, and make the exit code 2, or
+4 if they only lacked room.
+
+Examples:
+  shapecache import warm.jsonl.gz
+  shapecache export --target other-host:17421 | shapecache import -)"};
+
+inline constexpr Page kExport = {"export", "Write the pool's keys as a key file",
+                                 R"(A file is replaced only once the export is complete.
+
+Examples:
+  shapecache export > warm.jsonl
+  shapecache export warm.jsonl.gz --tads)"};
+
+inline constexpr Page kReplay = {
+    "replay", "Replay traces in worker processes, and check their answers",
+    R"(Each worker replays every trace, in turn. NAME.keys.jsonl.gz is played in the
+order of NAME.order.u32.gz beside it, or else each key once. A wrong answer or
+a dead worker makes the exit code 1.
+
+Examples:
+  shapecache replay bert_base.keys.jsonl.gz --workers 4
+  shapecache replay traces/*.keys.jsonl.gz --workers 16 --compare-private)"};
+
+inline constexpr Page kHealth = {
+    "health", "Tell whether the daemon is serving",
+    R"(Exits with 0 if it is, 1 if it says it is not, and 3 if none answers.
+
+Examples:
+  shapecache health --timeout 2
+  shapecache health --wait 30)"};
+
+}  // namespace shapecache::cli::help

@@ -1,0 +1,90 @@
+// Worker processes that work in step.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "core/os/unique_fd.h"
+
+namespace shapecache::cli {
+
+struct Tally {
+  uint64_t hits = 0;
+  uint64_t fallbacks = 0;
+  uint64_t checked = 0;  // Answers compared in full.
+  uint64_t wrong = 0;
+  double seconds = 0;  // Spent on lookups, without the checking.
+};
+
+// A worker died, or failed in some other way than a wrong answer.
+class WorkerFailed : public std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+// Forks workers, which share the caller's memory as it is then. So the caller must have no other
+// thread. No worker outlives the Crew, or the calling process however that ends.
+class Crew {
+ public:
+  // One worker's view. It lies in memory that the worker shares with its parent.
+  class alignas(64) Worker {
+   public:
+    // A worker calls this once. It returns after the parent's Finish has begun.
+    void WaitAtGate();
+
+    std::atomic<uint64_t> steps = 0;  // For a progress line.
+    Tally tally;                      // The parent reads it after Finish.
+
+   private:
+    friend class Crew;
+
+    int gate_ = -1;
+    std::atomic<bool> at_gate_ = false;
+    std::array<char, 512> failure_{};
+  };
+
+  using Work = std::function<void(size_t index, Worker&)>;
+  // Called now and then during a wait, with the sum of the workers' steps.
+  using Tick = std::function<void(uint64_t steps)>;
+
+  Crew(size_t size, const Work& work);
+
+  // These two throw WorkerFailed or Interrupted.
+  // Returns once every worker is at the gate.
+  void Gather(const Tick& tick);
+  // Opens the gate and waits for the workers to end. Returns the sum of their tallies, but for
+  // `seconds`, which is the slowest worker's.
+  Tally Finish(const Tick& tick);
+
+  // Valid between Gather and Finish.
+  [[nodiscard]] std::vector<pid_t> pids() const;
+
+ private:
+  // Kills and reaps a process that has not ended yet.
+  struct Child {
+    Child() = default;
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+    ~Child();
+
+    pid_t pid = 0;  // 0 once reaped.
+  };
+
+  [[noreturn]] void RunWorker(size_t index, const Work& work, pid_t parent);
+  void Reap(size_t index);
+  void WaitForAll(const std::function<bool(size_t index)>& done, const Tick& tick);
+
+  std::shared_ptr<Worker[]> workers_;
+  internal::UniqueFd gate_;  // The only write end of a pipe: closing it wakes every reader.
+  std::vector<Child> children_;
+};
+
+}  // namespace shapecache::cli

@@ -1,0 +1,323 @@
+#include "client/cli/rpc/daemon.h"
+
+#include <chrono>
+#include <fstream>
+#include <sstream>
+#include <utility>
+
+#include <fmt/core.h>
+#include <google/protobuf/wrappers.pb.h>
+#include <grpcpp/create_channel_posix.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/grpcpp.h>
+
+#include "shapecache/v1/shape_cache.grpc.pb.h"
+
+namespace shapecache::cli {
+namespace {
+
+using Stub = v1::ShapeCache::Stub;
+using Int64Field = google::protobuf::RepeatedField<int64_t>;
+
+std::string ReadPem(const std::string& path) {
+  if (path.empty()) return {};
+  std::ifstream file(path);
+  if (!file) {
+    const std::string cause = std::generic_category().message(errno);
+    throw Error(ErrorCode::kInvalidArgument, fmt::format("cannot read {}: {}", path, cause));
+  }
+  std::ostringstream text;
+  text << file.rdbuf();
+  if (text.view().find("-----BEGIN ") == std::string::npos) {
+    throw Error(ErrorCode::kInvalidArgument, fmt::format("{} is not a PEM file", path));
+  }
+  return text.str();
+}
+
+std::shared_ptr<grpc::Channel> TcpChannel(const Endpoint& endpoint) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  auto credentials = grpc::InsecureChannelCredentials();
+  if (!endpoint.tls_ca.empty() || !endpoint.tls_cert.empty()) {
+    credentials = grpc::SslCredentials({.pem_root_certs = ReadPem(endpoint.tls_ca),
+                                        .pem_private_key = ReadPem(endpoint.tls_key),
+                                        .pem_cert_chain = ReadPem(endpoint.tls_cert)});
+  }
+  if (!endpoint.tls_server_name.empty()) {
+    arguments.SetSslTargetNameOverride(endpoint.tls_server_name);
+  }
+  return grpc::CreateCustomChannel(endpoint.target, credentials, arguments);
+}
+
+ErrorCode CodeOf(int status) {
+  switch (status) {
+    case grpc::INVALID_ARGUMENT:
+      return ErrorCode::kInvalidArgument;
+    case grpc::RESOURCE_EXHAUSTED:
+      return ErrorCode::kExhausted;
+    case grpc::PERMISSION_DENIED:
+      return ErrorCode::kPermissionDenied;
+    default:
+      return ErrorCode::kUnavailable;
+  }
+}
+
+v1::Cache ToProto(Cache cache) {
+  if (cache == Cache::kBoth) return v1::CACHE_UNSPECIFIED;
+  return cache == Cache::kShapes ? v1::CACHE_SHAPES : v1::CACHE_TADS;
+}
+
+v1::Order ToProto(std::optional<Order> order) {
+  return order ? static_cast<v1::Order>(*order) : v1::ORDER_UNSPECIFIED;
+}
+
+void Assign(Int64Field* field, std::span<const int64_t> values) {
+  field->Assign(values.begin(), values.end());
+}
+
+template <typename Message>
+Message ToProto(const text::Request& request) {
+  Message message;
+  Assign(message.mutable_shape()->mutable_words(), request.words);
+  if constexpr (requires { message.axes(); }) {
+    if (request.dims) {
+      Assign(message.mutable_axes()->mutable_dims(), *request.dims);
+      message.mutable_axes()->set_keep_dims(request.keep_dims);
+    }
+  }
+  return message;
+}
+
+std::vector<int64_t> FromProto(const Int64Field& field) { return {field.begin(), field.end()}; }
+
+CacheStats FromProto(const v1::CacheStats& cache) {
+  return {.entries = cache.entries(),
+          .bytes = cache.bytes(),
+          .peak_entries = cache.peak_entries(),
+          .peak_bytes = cache.peak_bytes(),
+          .hits = cache.hits(),
+          .misses = cache.misses(),
+          .evictions = cache.evictions()};
+}
+
+Entry FromProto(const v1::Entry& entry) {
+  if (!entry.has_pack()) return {{.words = FromProto(entry.shape().words())}, entry.bytes()};
+  return {{.words = FromProto(entry.pack().words()),
+           .dims = FromProto(entry.pack().axes().dims()),
+           .keep_dims = entry.pack().axes().keep_dims()},
+          entry.bytes()};
+}
+
+template <typename Result>
+BatchResult FromBatchProto(const Result& result) {
+  if (!result.has_error()) return {.created = result.response().created()};
+  return {.error = Error(CodeOf(result.error().code()), result.error().message())};
+}
+
+}  // namespace
+
+class Daemon::Connection {
+ public:
+  explicit Connection(const Endpoint& endpoint)
+      : address_(endpoint.target), timeout_(endpoint.timeout) {
+    if (endpoint.target.empty()) {
+      LocalConnection local = ConnectLocally(endpoint.runtime_dir);
+      address_ = local.path;
+      channel_ = grpc::CreateInsecureChannelFromFd("localhost", local.socket.Release());
+    } else {
+      channel_ = TcpChannel(endpoint);
+    }
+    stub_ = v1::ShapeCache::NewStub(channel_);
+  }
+
+  [[nodiscard]] const std::string& address() const { return address_; }
+  [[nodiscard]] const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
+  [[nodiscard]] Stub& stub() const { return *stub_; }
+
+  // Runs `rpc` under the time-out plus `allowance`, and throws unless it returns OK.
+  void Run(const std::function<grpc::Status(grpc::ClientContext*)>& rpc,
+           std::chrono::microseconds allowance = {}) const {
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() + timeout_ + allowance);
+    const grpc::Status status = rpc(&context);
+    if (!status.ok()) throw Error(CodeOf(status.error_code()), Describe(status));
+  }
+
+  template <typename Request, typename Response>
+  Response Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
+                const Request& request) const {
+    Response response;
+    Run([&](grpc::ClientContext* context) {
+      return (stub().*method)(context, request, &response);
+    });
+    return response;
+  }
+
+ private:
+  [[nodiscard]] std::string Describe(const grpc::Status& status) const {
+    if (status.error_code() == grpc::DEADLINE_EXCEEDED) {
+      return fmt::format("the daemon at {} did not answer within {} s: see --timeout", address_,
+                         std::chrono::duration<double>(timeout_).count());
+    }
+    if (CodeOf(status.error_code()) != ErrorCode::kUnavailable) return status.error_message();
+    return fmt::format("the daemon at {} is unavailable: {}", address_, status.error_message());
+  }
+
+  std::string address_;
+  std::chrono::milliseconds timeout_;
+  std::shared_ptr<grpc::Channel> channel_;
+  std::unique_ptr<Stub> stub_;
+};
+
+Daemon::Daemon(const Endpoint& endpoint) : connection_(std::make_unique<Connection>(endpoint)) {}
+
+Daemon::~Daemon() = default;
+
+const std::string& Daemon::address() const { return connection_->address(); }
+
+Interned Daemon::GetOrCreate(const text::Request& request) {
+  if (!request.dims) {
+    const auto reply =
+        connection_->Call(&Stub::GetOrCreate, ToProto<v1::GetOrCreateRequest>(request));
+    return {reply.shape().id(), reply.created(), FromProto(reply.shape().words())};
+  }
+  const auto reply =
+      connection_->Call(&Stub::GetOrCreateTad, ToProto<v1::GetOrCreateTadRequest>(request));
+  const v1::TadPack& pack = reply.pack();
+  return {pack.id(), reply.created(), FromProto(pack.tad_words()), pack.count()};
+}
+
+std::vector<BatchResult> Daemon::GetOrCreateBatch(std::span<const text::Request> requests) {
+  v1::GetOrCreateBatchRequest shapes;
+  v1::GetOrCreateTadBatchRequest packs;
+  for (const text::Request& request : requests) {
+    if (request.dims) {
+      *packs.add_requests() = ToProto<v1::GetOrCreateTadRequest>(request);
+    } else {
+      *shapes.add_requests() = ToProto<v1::GetOrCreateRequest>(request);
+    }
+  }
+  const auto shape_reply = connection_->Call(&Stub::GetOrCreateBatch, shapes);
+  const auto pack_reply = connection_->Call(&Stub::GetOrCreateTadBatch, packs);
+  std::vector<BatchResult> results;
+  int shape = 0;
+  int pack = 0;
+  for (const text::Request& request : requests) {
+    results.push_back(request.dims ? FromBatchProto(pack_reply.results().at(pack++))
+                                   : FromBatchProto(shape_reply.results().at(shape++)));
+  }
+  return results;
+}
+
+std::vector<int64_t> Daemon::Offsets(const text::Request& pack, int64_t count) {
+  std::vector<int64_t> offsets;
+  offsets.reserve(count);
+  const auto stream = [&](grpc::ClientContext* context) {
+    const auto reader =
+        connection_->stub().StreamOffsets(context, ToProto<v1::StreamOffsetsRequest>(pack));
+    for (v1::StreamOffsetsResponse run; reader->Read(&run);) {
+      offsets.insert(offsets.end(), run.offsets().begin(), run.offsets().end());
+    }
+    return reader->Finish();
+  };
+  // A microsecond for each offset is enough for a link of 64 Mbit/s.
+  connection_->Run(stream, std::chrono::microseconds(count));
+  return offsets;
+}
+
+Interned Daemon::Reshape(const Shape& shape, Int64s extents, std::optional<Order> order) {
+  v1::ReshapeRequest request;
+  Assign(request.mutable_shape()->mutable_words(), shape.words());
+  Assign(request.mutable_extents(), extents);
+  request.set_order(ToProto(order));
+  const auto reply = connection_->Call(&Stub::Reshape, request);
+  return {.id = reply.shape().id(),
+          .created = reply.created(),
+          .words = FromProto(reply.shape().words()),
+          .needs_copy = reply.needs_copy()};
+}
+
+bool Daemon::Exists(const text::Request& request) {
+  return connection_->Call(&Stub::Exists, ToProto<v1::ExistsRequest>(request)).exists();
+}
+
+DaemonStats Daemon::Stats() {
+  const auto reply = connection_->Call(&Stub::Stats, v1::StatsRequest());
+  const v1::MemoryStats& memory = reply.memory();
+  const v1::FallbackStats& fallbacks = reply.fallbacks();
+  return {
+      {.shapes = FromProto(reply.shapes()),
+       .tads = FromProto(reply.tads()),
+       .memory = {memory.used_bytes(), memory.limit_bytes(), memory.held_bytes()},
+       .clients = reply.clients()},
+      {fallbacks.unavailable(), fallbacks.timeout(), fallbacks.exhausted(), fallbacks.handles()},
+      memory.old_arena_bytes(),
+      reply.blocked_sweeps(),
+      reply.version()};
+}
+
+void Daemon::List(const ListFilter& filter, const std::function<void(std::span<Entry>)>& visit) {
+  v1::ListRequest request;
+  v1::ListFilter& wanted = *request.mutable_filter();
+  wanted.set_cache(ToProto(filter.cache));
+  wanted.set_order(ToProto(filter.order));
+  wanted.set_min_bytes(filter.min_bytes);
+  if (filter.rank) wanted.set_rank(*filter.rank);
+  if (filter.dtype) wanted.set_dtype(std::string(DTypeName(*filter.dtype)));
+  if (filter.held_by) wanted.set_held_by(*filter.held_by);
+  do {
+    const auto reply = connection_->Call(&Stub::List, request);
+    std::vector<Entry> page;
+    for (const v1::Entry& entry : reply.entries()) page.push_back(FromProto(entry));
+    visit(page);
+    request.set_page_token(reply.next_page_token());
+  } while (!request.page_token().empty());
+}
+
+std::vector<internal::ClientInfo> Daemon::Clients() {
+  const auto reply = connection_->Call(&Stub::ListClients, v1::ListClientsRequest());
+  std::vector<internal::ClientInfo> clients;
+  for (const v1::ClientInfo& client : reply.clients()) {
+    clients.push_back({.id = client.id(),
+                       .peer = {client.name(), client.pid(), client.uid()},
+                       .hits = client.hits(),
+                       .misses = client.misses(),
+                       .fallbacks = client.fallbacks(),
+                       .handles = client.handles(),
+                       .held_bytes = client.held_bytes()});
+  }
+  return clients;
+}
+
+Cleared Daemon::Clear(Cache cache) {
+  v1::ClearRequest request;
+  request.set_cache(ToProto(cache));
+  const auto reply = connection_->Call(&Stub::Clear, request);
+  return {.shapes = {reply.shapes().dropped(), reply.shapes().kept()},
+          .tads = {reply.tads().dropped(), reply.tads().kept()}};
+}
+
+bool Daemon::IsServing() {
+  // gRPC installs no C++ stub for this service. On the wire its request, a service's name, is a
+  // StringValue, and its reply, a status, is an Int32Value.
+  using google::protobuf::Int32Value;
+  using google::protobuf::StringValue;
+  constexpr int kServing = 1;
+  Int32Value reply;
+  connection_->Run([&](grpc::ClientContext* context) {
+    const std::string method = "/grpc.health.v1.Health/Check";
+    grpc::CompletionQueue queue;
+    grpc::TemplatedGenericStub<StringValue, Int32Value> stub(connection_->channel());
+    const auto call = stub.PrepareUnaryCall(context, method, StringValue(), &queue);
+    grpc::Status status;
+    call->StartCall();
+    call->Finish(&reply, &status, &status);
+    void* tag = nullptr;
+    bool ok = false;
+    queue.Next(&tag, &ok);
+    return status;
+  });
+  return reply.value() == kServing;
+}
+
+}  // namespace shapecache::cli

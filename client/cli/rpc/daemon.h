@@ -1,0 +1,102 @@
+// The daemon's gRPC API in plain structs, so that only daemon.cc reads gRPC's headers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/cli/rpc/endpoint.h"
+#include "core/pool/client_info.h"
+#include "core/text/request.h"
+#include "shapecache/error.h"
+#include "shapecache/shape.h"
+#include "shapecache/stats.h"
+
+namespace shapecache::cli {
+
+enum class Cache { kBoth, kShapes, kTads };
+
+struct Interned {
+  std::string id;
+  bool created = false;
+  std::vector<int64_t> words;  // The shape; for a pack, that of its sub-tensors.
+  int64_t count = 0;           // Of a pack's sub-tensors.
+  bool needs_copy = false;     // Of a reshape.
+};
+
+// What became of one request of a batch.
+struct BatchResult {
+  bool created = false;
+  std::optional<Error> error;
+};
+
+struct DaemonStats : Stats {
+  FallbackStats fallbacks;
+  uint64_t old_arena_bytes = 0;
+  uint64_t blocked_sweeps = 0;
+  std::string version;
+};
+
+// An entry must pass every field that is set.
+struct ListFilter {
+  Cache cache = Cache::kBoth;
+  std::optional<int64_t> rank;
+  std::optional<DType> dtype;
+  std::optional<Order> order;
+  uint64_t min_bytes = 0;
+  std::optional<uint64_t> held_by;  // A client's id.
+};
+
+struct Entry : text::Request {
+  uint64_t bytes = 0;  // 8 per word of a shape, or per offset of a pack.
+};
+
+struct Cleared {
+  struct Counts {
+    uint64_t dropped = 0;
+    uint64_t kept = 0;
+  };
+  Counts shapes;
+  Counts tads;
+};
+
+// Every call has the endpoint's time-out, and throws Error with the cause if it fails.
+//
+// Making one starts gRPC's threads, after which the process must not fork.
+class Daemon {
+ public:
+  static constexpr size_t kMaxBatch = 1024;
+
+  explicit Daemon(const Endpoint& endpoint);
+  ~Daemon();
+
+  // The socket's path, or HOST:PORT.
+  [[nodiscard]] const std::string& address() const;
+
+  Interned GetOrCreate(const text::Request& request);
+  // One result for each of at most kMaxBatch requests, in order.
+  std::vector<BatchResult> GetOrCreateBatch(std::span<const text::Request> requests);
+  // The table of `pack`, which has `count` offsets.
+  std::vector<int64_t> Offsets(const text::Request& pack, int64_t count);
+  Interned Reshape(const Shape& shape, Int64s extents, std::optional<Order> order);
+  bool Exists(const text::Request& request);
+
+  DaemonStats Stats();
+  // Calls `visit` with one page at a time.
+  void List(const ListFilter& filter, const std::function<void(std::span<Entry>)>& visit);
+  std::vector<internal::ClientInfo> Clients();
+  Cleared Clear(Cache cache);
+  // Asks the standard health service.
+  bool IsServing();
+
+ private:
+  class Connection;
+  std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace shapecache::cli

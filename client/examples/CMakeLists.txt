@@ -7,6 +7,7 @@ endfunction()
 shapecache_add_example(example_quickstart quickstart.cc)
 shapecache_add_example(example_c row_sums.c)
 shapecache_add_example(example_device device.cc)
+shapecache_add_example(example_worker worker.cc)
 
 add_library(example_native_ops STATIC libnd4j/native_ops.cc)
 target_link_libraries(example_native_ops PUBLIC shapecache::client)

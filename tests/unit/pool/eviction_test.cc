@@ -1,0 +1,163 @@
+// What the pool keeps, shares and gives up.
+#include <thread>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "shapecache/error.h"
+#include "tests/unit/pool/in_process_worker.h"
+
+namespace shapecache::internal {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr int64_t kShapesPerLimit = kMiB / 96;
+constexpr int64_t kOffsetsPerLimit = kMiB / 8;
+
+class Eviction : public testing::Test {
+ protected:
+  void TearDown() override { EXPECT_NO_THROW(pool.CheckInvariants()); }
+
+  void StreamShapes(int64_t count) {
+    for (int64_t i = 0; i < count; ++i) pool.GetOrCreate(ShapeKey(Numbered(++streamed)));
+  }
+  const int64_t* Table(int64_t count, int64_t index) {
+    return pool.GetOrCreate(TadKey(Rows(count, index), {1}, false)).entry->offsets().data();
+  }
+  // Returns the misses.
+  int64_t UseShapes(int64_t count) {
+    int64_t misses = 0;
+    for (int64_t i = 0; i < count; ++i) misses += worker.Use(ShapeKey(Numbered(i))) ? 0 : 1;
+    return misses;
+  }
+
+  Pool pool{{.memory_limit = kMiB}};
+  InProcessWorker worker{pool};
+  int64_t streamed = 1'000'000;
+};
+
+TEST_F(Eviction, HotShapesSurviveAStreamOfTenLimits) {
+  constexpr int64_t kHot = kShapesPerLimit / 4;
+  UseShapes(kHot);
+  for (int limit = 0; limit < 10; ++limit) {
+    EXPECT_EQ(UseShapes(kHot), 0);
+    StreamShapes(kShapesPerLimit);
+  }
+  EXPECT_GT(pool.Stats().shapes.evictions, 9 * kShapesPerLimit);
+}
+
+TEST_F(Eviction, HotTablesSurviveAStreamOfTables) {
+  constexpr int64_t kCount = kOffsetsPerLimit / 64;
+  for (int round = 0; round < 20; ++round) {
+    for (int hot = 0; hot < 16; ++hot) {
+      const bool hit = worker.Use(TadKey(Rows(kCount, hot), {1}, false));
+      EXPECT_EQ(hit, round > 0);
+      worker.Use(TadKey(Rows(kCount, hot), {1}, false));
+    }
+    for (int i = 0; i < 32; ++i, ++streamed) Table(kCount / 2 + streamed * 61 % kCount, streamed);
+  }
+  EXPECT_GT(pool.Stats().tads.evictions, 500);
+}
+
+TEST_F(Eviction, HugeTablesDoNotFlushIdleHotShapes) {
+  UseShapes(1000);
+  UseShapes(1000);
+  for (int i = 0; i < 50; ++i) Table(kOffsetsPerLimit / 2, i);
+
+  EXPECT_EQ(UseShapes(1000), 0);
+}
+
+TEST_F(Eviction, ShapesAndTablesTakeRoomFromEachOther) {
+  StreamShapes(kShapesPerLimit);
+  Table(kOffsetsPerLimit * 3 / 4, 0);
+  StreamShapes(kShapesPerLimit);
+
+  EXPECT_GT(pool.Stats().shapes.entries, kShapesPerLimit / 2);
+}
+
+TEST_F(Eviction, ScatteredHoldsLeaveRoomForATable) {
+  for (uint32_t cell = 0; cell < 200; ++cell) {
+    worker.Hold(ShapeKey(Numbered(cell)), cell);
+    StreamShapes(100);
+  }
+
+  EXPECT_NO_THROW(Table(kOffsetsPerLimit / 5, 0));
+  EXPECT_THAT([&] { Table(kOffsetsPerLimit / 2, 1); }, ThrowsMessage<Error>(HasSubstr("held")));
+}
+
+TEST_F(Eviction, LongKeysFitAmongHotShortOnes) {
+  // Every other record is hot, so the hand alone frees no hole that a long key fits.
+  for (int64_t i = 0; i < kShapesPerLimit; ++i) {
+    worker.Use(ShapeKey(Numbered(i)));
+    if (i % 2 == 0) worker.Use(ShapeKey(Numbered(i)));
+  }
+  std::vector<int64_t> extents(kMaxRank, 1);
+  for (extents[0] = 1; extents[0] < 200; ++extents[0]) {
+    ASSERT_NO_THROW(pool.GetOrCreate(ShapeKey(Shape::Dense(DType::kBool, extents))));
+  }
+}
+
+TEST_F(Eviction, TableOverTheLimitEvictsNothing) {
+  StreamShapes(100);
+
+  EXPECT_THAT([&] { Table(kOffsetsPerLimit, 0); },
+              ThrowsMessage<Error>(HasSubstr("raise --memory-limit")));
+  EXPECT_EQ(pool.Stats().shapes.entries, 100);
+}
+
+TEST_F(Eviction, ClearGivesBackEveryByte) {
+  const uint64_t empty = pool.Stats().memory.used_bytes;
+  StreamShapes(2 * kShapesPerLimit);
+  for (int i = 1; i < 100; ++i) Table(int64_t{i} * 20, i % 7);
+
+  pool.Clear({});
+
+  EXPECT_EQ(pool.Stats().memory.used_bytes, empty);
+  EXPECT_EQ(pool.Stats().tads.bytes, 0);
+}
+
+using SharedTables = Eviction;
+
+TEST_F(SharedTables, ShorterPackUsesAPrefixUnlessItIsTiny) {
+  const int64_t* table = Table(1000, 0);
+
+  EXPECT_EQ(Table(300, 0), table);
+  EXPECT_NE(Table(100, 0), table);
+  EXPECT_NE(Table(1001, 0), table);
+  EXPECT_NE(Table(1000, 1), table);
+  EXPECT_EQ(pool.Stats().tads.bytes, 8 * (1000 + 100 + 1001 + 1000));
+}
+
+TEST_F(SharedTables, DtypesAndContiguousAxesDoNotMatter) {
+  const Shape other = Shape::Dense(DType::kInt8, {10, 1, 100, 2});
+
+  EXPECT_EQ(Table(1000, 0), pool.GetOrCreate(TadKey(other, {-1}, true)).entry->offsets().data());
+}
+
+TEST_F(SharedTables, RacingRequestsFillOneTable) {
+  {
+    std::vector<std::jthread> racers(4);
+    for (std::jthread& racer : racers) {
+      racer = std::jthread([&] {
+        constexpr int64_t kCount = kOffsetsPerLimit / 2;
+        EXPECT_EQ(Table(kCount, 0)[kCount - 1], 2 * (kCount - 1));
+      });
+    }
+  }
+  EXPECT_EQ(pool.Stats().tads.peak_bytes, kMiB / 2);
+  EXPECT_EQ(pool.Stats().tads.misses, 1);
+}
+
+TEST_F(SharedTables, HeldBytesCountATableOnce) {
+  worker.Hold(TadKey(Rows(1000, 0), {1}, false), 0);
+  const uint64_t one = pool.Stats().memory.held_bytes;
+  const Record& second = worker.Hold(TadKey(Rows(900, 0), {1}, false), 1);
+
+  EXPECT_GT(one, 8000);
+  EXPECT_EQ(pool.Stats().memory.held_bytes, one + second.size());
+}
+
+}  // namespace
+}  // namespace shapecache::internal

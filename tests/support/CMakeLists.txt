@@ -6,3 +6,6 @@ target_link_libraries(shapecache_test_support PUBLIC shapecache::client)
 if(TARGET shapecached)
   add_dependencies(shapecache_test_support shapecached)
 endif()
+
+add_library(shapecache_test_raw_peer STATIC raw_peer.cc)
+target_link_libraries(shapecache_test_raw_peer PUBLIC shapecache_internal)

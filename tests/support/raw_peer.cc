@@ -1,0 +1,80 @@
+#include "tests/support/raw_peer.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <array>
+#include <stdexcept>
+#include <utility>
+
+#include "core/arena/lease_layout.h"
+#include "core/os/descriptor_message.h"
+#include "core/os/mapping.h"
+#include "core/os/runtime_dir.h"
+#include "core/wire/messages.h"
+
+namespace shapecache::test {
+
+using internal::DescriptorMessage;
+using internal::Frame;
+using internal::FrameType;
+
+RawPeer::RawPeer(const std::string& runtime_dir)
+    : socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  internal::SocketPath(runtime_dir, internal::kClientSocketName)
+      .copy(address.sun_path, sizeof address.sun_path);
+  if (connect(socket_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
+    internal::ThrowErrno("cannot connect");
+  }
+}
+
+void RawPeer::Send(std::span<const std::byte> bytes, std::span<const int> descriptors) {
+  // The daemon may stop reading at any point, and what it answers is what tests look at.
+  if (descriptors.empty()) {
+    send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  } else {
+    DescriptorMessage message(bytes, descriptors);
+    sendmsg(socket_.get(), message.header(), MSG_NOSIGNAL);
+  }
+}
+
+void RawPeer::EndStream() { shutdown(socket_.get(), SHUT_WR); }
+
+std::optional<Frame> RawPeer::Receive() {
+  for (;;) {
+    if (std::optional<Frame> frame = inbox_.Next()) return frame;
+    DescriptorMessage message(inbox_.Space());
+    const ssize_t size = recvmsg(socket_.get(), message.header(), MSG_CMSG_CLOEXEC);
+    if (size <= 0) return std::nullopt;
+    inbox_.Received(size);
+    for (internal::UniqueFd& fd : message.TakeDescriptors()) descriptors_.push_back(std::move(fd));
+  }
+}
+
+std::string RawPeer::ReceiveError() {
+  const std::optional<Frame> frame = Receive();
+  if (!frame || frame->header.type != FrameType::kError) return "(no error frame)";
+  return internal::TakeError(frame->payload).what();
+}
+
+void RawPeer::Attach() {
+  Send(HelloFrame().Finish(0), std::array{LeaseFile().get()});
+  const std::optional<Frame> welcome = Receive();
+  if (!welcome || welcome->header.type != FrameType::kHello) {
+    throw std::runtime_error("the daemon sent no welcome");
+  }
+}
+
+internal::FrameWriter HelloFrame() {
+  internal::FrameWriter frame(FrameType::kHello);
+  internal::PutHello(frame, {.name = "raw"});
+  return frame;
+}
+
+internal::UniqueFd LeaseFile() {
+  using internal::LeaseLayout;
+  return internal::CreateMemoryFile("lease", LeaseLayout::SizeFor(LeaseLayout::kMaxCells));
+}
+
+}  // namespace shapecache::test

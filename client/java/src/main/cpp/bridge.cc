@@ -1,0 +1,81 @@
+#include "client/java/src/main/cpp/bridge.h"
+
+#include <exception>
+#include <new>
+#include <string_view>
+
+#include "shapecache/error.h"
+
+namespace shapecache::jni {
+namespace {
+
+// Unwinds to Guard when the JVM already has an exception to report.
+class JavaExceptionPending : public std::exception {};
+
+void ThrowNew(JNIEnv* env, const char* class_name, const char* message) noexcept {
+  if (jclass type = env->FindClass(class_name)) env->ThrowNew(type, message);
+}
+
+// The message goes as bytes: it may quote a path, and JNI's strings are not standard UTF-8.
+// Where a step fails, its own exception is left pending.
+void ThrowShapeCacheException(JNIEnv* env, const Error& error) noexcept {
+  const std::string_view text = error.what();
+  const auto size = static_cast<jsize>(text.size());
+  jbyteArray message = env->NewByteArray(size);
+  if (message == nullptr) return;
+  env->SetByteArrayRegion(message, 0, size, reinterpret_cast<const jbyte*>(text.data()));
+  jclass type = env->FindClass("shapecache/ShapeCacheException");
+  if (type == nullptr) return;
+  jmethodID constructor = env->GetMethodID(type, "<init>", "(I[B)V");
+  if (constructor == nullptr) return;
+  jobject exception = env->NewObject(type, constructor, static_cast<jint>(error.code()), message);
+  if (exception != nullptr) env->Throw(static_cast<jthrowable>(exception));
+}
+
+jsize LengthOf(JNIEnv* env, jarray array) {
+  if (array == nullptr) {
+    ThrowNew(env, "java/lang/NullPointerException", "an array argument is null");
+    throw JavaExceptionPending();
+  }
+  return env->GetArrayLength(array);
+}
+
+}  // namespace
+
+void RethrowInJava(JNIEnv* env) noexcept {
+  try {
+    throw;
+  } catch (const JavaExceptionPending&) {
+    return;
+  } catch (const Error& error) {
+    ThrowShapeCacheException(env, error);
+  } catch (const std::bad_alloc&) {
+    ThrowNew(env, "java/lang/OutOfMemoryError", "shapecache is out of native memory");
+  } catch (const std::exception& error) {
+    ThrowNew(env, "java/lang/RuntimeException", error.what());
+  }
+}
+
+std::vector<int64_t> FromJava(JNIEnv* env, jlongArray array) {
+  const jsize length = LengthOf(env, array);
+  std::vector<int64_t> values(length);
+  env->GetLongArrayRegion(array, 0, length, values.data());
+  return values;
+}
+
+std::string FromJava(JNIEnv* env, jbyteArray utf8) {
+  const jsize length = LengthOf(env, utf8);
+  std::string text(length, '\0');
+  env->GetByteArrayRegion(utf8, 0, length, reinterpret_cast<jbyte*>(text.data()));
+  return text;
+}
+
+jlongArray ToJava(JNIEnv* env, Int64s values) {
+  const auto length = static_cast<jsize>(values.size());
+  jlongArray array = env->NewLongArray(length);
+  if (array == nullptr) throw JavaExceptionPending();
+  env->SetLongArrayRegion(array, 0, length, values.data());
+  return array;
+}
+
+}  // namespace shapecache::jni

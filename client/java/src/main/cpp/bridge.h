@@ -1,0 +1,34 @@
+// Carries arrays and errors between the JVM and C++.
+#pragma once
+
+#include <jni.h>
+
+#include <cstdint>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "shapecache/arguments.h"
+
+namespace shapecache::jni {
+
+// Makes the C++ exception that is being handled a pending Java exception.
+void RethrowInJava(JNIEnv* env) noexcept;
+
+// Runs `body`, letting no C++ exception reach the JVM. Java ignores the result after an error.
+template <typename Body>
+std::invoke_result_t<Body> Guard(JNIEnv* env, Body body) noexcept {
+  try {
+    return body();
+  } catch (...) {
+    RethrowInJava(env);
+    return {};
+  }
+}
+
+// These copy, and may throw: call them under Guard. A null array is a NullPointerException.
+std::vector<int64_t> FromJava(JNIEnv* env, jlongArray array);
+std::string FromJava(JNIEnv* env, jbyteArray utf8);
+jlongArray ToJava(JNIEnv* env, Int64s values);
+
+}  // namespace shapecache::jni

@@ -1,0 +1,134 @@
+package shapecache;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.LongBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+
+/**
+ * A worker's way into the host's pool. One per process is enough.
+ *
+ * <p>A hit makes no round trip. With the daemon absent, hung or full, a client that is not strict
+ * answers with correct private copies, and reattaches by itself.
+ */
+public final class Client implements AutoCloseable {
+  /** The options of a client. */
+  public static final class Builder {
+    private byte[] name = {};
+    private byte[] runtimeDir = {};
+    private long deadlineMillis;
+    private boolean strict;
+
+    private Builder() {}
+
+    /** Shown by {@code shapecache clients}. Default: $SHAPECACHE_CLIENT_NAME, else the host's. */
+    public Builder name(String name) {
+      this.name = name.getBytes(UTF_8);
+      return this;
+    }
+
+    /** Default: $SHAPECACHE_RUNTIME_DIR, else this user's directory, else /run/shapecache. */
+    public Builder runtimeDir(Path runtimeDir) {
+      this.runtimeDir = runtimeDir.toString().getBytes(UTF_8);
+      return this;
+    }
+
+    /** The longest that one request waits for the daemon. Default: 2 seconds. */
+    public Builder deadline(Duration deadline) {
+      if (deadline.toMillis() < 1) {
+        throw new ShapeCacheException(ShapeCacheException.Code.INVALID_ARGUMENT,
+            "the deadline is " + deadline + ": use 1 ms or more");
+      }
+      deadlineMillis = deadline.toMillis();
+      return this;
+    }
+
+    /** Whether to throw where the client would otherwise answer with a private copy. */
+    public Builder strict(boolean strict) {
+      this.strict = strict;
+      return this;
+    }
+
+    /** Needs no daemon, unless the client is strict. */
+    public Client connect() {
+      return new Client(NativeClient.connect(name, runtimeDir, deadlineMillis, strict));
+    }
+  }
+
+  private final Peer peer;
+
+  private Client(long address) {
+    peer = new Peer("Client", address);
+  }
+
+  /** With the default options. Needs no daemon. */
+  public static Client connect() {
+    return builder().connect();
+  }
+
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  public ShapeRef getOrCreate(Shape shape) {
+    return shapeRef(peer.use(address -> NativeClient.getOrCreate(address, shape.words)));
+  }
+
+  /** {@code dims} names the axes that stay inside each sub-tensor. */
+  public TadRef getOrCreateTad(Shape shape, long... dims) {
+    return getOrCreateTad(shape, dims, false);
+  }
+
+  /** With {@code keepDims} the other axes stay too, with extent 1. */
+  public TadRef getOrCreateTad(Shape shape, long[] dims, boolean keepDims) {
+    long pack =
+        peer.use(address -> NativeClient.getOrCreateTad(address, shape.words, dims, keepDims));
+    return new TadRef(new Peer("TadRef", pack), shape, true);
+  }
+
+  /** Interns {@code shape} with new extents, of which one may be -1, in its own order. */
+  public Reshaped reshape(Shape shape, long... extents) {
+    return reshape(shape, extents, shape.order());
+  }
+
+  public Reshaped reshape(Shape shape, long[] extents, Order order) {
+    ShapeRef result = shapeRef(
+        peer.use(address -> NativeClient.reshape(address, shape.words, extents, order.code)));
+    return new Reshaped(result, (result.toShape().extras() & Shape.NEEDS_COPY) != 0);
+  }
+
+  /** Whether the pool has the shape. Throws if no daemon can answer. */
+  public boolean exists(Shape shape) {
+    return peer.use(address -> NativeClient.exists(address, shape.words));
+  }
+
+  /** Whether the pool has the pack. Throws if no daemon can answer. */
+  public boolean existsTad(Shape shape, long... dims) {
+    return existsTad(shape, dims, false);
+  }
+
+  public boolean existsTad(Shape shape, long[] dims, boolean keepDims) {
+    return peer.use(address -> NativeClient.existsTad(address, shape.words, dims, keepDims));
+  }
+
+  /** Throws if no daemon can answer. */
+  public Stats stats() {
+    return Stats.read(LongBuffer.wrap(peer.use(NativeClient::stats)));
+  }
+
+  /** Needs no daemon. */
+  public LocalStats localStats() {
+    return LocalStats.read(LongBuffer.wrap(peer.use(NativeClient::localStats)));
+  }
+
+  /** Handles stay valid. The connection closes with the last of them. */
+  @Override
+  public void close() {
+    peer.close();
+  }
+
+  private static ShapeRef shapeRef(long address) {
+    return new ShapeRef(new Peer("ShapeRef", address), true);
+  }
+}

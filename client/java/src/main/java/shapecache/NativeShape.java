@@ -1,0 +1,35 @@
+package shapecache;
+
+/** shapecache::Shape, on copies of its words. Defined in shape_jni.cc. */
+final class NativeShape {
+  /** In place of an order's code: let the library choose. */
+  static final int NO_ORDER = 0;
+
+  static {
+    NativeLibrary.load();
+  }
+
+  private NativeShape() {}
+
+  static native long[] validated(long[] words);
+  static native long[] dense(int dtype, long[] extents, int order);
+  static native long[] strided(int dtype, long[] extents, long[] strides, int order);
+  static native long[] empty(int dtype, long[] extents, int order);
+  /** The words, followed by the allocation length. */
+  static native long[] padded(int dtype, long[] extents, long[] paddings, int order);
+
+  static native long[] withDType(long[] words, int dtype, boolean dense);
+  static native long[] withOrder(long[] words, int order, boolean dense);
+  static native long[] withFlags(long[] words, long bits);
+  static native long[] subArray(long[] words, long[] axes);
+  static native long[] canonical(long[] words);
+
+  static native int dtype(long[] words);
+  static native long length(long[] words);
+  static native long allocationLength(long[] words);
+  static native boolean isContiguous(long[] words);
+  static native String id(long[] words);
+  static native String describe(long[] words);
+
+  static native int parseDType(byte[] name);
+}

@@ -1,0 +1,93 @@
+package shapecache;
+
+import java.nio.LongBuffer;
+import java.util.Objects;
+
+/**
+ * A handle to an interned TAD pack: the sub-tensors of one shape along some axes. It lives by the
+ * rules of {@link ShapeRef}.
+ */
+public final class TadRef implements AutoCloseable {
+  /** A ByteBuffer counts its bytes in an int. That is one offset short of the largest table. */
+  private static final int MAX_VIEW_LENGTH = Integer.MAX_VALUE / Long.BYTES;
+
+  private final Peer peer;
+  private final Shape input;
+  private final boolean closeable;
+
+  TadRef(Peer peer, Shape input, boolean closeable) {
+    this.peer = peer;
+    this.input = input;
+    this.closeable = closeable;
+  }
+
+  /** The shape of each sub-tensor. It closes with this pack; closing it alone does nothing. */
+  public ShapeRef shape() {
+    return peer.use(address -> new ShapeRef(peer, false));
+  }
+
+  /**
+   * A new read-only view of where each sub-tensor starts, in elements, with no copy. The view, and
+   * every buffer derived from it, stays valid after {@link #close}: it holds the pack until it is
+   * garbage.
+   *
+   * @throws ShapeCacheException for a table of 2^28 offsets, which no one buffer can hold
+   */
+  public LongBuffer offsets() {
+    return offsets(0, count());
+  }
+
+  /** As {@link #offsets()}, for {@code count} sub-tensors from number {@code first}. */
+  public LongBuffer offsets(long first, long count) {
+    Objects.checkFromIndexSize(first, count, count());
+    if (count > MAX_VIEW_LENGTH) {
+      throw new ShapeCacheException(ShapeCacheException.Code.INVALID_ARGUMENT,
+          count + " offsets do not fit one buffer: take at most " + MAX_VIEW_LENGTH
+              + " at a time with offsets(first, count)");
+    }
+    return peer.view(address -> NativeClient.offsets(address, first, count));
+  }
+
+  /** Where the offsets are, for native code to read while this handle is open. */
+  public long address() {
+    return peer.use(NativeClient::offsetsAddress);
+  }
+
+  /** The number of sub-tensors. */
+  public long count() {
+    return peer.use(NativeClient::count);
+  }
+
+  /** The axes inside a sub-tensor: non-negative, ascending and distinct. */
+  public long[] dims() {
+    return peer.use(NativeClient::dims);
+  }
+
+  public boolean keepDims() {
+    return peer.use(NativeClient::keepDims);
+  }
+
+  /** 32 hex digits that name this pack, the same on every host and in every language. */
+  public String id() {
+    return peer.use(NativeClient::tadId);
+  }
+
+  /** False for a private copy, made because the pool could not answer. */
+  public boolean isShared() {
+    return peer.use(NativeClient::isShared);
+  }
+
+  /** As {@link ShapeRef#pin}, for the offsets and for the shape of the sub-tensors. */
+  public TadRef pin() {
+    long pinned = peer.use(address -> NativeClient.pinTad(address, input.words));
+    return new TadRef(new Peer("TadRef", pinned), input, false);
+  }
+
+  /** Lets go of the pack. May be called again, and from any thread. */
+  @Override
+  public void close() {
+    if (closeable) {
+      peer.close();
+    }
+  }
+}

@@ -1,6 +1,7 @@
 #include "core/shape/refuse.h"
 
-#include <iomanip>
+#include <array>
+#include <cstdio>
 
 namespace shapecache::internal {
 
@@ -15,8 +16,9 @@ std::ostream& operator<<(std::ostream& out, List list) {
 }
 
 std::string EscapeByte(char byte) {
-  const unsigned value = static_cast<unsigned char>(byte);
-  return Concat("\\x", std::hex, std::setfill('0'), std::setw(2), value);
+  std::array<char, sizeof "\\xff"> text{};
+  std::snprintf(text.data(), text.size(), "\\x%02x", static_cast<unsigned char>(byte));
+  return text.data();
 }
 
 std::ostream& operator<<(std::ostream& out, Quoted quoted) {

@@ -8,6 +8,7 @@ target_link_libraries(shapecache_test_cases
   PUBLIC shapecache_internal
   PRIVATE shapecache_text nlohmann_json::nlohmann_json)
 
+# Not linked with shapecache_test_support, which would make these tests wait for the daemon's build.
 find_package(ZLIB REQUIRED)
 shapecache_add_test(shape_test
   SOURCES

@@ -8,6 +8,19 @@ pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED DOC "Debian: libgrpc++-dev")
 
+# gRPC serves health without a descriptor, which reflection needs to let tools call it.
+set(health grpc/health/v1/health)
+find_path(GRPC_PROTO_DIR ${health}.proto PATH_SUFFIXES share/grpc-proto
+  PATHS ${CMAKE_SYSTEM_PREFIX_PATH} REQUIRED DOC "Debian: grpc-proto")
+add_custom_command(
+  OUTPUT ${health}.pb.h ${health}.pb.cc
+  COMMAND ${PROTOC} --proto_path=${GRPC_PROTO_DIR} --cpp_out=. ${health}.proto
+  VERBATIM)
+add_library(shapecache_health_descriptor OBJECT ${health}.pb.cc)
+target_include_directories(shapecache_health_descriptor SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(shapecache_health_descriptor PRIVATE PkgConfig::GRPC)
+set_target_properties(shapecache_health_descriptor PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 add_executable(shapecached
   daemon.cc
   flags.cc
@@ -26,6 +39,7 @@ add_executable(shapecached
   metrics/traffic.cc
   preload.cc)
 target_link_libraries(shapecached PRIVATE
+  shapecache_health_descriptor
   shapecache_local_server
   shapecache_pool
   shapecache_proto

@@ -24,7 +24,7 @@ class MemoryStats(TypedDict):
 
 
 class Stats(TypedDict):
-    """The host's pool, as `shapecache stats --json` prints it."""
+    """The host's pool, as the daemon sees it."""
 
     shapes: CacheStats
     tads: CacheStats

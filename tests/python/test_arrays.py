@@ -1,0 +1,98 @@
+"""NumPy arrays and DLPack tensors as input, and a kernel that uses the output."""
+
+import sys
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+
+import shapecache
+
+DTYPES = ["bool", "float16", "float32", "float64"]
+DTYPES += [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+
+
+class Tensor:
+    """Shows nothing of an array but DLPack."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+
+class UnversionedTensor(Tensor):
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__()
+
+
+def random_view(rng, base):
+    """Permutes, slices and flips."""
+    view = base.transpose(rng.permutation(base.ndim))
+    return view[tuple(slice(None, None, rng.choice([1, 2, -1])) for _ in view.shape)]
+
+
+def test_byte_strides_become_element_strides(client):
+    base = np.zeros((4, 5, 6), np.float64)
+    for array, strides, order in [
+        (base, (30, 6, 1), "c"),
+        (base.T, (1, 6, 30), "f"),
+        (base[::-1, ::2, 0], (-30, 12), "c"),
+        (np.broadcast_to(base[0, 0], (3, 6)), (0, 1), "c"),
+        (np.zeros((1, 5)).T, (1, 5), "c"),
+        (base[:0], (0, 0, 0), "c"),
+        (np.float64(1), (), "c"),
+    ]:
+        shape = client.get_or_create(array)
+        assert (shape.extents, shape.strides, shape.order) == (array.shape, strides, order)
+
+
+def test_arrays_and_tensors_give_the_entry_of_their_fields(client):
+    for dtype in DTYPES:
+        base = np.zeros((4, 6), dtype)
+        for array, strides in [(base, (6, 1)), (base.T, (1, 6)), (base[:, ::2], (6, 2))]:
+            for order in (None, "f"):
+                expected = client.get_or_create(array.shape, dtype, strides, order)
+                for source in (array, Tensor(array), UnversionedTensor(array)):
+                    assert client.get_or_create(source, order=order) == expected
+
+
+def test_tensor_may_be_read_only_and_is_let_go(client):
+    array = np.broadcast_to(np.zeros(3, np.int8), (2, 3))
+    tensor = Tensor(array)
+    references = sys.getrefcount(array)
+
+    assert client.get_or_create_tad(tensor).offsets.tolist() == [0, 0]
+    assert sys.getrefcount(array) == references
+
+
+def test_arrays_that_no_shape_describes_are_refused(client):
+    for cause, array in {
+        "stride of 5 bytes": np.zeros(3, [("a", "u1"), ("b", "f4")])["b"],
+        "complex64": np.zeros(3, np.complex64),
+        "[<>]f4": np.zeros(3, np.dtype("f4").newbyteorder()),
+        "object": np.zeros(3, object),
+        "type code 5": Tensor(np.zeros(3, np.complex64)),
+    }.items():
+        with pytest.raises(shapecache.InvalidArgumentError, match=cause):
+            client.get_or_create(array)
+
+
+def test_reduction_by_offsets_equals_numpy_sum(client):
+    rng = np.random.default_rng(6)
+    for _ in range(300):
+        base = rng.integers(-99, 99, rng.integers(1, 5, rng.integers(1, 6)))
+        array = random_view(rng, base)
+        dims = rng.choice(array.ndim, rng.integers(1, array.ndim + 1), replace=False)
+        pack = client.get_or_create_tad(array, dims)
+
+        memory = base.ravel()
+        origin = (array.ctypes.data - base.ctypes.data) // array.itemsize
+        strides = [stride * array.itemsize for stride in pack.shape.strides]
+        sums = [
+            as_strided(memory[origin + offset :], pack.shape.extents, strides).sum()
+            for offset in pack.offsets
+        ]
+
+        np.testing.assert_array_equal(sums, np.sum(array, axis=tuple(dims)).ravel())

@@ -134,7 +134,13 @@ def test_bad_calls_raise_type_error(client):
             call()
 
 
-def test_list_may_change_while_it_is_read(client):
+def test_integers_of_every_size_arrive_intact(client):
+    for bits in (0, 15, 30, 31, 60, 62):
+        for stride in (2**bits - 1, 2**bits, 1 - 2**bits, -(2**bits)):
+            assert client.get_or_create((2,), "int8", [stride]).strides == (stride,)
+
+
+def test_list_that_shrinks_while_it_is_read_is_an_error(client):
     class Shrinks:
         def __index__(self):
             extents.clear()
@@ -142,7 +148,8 @@ def test_list_may_change_while_it_is_read(client):
 
     extents = [Shrinks(), 6, 7]
 
-    assert client.get_or_create(extents, "int8").extents == (5,)
+    with pytest.raises(IndexError):
+        client.get_or_create(extents, "int8")
 
 
 def test_without_a_daemon_answers_are_private_and_counted(runtime_dir):

@@ -1,6 +1,7 @@
 #include "client/python/native/arguments.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <string>
 
 namespace shapecache::python {
@@ -18,8 +19,21 @@ size_t IndexOf(PyObject* keyword, std::span<PyObject* const> names) {
   return std::ranges::find_if(names, equals) - names.begin();
 }
 
-[[gnu::cold]] int64_t ConvertToInt64(PyObject* item, const char* name) {
-  const Owned keep(Py_NewRef(item));  // Its __index__ could drop it from the list that it is in.
+// Reads a plain int below 2^30 with no call into CPython. Nearly every extent and stride is one.
+std::optional<int64_t> SmallInt(PyObject* item) {
+  if (!PyLong_CheckExact(item)) return std::nullopt;
+  const auto* const number = reinterpret_cast<PyLongObject*>(item);
+#if PY_VERSION_HEX >= 0x030C0000
+  if (PyUnstable_Long_IsCompact(number) != 0) return PyUnstable_Long_CompactValue(number);
+#else
+  const Py_ssize_t signed_digit_count = Py_SIZE(item);
+  if (signed_digit_count == 0) return 0;
+  if (std::abs(signed_digit_count) == 1) return signed_digit_count * number->ob_digit[0];
+#endif
+  return std::nullopt;
+}
+
+int64_t Int64Of(PyObject* item, const char* name) {
   if (PyIndex_Check(item) == 0) {
     ThrowTypeError("%s must be integers, not %s", name, Py_TYPE(item)->tp_name);
   }
@@ -31,15 +45,6 @@ size_t IndexOf(PyObject* keyword, std::span<PyObject* const> names) {
   }
   if (value == -1 && PyErr_Occurred() != nullptr) throw PythonError();
   return value;
-}
-
-int64_t Int64Of(PyObject* item, const char* name) {
-  if (PyLong_CheckExact(item)) {
-    int overflow = 0;
-    const int64_t value = PyLong_AsLongLongAndOverflow(item, &overflow);
-    if (overflow == 0) return value;
-  }
-  return ConvertToInt64(item, name);
 }
 
 [[noreturn]] void ThrowTooLong(Py_ssize_t size, const char* name) {
@@ -57,6 +62,20 @@ DType ParseDTypeObject(PyObject* dtype) {
   const Owned name =
       Own(PyType_Check(dtype) ? PyObject_GetAttrString(dtype, "__name__") : PyObject_Str(dtype));
   return ParseDType(TextOf(name.get()));
+}
+
+DType LookUpDType(PyObject* dtype) {
+  static PyObject* const known = Checked(PyDict_New());  // From a spelling to its DType's value.
+  if (PyObject* const value = PyDict_GetItemWithError(known, dtype)) {
+    return static_cast<DType>(PyLong_AsLong(value));
+  }
+  if (PyErr_Occurred() != nullptr) throw PythonError();
+  const DType parsed = ParseDTypeObject(dtype);
+  if (PyDict_GET_SIZE(known) < kMaxKnownDTypes &&
+      PyDict_SetItem(known, dtype, Own(PyLong_FromLong(static_cast<int>(parsed))).get()) < 0) {
+    throw PythonError();
+  }
+  return parsed;
 }
 
 }  // namespace
@@ -77,40 +96,45 @@ void BindKeywords(const char* function, const Call& call, std::span<PyObject* co
 }
 
 IntList::IntList(PyObject* integers, const char* name) {
-  if (PyTuple_Check(integers) || PyList_Check(integers)) {
-    CopyItems(integers, name);
-  } else if (PySequence_Check(integers) != 0) {
-    const Py_ssize_t size = PySequence_Size(integers);
-    if (size < 0) throw PythonError();
-    if (size > std::ssize(values_)) ThrowTooLong(size, name);
-    CopyItems(Own(PySequence_Tuple(integers)).get(), name);
-  } else {
-    values_[size_++] = Int64Of(integers, name);
-  }
+  if (!TryCopySmallInts(integers)) CopyAny(integers, name);
 }
 
-void IntList::CopyItems(PyObject* tuple_or_list, const char* name) {
-  // The size is read on every turn, since an item's __index__ could change a list.
-  Py_ssize_t count = 0;
-  for (; count < PySequence_Fast_GET_SIZE(tuple_or_list); ++count) {
-    if (count == std::ssize(values_)) ThrowTooLong(PySequence_Fast_GET_SIZE(tuple_or_list), name);
-    values_[count] = Int64Of(PySequence_Fast_GET_ITEM(tuple_or_list, count), name);
+bool IntList::TryCopySmallInts(PyObject* integers) {
+  if (!PyTuple_Check(integers) && !PyList_Check(integers)) return false;
+  const std::span items(PySequence_Fast_ITEMS(integers), PySequence_Fast_GET_SIZE(integers));
+  if (items.size() > values_.size()) return false;
+  for (size_t i = 0; i < items.size(); ++i) {
+    const std::optional<int64_t> value = SmallInt(items[i]);
+    if (!value) return false;
+    values_[i] = *value;
   }
-  size_ = count;
+  size_ = items.size();
+  return true;
+}
+
+void IntList::CopyAny(PyObject* integers, const char* name) {
+  if (PySequence_Check(integers) == 0) {
+    values_[size_++] = Int64Of(integers, name);
+    return;
+  }
+  const Py_ssize_t size = PySequence_Size(integers);
+  if (size < 0) throw PythonError();
+  if (size > std::ssize(values_)) ThrowTooLong(size, name);
+  // An item's __index__ could change a list, so each item is fetched anew, and owned.
+  for (Py_ssize_t i = 0; i < size; ++i) {
+    values_[size_++] = Int64Of(Own(PySequence_GetItem(integers, i)).get(), name);
+  }
 }
 
 DType DTypeOf(PyObject* dtype) {
-  static PyObject* const known = Checked(PyDict_New());  // From a spelling to its DType's value.
-  if (PyObject* const value = PyDict_GetItemWithError(known, dtype)) {
-    return static_cast<DType>(PyLong_AsLong(value));
-  }
-  if (PyErr_Occurred() != nullptr) throw PythonError();
-  const DType parsed = ParseDTypeObject(dtype);
-  if (PyDict_GET_SIZE(known) < kMaxKnownDTypes &&
-      PyDict_SetItem(known, dtype, Own(PyLong_FromLong(static_cast<int>(parsed))).get()) < 0) {
-    throw PythonError();
-  }
-  return parsed;
+  // A program mostly passes one object again and again. The reference keeps its address unique.
+  static PyObject* latest = nullptr;
+  static DType latest_value;
+  if (dtype == latest) return latest_value;
+  const DType value = LookUpDType(dtype);
+  latest_value = value;
+  Py_XSETREF(latest, Py_NewRef(dtype));
+  return value;
 }
 
 std::optional<Order> OrderOf(PyObject* order) {

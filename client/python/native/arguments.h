@@ -64,7 +64,8 @@ class IntList {
   [[nodiscard]] std::span<int64_t> values() { return {values_.data(), size_}; }
 
  private:
-  void CopyItems(PyObject* tuple_or_list, const char* name);
+  bool TryCopySmallInts(PyObject* integers);
+  void CopyAny(PyObject* integers, const char* name);
 
   size_t size_ = 0;
   std::array<int64_t, internal::kMaxWords> values_;  // Not initialised beyond `size_`.

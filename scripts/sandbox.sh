@@ -42,7 +42,7 @@ start_daemon() {
   PATH=$(realpath "$1"):$PATH
   unset "${!SHAPECACHE_@}"
   export SHAPECACHE_RUNTIME_DIR=$sandbox/run
-  start daemon ready shapecached --metrics-listen 127.0.0.1:0
+  start daemon ready: shapecached --metrics-listen 127.0.0.1:0
 }
 
 metrics_address() { grep -m1 -oP 'http://\K[0-9.:]+(?=/metrics)' "$sandbox/daemon.log"; }

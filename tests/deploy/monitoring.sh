@@ -38,7 +38,7 @@ dashboard_queries() {
 
 start_daemon build/release/bin
 start_prometheus
-start worker attached example_worker
+start worker '^attached' example_worker
 
 check "the target is up" eventually gives 1 query 'up{job="shapecache"}'
 check "the worker is counted" eventually gives 1 query shapecache_clients

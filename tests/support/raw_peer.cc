@@ -19,15 +19,32 @@ using internal::DescriptorMessage;
 using internal::Frame;
 using internal::FrameType;
 
-RawPeer::RawPeer(const std::string& runtime_dir)
-    : socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+namespace {
+
+// `use` is connect or bind.
+internal::UniqueFd ClientSocket(const std::string& runtime_dir, decltype(connect)* use) {
+  internal::UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const std::string path = internal::SocketPath(runtime_dir, internal::kClientSocketName);
   sockaddr_un address{.sun_family = AF_UNIX};
-  internal::SocketPath(runtime_dir, internal::kClientSocketName)
-      .copy(address.sun_path, sizeof address.sun_path);
-  if (connect(socket_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
-    internal::ThrowErrno("cannot connect");
+  path.copy(address.sun_path, sizeof address.sun_path);
+  if (use(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
+    internal::ThrowErrno(path);
   }
+  return fd;
 }
+
+}  // namespace
+
+RawPeer::Listener::Listener(const std::string& runtime_dir)
+    : socket_(ClientSocket(runtime_dir, bind)) {
+  listen(socket_.get(), 1);
+}
+
+RawPeer RawPeer::Listener::Accept() {
+  return RawPeer(internal::UniqueFd(accept(socket_.get(), nullptr, nullptr)));
+}
+
+RawPeer::RawPeer(const std::string& runtime_dir) : socket_(ClientSocket(runtime_dir, connect)) {}
 
 void RawPeer::Send(std::span<const std::byte> bytes, std::span<const int> descriptors) {
   // The daemon may stop reading at any point, and what it answers is what tests look at.

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/os/unique_fd.h"
@@ -14,6 +15,16 @@ namespace shapecache::test {
 // A blocking connection to client.sock that sends whatever it is told to.
 class RawPeer {
  public:
+  // Listens on client.sock, for a test that plays the daemon.
+  class Listener {
+   public:
+    explicit Listener(const std::string& runtime_dir);
+    RawPeer Accept();
+
+   private:
+    internal::UniqueFd socket_;
+  };
+
   explicit RawPeer(const std::string& runtime_dir);
 
   void Send(std::span<const std::byte> bytes, std::span<const int> descriptors = {});
@@ -31,6 +42,8 @@ class RawPeer {
   [[nodiscard]] const std::vector<internal::UniqueFd>& descriptors() const { return descriptors_; }
 
  private:
+  explicit RawPeer(internal::UniqueFd socket) : socket_(std::move(socket)) {}
+
   internal::UniqueFd socket_;
   internal::FrameBuffer inbox_;
   std::vector<internal::UniqueFd> descriptors_;

@@ -50,7 +50,8 @@ struct Pool::Parts {
   explicit Parts(const PoolOptions& options)
       : limit(CheckedLimit(options.memory_limit)),
         arena(limit, options.collide_hashes),
-        leases(arena.size(), options.fork_lock_fd) {}
+        leases(arena.size(), options.fork_lock_fd),
+        sweeper(arena, store, index, leases, options.fork_patience) {}
 
   Served& ServedFor(const Key& key) { return key.is_tad() ? tads : shapes; }
 
@@ -74,7 +75,7 @@ struct Pool::Parts {
   LeaseRegistry leases;
   Store store{arena};
   Index index{arena};
-  Sweeper sweeper{arena, store, index, leases};
+  Sweeper sweeper;
   Interner interner{store, index, sweeper};
   Served shapes;
   Served tads;

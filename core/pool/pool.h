@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -24,6 +25,8 @@ struct PoolOptions {
   uint64_t memory_limit = uint64_t{256} << 20;
   // The runtime directory's fork.lock, which must outlive the pool; -1 if no client can fork.
   int fork_lock_fd = -1;
+  // How long a sweep waits for a fork under way, which takes under a millisecond if all is well.
+  std::chrono::milliseconds fork_patience{250};
   // For tests: every key gets the same hash.
   bool collide_hashes = false;
 };

@@ -18,8 +18,6 @@ constexpr size_t kWindowShare = 32;
 constexpr int kColdRounds = 4;
 constexpr int kMaxRounds = 32;
 
-// A fork takes well under a millisecond on an idle machine, so it is worth waiting for.
-constexpr auto kForkPatience = std::chrono::milliseconds(250);
 constexpr auto kForkPollInterval = std::chrono::microseconds(200);
 
 }  // namespace
@@ -140,7 +138,7 @@ void Sweeper::DropTable(const Record& table, DropCause cause) {
 
 std::optional<OffsetSet> Sweeper::ScanLeases() {
   // A fork that outlasted the last wait is stuck, and waiting again would slow every miss.
-  const auto deadline = std::chrono::steady_clock::now() + (blocked_ ? 0 : 1) * kForkPatience;
+  const auto deadline = std::chrono::steady_clock::now() + (blocked_ ? 0 : 1) * fork_patience_;
   std::optional<OffsetSet> held = leases_.Scan();
   while (!held && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(kForkPollInterval);

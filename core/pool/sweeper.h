@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -25,8 +26,14 @@ class Sweeper {
  public:
   enum class Outcome { kDone, kAllHeld, kBlocked };
 
-  Sweeper(const Arena& arena, Store& store, Index& index, const LeaseRegistry& leases)
-      : arena_(arena), store_(store), index_(index), leases_(leases), policy_(arena, store) {}
+  Sweeper(const Arena& arena, Store& store, Index& index, const LeaseRegistry& leases,
+          std::chrono::milliseconds fork_patience)
+      : arena_(arena),
+        store_(store),
+        index_(index),
+        leases_(leases),
+        fork_patience_(fork_patience),
+        policy_(arena, store) {}
 
   // Evicts until `attempt`, which needs a block of `size` bytes, returns true.
   [[nodiscard]] Outcome MakeRoom(size_t size, const std::function<bool()>& attempt);
@@ -52,6 +59,7 @@ class Sweeper {
   Store& store_;
   Index& index_;
   const LeaseRegistry& leases_;
+  const std::chrono::milliseconds fork_patience_;
   std::atomic<uint64_t> blocked_sweeps_ = 0;
 
   std::mutex mutex_;  // Held for a whole sweep, and taken before any other lock.

@@ -33,3 +33,6 @@ endfunction()
 shapecache_add_fuzzer(raw_words SOURCES raw_words_fuzzer.cc LIBRARIES shapecache_test_cases)
 shapecache_add_fuzzer(key_file SOURCES key_file_fuzzer.cc LIBRARIES shapecache_text)
 shapecache_add_fuzzer(shape_parser SOURCES shape_parser_fuzzer.cc LIBRARIES shapecache_text)
+shapecache_add_fuzzer(local_protocol
+  SOURCES local_protocol_fuzzer.cc LIBRARIES shapecache_attached_client)
+shapecache_add_fuzzer(hostile_lease SOURCES hostile_lease_fuzzer.cc LIBRARIES shapecache_pool)

@@ -1,0 +1,80 @@
+"""Runs the benchmark programs, and gathers their samples under names like "traces/absl/threads:1"."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
+
+# For each name, and each of its fields, one value per repetition.
+Samples = dict[str, dict[str, list[float]]]
+
+
+def output_of(*command: object) -> str:
+    return subprocess.check_output([str(word) for word in command], text=True)
+
+
+@contextmanager
+def daemon(programs: Path) -> Iterator[str]:
+    """Yields the runtime directory of a fresh daemon."""
+    with tempfile.TemporaryDirectory(prefix="shapecache-") as directory:
+        where = f"--runtime-dir={directory}"
+        command = [str(programs / "shapecached"), where, "--metrics-listen=off"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            try:
+                output_of(programs / "shapecache", "health", where, "--wait=30")
+                yield directory
+            finally:
+                process.terminate()
+
+
+def native(programs: Path, pattern: str, repetitions: int) -> Samples:
+    """Repetitions are shuffled, so that a drift in the machine's speed falls on all alike."""
+    with tempfile.NamedTemporaryFile() as results:
+        subprocess.run(
+            [
+                programs / "shapecache_bench",
+                f"--benchmark_filter={pattern}",
+                f"--benchmark_repetitions={repetitions}",
+                "--benchmark_enable_random_interleaving",
+                "--benchmark_min_time=0.1",
+                "--benchmark_display_aggregates_only",
+                f"--benchmark_out={results.name}",
+            ],
+            stdout=sys.stderr,
+            check=True,
+        )
+        runs = json.loads(results.read() or "{}").get("benchmarks", [])
+
+    samples: Samples = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        if run["run_type"] != "iteration" or run.get("error_occurred"):
+            continue
+        settings = ("iterations:", "repeats:", "real_time", "threads:1")
+        name = "/".join(part for part in run["name"].split("/") if not part.startswith(settings))
+        run.setdefault("ns", run["real_time"] * NANOSECONDS[run["time_unit"]])
+        for field, value in run.items():
+            if isinstance(value, float):
+                samples[name][field].append(value)
+    return samples
+
+
+def python(programs: Path, repetitions: int) -> Samples:
+    with daemon(programs) as directory:
+        script = HERE / "python_hit.py"
+        results = json.loads(output_of(sys.executable, script, directory, "--repetitions", repetitions))
+    return {f"python/{kind}": results[kind] for kind in ("shape", "tad")}
+
+
+def footprint(programs: Path, workers: int) -> Samples:
+    traces = sorted((HERE.parent / "data/traces").glob("*.keys.jsonl.gz"))
+    with daemon(programs) as directory:
+        options = (f"--runtime-dir={directory}", f"--workers={workers}", "--compare-private", "--json")
+        pss = json.loads(output_of(programs / "shapecache", "replay", *traces, *options))["pss"]
+    return {f"pss/{workers}": {field: [value] for field, value in pss.items()}}

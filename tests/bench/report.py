@@ -1,0 +1,116 @@
+"""Measures each path beside its peers, and prints the tables of docs/performance.md."""
+
+import argparse
+import re
+from pathlib import Path
+from statistics import median, quantiles
+
+import chart
+import measure
+from rows import SCAN_LIMITS_MIB, TARGETS, UNFLATTERING, Row
+
+MIB = 1 << 20
+UNITS = {"ns": ((1e6, "ms"), (1e3, "µs"), (1, "ns")), "B": ((MIB, "MiB"), (1, "B"))}
+
+
+def values(samples: measure.Samples, spec: str) -> list[float]:
+    name, _, field = spec.partition(" ")
+    return samples.get(name, {}).get(field or "ns", [])
+
+
+def show(numbers: list[float], unit: str) -> str:
+    """The median, and half the interquartile range."""
+    middle = median(numbers)
+    scale, name = next((pair for pair in UNITS[unit] if middle >= pair[0]), UNITS[unit][-1])
+    shown = f"{middle / scale:,.{1 if middle < 100 * scale else 0}f} {name}"
+    if len(numbers) < 2:
+        return shown
+    low, _, high = quantiles(numbers)
+    return f"{shown} ±{(high - low) / 2 / middle:.0%}"
+
+
+def ratio_of(samples: measure.Samples, row: Row) -> float | None:
+    ours, peer = values(samples, row.ours), values(samples, row.peer)
+    return median(ours) / median(peer) if ours and peer else None
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
+
+
+def print_table(header: str, lines: list[list[str]]) -> None:
+    if lines:
+        print(f"\n| {header} |\n|{'---|' * (header.count('|') + 1)}")
+    for cells in lines:
+        print(f"| {' | '.join(cells)} |")
+
+
+def comparisons(samples: measure.Samples, rows: list[Row]) -> list[list[str]]:
+    return [
+        [
+            row.path,
+            show(values(samples, row.ours), row.unit),
+            row.peer_name,
+            show(values(samples, row.peer), row.unit),
+            f"{ratio:.2f}",
+            "none" if row.most is None else f"{row.most:.2f}, {verdict(ratio <= row.most)}",
+        ]
+        for row in rows
+        if (ratio := ratio_of(samples, row)) is not None
+    ]
+
+
+def scans(samples: measure.Samples) -> list[list[str]]:
+    lines = []
+    for limit in SCAN_LIMITS_MIB:
+        if scan := samples.get(f"scan/shapecache/{limit}"):
+            hit_ratio, resident = scan["hit_ratio"][0], scan["peak_resident_bytes"][0] / MIB
+            bound = limit * 1.1 + 48
+            lines.append(
+                [
+                    f"{limit} MiB",
+                    f"{scan['clients'][0]:.0f}",
+                    f"{hit_ratio:.2%}",
+                    f"99%, {verdict(hit_ratio >= 0.99)}",
+                    f"{resident:.0f} MiB",
+                    f"{bound:.0f} MiB, {verdict(resident <= bound)}",
+                ]
+            )
+    return lines
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("programs", type=Path, help="the build's bin directory")
+    parser.add_argument("--filter", default=".", help="a regular expression for benchmark names")
+    parser.add_argument("--repetitions", type=int, default=9)
+    parser.add_argument("--chart", type=Path, help="also write the ratios to this SVG file")
+    arguments = parser.parse_args()
+
+    samples = measure.native(arguments.programs, arguments.filter, arguments.repetitions)
+    if re.search(arguments.filter, "python"):
+        samples |= measure.python(arguments.programs, arguments.repetitions)
+    if re.search(arguments.filter, "pss"):
+        for workers in (1, 16):
+            samples |= measure.footprint(arguments.programs, workers)
+
+    header = "Path | shapecache | Beside | Peer | Ratio | Target"
+    print_table(header, comparisons(samples, TARGETS))
+    print_table(header, comparisons(samples, UNFLATTERING))
+    print_table("Limit | Clients | Hot hit ratio | Target | Peak RSS | Target", scans(samples))
+    for workers in values(samples, "pss/16 break_even_workers"):
+        print(f"\nOn the traces, the daemon saves memory from {workers} worker(s) on.")
+    if absent := sorted({row.path for row in TARGETS if ratio_of(samples, row) is None}):
+        print(f"\nNot measured, or not beside every peer: {'; '.join(absent)}.")
+
+    if arguments.chart:
+        bars = [
+            (f"{row.path} / {row.peer_name}", ratio, row.most)
+            for row in TARGETS
+            if row.most and (ratio := ratio_of(samples, row))
+        ]
+        arguments.chart.write_text(chart.draw(bars))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+"""The comparisons that the report makes, and their targets."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    """Two measurements, each "NAME" or "NAME FIELD"; the default field is nanoseconds."""
+
+    path: str
+    ours: str
+    peer_name: str
+    peer: str
+    most: float | None = None  # The target for ours / peer.
+    unit: str = "ns"
+
+
+def versus(path: str, workload: str, peer: str, most: float | None, suffix: str = "") -> Row:
+    name = {"absl": "absl map", "tbb": "tbb map", "socket": "bare socket", "redis": "Redis SET NX"}
+    ours = f"{workload}/shapecache{suffix}"
+    return Row(path, ours, name.get(peer, peer), f"{workload}/{peer}{suffix}", most)
+
+
+AXES = {1: "1 outer axis", 2: "2 outer axes", 3: "3 outer axes", 4: "4 outer axes"}
+TWO = "/threads:2"
+GRPC = "grpc/shapecache"
+
+TARGETS = [
+    versus("Shape hit, traces", "traces", "absl", 1.1),
+    versus("Shape hit, traces, 2 threads", "traces", "absl", 1.1, TWO),
+    versus("Shape hit, traces, 2 processes", "two_processes", "absl", 1.1),
+    versus("Shape hit, traces", "traces", "tbb", 1 / 1.3),
+    versus("Shape hit, traces, 2 threads", "traces", "tbb", 1, TWO),
+    versus("Shape hit, 2 threads on one key", "hot_key", "tbb", 1 / 4, TWO),
+    *(versus(f"Hit among {n:,}", f"among_{n}", "absl", 1.25) for n in (10**4, 10**5, 10**6)),
+    Row("TAD hit, traces", "trace_tads/shapecache", "our shape hit", "traces/shapecache", 1.5),
+    *(
+        Row(f"TAD hit, table of {n:,}", f"tad_of_{n}/shapecache", "our hit on one shape", "hot_key/shapecache", 1.5)
+        for n in (1, 4 * 10**6)
+    ),
+    versus("Shape hit, traces", "traces", "libnd4j", 1 / 5),
+    versus("TAD hit, traces", "trace_tads", "libnd4j", 1 / 5),
+    versus("Miss", "miss", "socket", 1.5),
+    versus("Miss", "miss", "redis", 1),
+    Row("Miss in a batch of 1,000", "miss/batch", "our single miss", "miss/shapecache", 1 / 10),
+    *(
+        Row(f"Fill 1M offsets, {text}", f"fill/shapecache/{n}", "memset", "fill/memset", 2)
+        for n, text in AXES.items()
+    ),
+    *(
+        versus(f"First request for 1M offsets, {text}", "first_request", "libnd4j", None, f"/{n}")
+        for n, text in AXES.items()
+    ),
+    Row("gRPC GetOrCreate, mean", f"{GRPC} get_mean_ns", "empty RPC", f"{GRPC} empty_mean_ns", 1.15),
+    Row("gRPC GetOrCreate, p99", f"{GRPC} get_p99_ns", "empty RPC", f"{GRPC} empty_p99_ns", 1.15),
+    *(
+        Row(f"Python {text} hit", f"python/{kind} shapecache_ns", "tuple and dict", f"python/{kind} tuple_dict_ns", 2)
+        for kind, text in (("shape", "shape"), ("tad", "TAD"))
+    ),
+    Row(
+        "Memory per shape, of 1M",
+        "per_shape/shapecache resident_bytes",
+        "its words",
+        "per_shape/shapecache word_bytes",
+        2,
+        "B",
+    ),
+    Row("PSS, daemon and 16 workers", "pss/16 shared_bytes", "private caches", "pss/16 private_bytes", 1 / 10, "B"),
+]
+
+UNFLATTERING = [
+    versus("Cold start: first request for a shape", "cold_start", "absl", None),
+    Row("PSS, daemon and 1 worker", "pss/1 shared_bytes", "private cache", "pss/1 private_bytes", unit="B"),
+    Row(
+        "PSS, daemon and 4 workers that share no key",
+        "disjoint/shapecache shared_bytes",
+        "absl maps",
+        "disjoint/shapecache private_bytes",
+        unit="B",
+    ),
+    *(
+        Row(
+            f"{kind.title()} under eviction, p99",
+            f"under_eviction/shapecache {kind}_p99_ns",
+            "its median",
+            f"under_eviction/shapecache {kind}_p50_ns",
+        )
+        for kind in ("hit", "miss")
+    ),
+]
+
+SCAN_LIMITS_MIB = (64, 640)

@@ -27,6 +27,7 @@ add_executable(shapecache_cli
   replay/check.cc
   replay/crew.cc
   replay/footprint.cc
+  replay/report.cc
   replay/workers.cc
   replay/workload.cc
   rpc/daemon.cc

@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -84,12 +85,19 @@ void CheckTarget(const std::string& target) {
   ParseNumber(target.substr(colon + 1), 1, 65535);
 }
 
+// Leaves out CLI11's notes on which options need or exclude which: its errors tell that.
+class Formatter : public CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_type_size() == 0 ? "" : " " + option->get_type_name();
+  }
+};
+
 // The whole grammar. Options write into the members, and only then does the command run.
 class CommandLine {
  public:
   CommandLine() : app_(help::kProgram.summary, help::kProgram.name) {
     app_.footer(help::kProgram.details)->require_subcommand(0, 1);
-    app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    app_.formatter(std::make_shared<Formatter>())->get_formatter()->label("SUBCOMMAND", "COMMAND");
     app_.set_version_flag("--version", "shapecache " SHAPECACHE_VERSION);
     AddLookups();
     AddViews();
@@ -110,6 +118,10 @@ class CommandLine {
     } catch (const CLI::CallForVersion& version) {
       Print("{}\n", version.what());
       return ExitCode::kOk;
+    } catch (const CLI::ExtrasError& error) {
+      const bool lists = key_.shape || key_.words || reshape_.from.shape;
+      RefuseUsage(std::string(error.what()) +
+                  (lists ? "; a list is one argument, as in 2,3 or '[2, 3]'" : ""));
     } catch (const CLI::ParseError& error) {
       RefuseUsage(error.what());
     }
@@ -187,15 +199,17 @@ class CommandLine {
     return dims;
   }
 
-  void AddOffsetsFlag(CLI::App& app) {
+  void AddKeyAndOffsetsOptions(CLI::App& app) {
     CLI::Option* dims = AddKeyOptions(app);
     app.add_flag("--offsets", offsets_, "Print the pack's whole table")->needs(dims);
   }
 
   void AddLookups() {
-    AddOffsetsFlag(AddCommand(help::kGet, [this] { return Get(common_, key_, offsets_); }));
+    AddKeyAndOffsetsOptions(
+        AddCommand(help::kGet, [this] { return Get(common_, key_, offsets_); }));
     AddKeyOptions(AddCommand(help::kExists, [this] { return Exists(common_, key_); }));
-    AddOffsetsFlag(AddCommand(help::kExplain, [this] { return Explain(common_, key_, offsets_); }));
+    AddKeyAndOffsetsOptions(
+        AddCommand(help::kExplain, [this] { return Explain(common_, key_, offsets_); }));
 
     CLI::App& reshape = AddCommand(help::kReshape, [this] { return Reshape(common_, reshape_); });
     AddShapeOptions(reshape, reshape_.from);

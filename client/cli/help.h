@@ -23,13 +23,13 @@ Exit codes:
   3  no daemon answered, or it refused this user
   4  the pool is full)"};
 
-inline constexpr Page kGet = {"get", "Add a shape or a TAD pack to the pool, and print it",
+inline constexpr Page kGet = {"get", "Intern a shape or a TAD pack, and print it",
                               R"(Examples:
   shapecache get 32x128x768 --dtype float32
   shapecache get 4x3 --strides 1,4 --order f --dims -1 --offsets --json
   shapecache get --words 2,2,3,3,1,8192,1,99 --dims 0 --keep-dims)"};
 
-inline constexpr Page kExists = {"exists", "Tell whether the pool has a shape or a TAD pack",
+inline constexpr Page kExists = {"exists", "Tell whether the pool has a shape or a pack",
                                  R"(Exits with 0 for yes and 1 for no. Changes nothing.
 
 Examples:
@@ -44,7 +44,7 @@ Examples:
   shapecache explain 'Rank: 2, DataType: FLOAT, Order: f, Shape: [2,3], Stride: [1,2]'
   shapecache explain 2x3x4 --dims 0,2)"};
 
-inline constexpr Page kReshape = {"reshape", "Tell whether new extents can be a view of a shape",
+inline constexpr Page kReshape = {"reshape", "Tell whether a reshape needs a copy",
                                   R"(Decides by NumPy's rule, and adds the result to the pool.
 
 Examples:
@@ -57,16 +57,16 @@ inline constexpr Page kStats = {"stats", "Print the pool's sizes and counters", 
   shapecache stats --watch --interval 5)"};
 
 inline constexpr Page kDump = {
-    "dump", "Print the pool as a tree: rank, dtype, order, extents, entry",
-    R"(A pack counts its whole table here. Packs share tables, so the sum can exceed
-what `stats` reports.
+    "dump", "Print the pool's entries as a tree",
+    R"(The levels are rank, dtype, order, extents and entry. A pack counts its whole
+table here. Packs share tables, so the sum can exceed what `stats` reports.
 
 Examples:
   shapecache dump --max-depth 2
   shapecache dump --tads --sort size --max-entries 10
   shapecache dump --rank 4 --dtype float32 --min-bytes 1MiB --json)"};
 
-inline constexpr Page kClients = {"clients", "List the attached workers, or what one of them holds",
+inline constexpr Page kClients = {"clients", "List the attached workers, or what one holds",
                                   R"(The options of `dump` apply to one client's entries.
 
 Examples:
@@ -100,7 +100,7 @@ Examples:
   shapecache export warm.jsonl.gz --tads)"};
 
 inline constexpr Page kReplay = {
-    "replay", "Replay traces in worker processes, and check their answers",
+    "replay", "Replay traces in workers, and check the answers",
     R"(Each worker replays every trace, in turn. NAME.keys.jsonl.gz is played in the
 order of NAME.order.u32.gz beside it, or else each key once. A wrong answer or
 a dead worker makes the exit code 1.

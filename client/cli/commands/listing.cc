@@ -105,7 +105,7 @@ void Listing::PrintTree() const {
   PrintLine("ENTRIES", "BYTES", "TREE");
   PrintLine(Grouped(leaves_.size()), text::FormatByteSize(root.bytes), "all");
   PrintBranches(root, Level::kRank, "");
-  if (options_.max_depth >= Level::kExtents && root.picked < leaves_.size()) {
+  if (root.picked < leaves_.size()) {
     Print("\nNot shown: {}, past --max-entries.\n",
           Counted(leaves_.size() - root.picked, "entry", "entries"));
   }
@@ -154,7 +154,7 @@ std::vector<Listing::Branch> Listing::Split(const Branch& parent, Level level) c
       return std::is_neq(ComparePaths(*first, leaf, level));
     });
     const Branch branch = Over({first, end});
-    if (level < Level::kExtents || branch.picked > 0) branches.push_back(branch);
+    if (branch.picked > 0) branches.push_back(branch);
     first = end;
   }
   if (options_.by_size) std::ranges::stable_sort(branches, std::greater(), &Branch::bytes);

@@ -14,8 +14,8 @@ namespace shapecache::cli {
 
 // The pool's entries as a tree: rank, dtype, order, extents, entry.
 //
-// `max_entries` picks the first entries or, by size, the largest, and with them their extents.
-// The levels above are always whole, and every branch's totals count all that is under it.
+// `max_entries` picks the first entries or, by size, the largest. Only branches that lead to one
+// are shown, but their totals count all that is under them.
 class Listing {
  public:
   // Fetches every entry that passes the filter.

@@ -59,7 +59,8 @@ Crew::Crew(size_t size, const Work& work) : workers_(MapWorkers(size)), children
   gate_ = internal::UniqueFd(ends[1]);
   const pid_t parent = getpid();
   for (size_t index = 0; index < size; ++index) {
-    workers_.get()[index].gate_ = read_end.get();
+    workers_[index].number = index + 1;
+    workers_[index].gate_ = read_end.get();
     children_[index].pid = fork();
     if (children_[index].pid < 0) CannotStart();
     if (children_[index].pid == 0) RunWorker(index, work, parent);
@@ -71,9 +72,9 @@ void Crew::RunWorker(size_t index, const Work& work, pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);  // It died before the line above.
   gate_ = {};
-  Worker& worker = workers_.get()[index];
+  Worker& worker = workers_[index];
   try {
-    work(index, worker);
+    work(worker);
     _exit(0);
   } catch (const std::exception& error) {
     std::string_view(error.what()).copy(worker.failure_.data(), worker.failure_.size() - 1);
@@ -82,7 +83,7 @@ void Crew::RunWorker(size_t index, const Work& work, pid_t parent) {
 }
 
 void Crew::Gather(const Tick& tick) {
-  WaitForAll([this](size_t index) { return workers_.get()[index].at_gate_.load(); }, tick);
+  WaitForAll([this](size_t index) { return workers_[index].at_gate_.load(); }, tick);
 }
 
 Tally Crew::Finish(const Tick& tick) {
@@ -112,7 +113,7 @@ void Crew::Reap(size_t index) {
   children_[index].pid = 0;
   if (status == 0) return;
   ThrowIfInterrupted();  // Ctrl-C reaches the workers too, and is not their fault.
-  const std::string_view failure = workers_.get()[index].failure_.data();
+  const std::string_view failure = workers_[index].failure_.data();
   throw WorkerFailed(
       fmt::format("worker {} (pid {}) {}", index + 1, pid,
                   WIFSIGNALED(status) ? fmt::format("was killed by signal {}", WTERMSIG(status))
@@ -128,7 +129,7 @@ void Crew::WaitForAll(const std::function<bool(size_t index)>& done, const Tick&
     for (size_t index = 0; index < children_.size(); ++index) {
       Reap(index);
       all_done = all_done && done(index);
-      steps += workers_.get()[index].steps;
+      steps += workers_[index].steps;
     }
     if (all_done) return;
     tick(steps);

@@ -40,6 +40,7 @@ class Crew {
     // A worker calls this once. It returns after the parent's Finish has begun.
     void WaitAtGate();
 
+    size_t number = 0;                // From 1.
     std::atomic<uint64_t> steps = 0;  // For a progress line.
     Tally tally;                      // The parent reads it after Finish.
 
@@ -51,7 +52,7 @@ class Crew {
     std::array<char, 512> failure_{};
   };
 
-  using Work = std::function<void(size_t index, Worker&)>;
+  using Work = std::function<void(Worker&)>;
   // Called now and then during a wait, with the sum of the workers' steps.
   using Tick = std::function<void(uint64_t steps)>;
 

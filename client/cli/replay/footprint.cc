@@ -78,23 +78,23 @@ void RequireRoomForPrivateCaches(const Workload& workload, size_t workers) {
                    " of memory is available: use fewer --workers");
 }
 
-Comparison CompareFootprints(std::span<const text::Request> keys, size_t workers, pid_t daemon,
-                             const std::function<ClientOptions(size_t)>& client_options) {
+Comparison CompareFootprints(std::span<const text::Request> keys, size_t workers,
+                             const Endpoint& endpoint) {
+  const pid_t daemon = ConnectLocally(endpoint.runtime_dir).daemon_pid;
   malloc_trim(0);  // Or the workers would inherit the garbage of loading the traces.
   const auto measure_both = [&](size_t size) {
     const Reading shared =
-        Measure("on the pool", size, keys.size(), daemon, [&](size_t index, Crew::Worker& worker) {
-          HoldShared(keys, client_options(index), worker);
-        });
+        Measure("on the pool", size, keys.size(), daemon,
+                [&](Crew::Worker& worker) { HoldShared(keys, endpoint, worker); });
     const Reading alone = Measure("with private caches", size, keys.size(), daemon,
-                                  [&](size_t, Crew::Worker& worker) { HoldPrivate(keys, worker); });
+                                  [&](Crew::Worker& worker) { HoldPrivate(keys, worker); });
     return Footprint{shared.workers, shared.daemon, alone.workers, shared.tally};
   };
   const Footprint one = measure_both(1);
   const size_t several = std::max<size_t>(workers, 2);
   const Footprint many = measure_both(several);
-  const Reading idle = Measure("at rest", workers, 0, daemon,
-                               [](size_t, Crew::Worker& worker) { worker.WaitAtGate(); });
+  const Reading idle =
+      Measure("at rest", workers, 0, daemon, [](Crew::Worker& worker) { worker.WaitAtGate(); });
   return {workers == 1 ? one : many, idle.workers, BreakEven(one, many, several)};
 }
 

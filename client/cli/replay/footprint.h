@@ -4,17 +4,14 @@
 // over processes counts shared memory once.
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <span>
 
 #include "client/cli/replay/crew.h"
 #include "client/cli/replay/workload.h"
-#include "shapecache/client.h"
+#include "client/cli/rpc/endpoint.h"
 
 namespace shapecache::cli {
 
@@ -41,8 +38,8 @@ struct Comparison {
 // Throws Error(kInvalidArgument) if the private caches would not fit this machine's free memory.
 void RequireRoomForPrivateCaches(const Workload& workload, size_t workers);
 
-// `client_options` gives them for each worker's index. Throws as Crew does.
-Comparison CompareFootprints(std::span<const text::Request> keys, size_t workers, pid_t daemon,
-                             const std::function<ClientOptions(size_t)>& client_options);
+//  Throws as Crew does.
+Comparison CompareFootprints(std::span<const text::Request> keys, size_t workers,
+                             const Endpoint& endpoint);
 
 }  // namespace shapecache::cli

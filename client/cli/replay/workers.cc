@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
 #include <set>
 #include <utility>
@@ -12,11 +11,18 @@
 #include "client/cli/replay/check.h"
 #include "core/shape/tad_plan.h"
 #include "core/text/key_file.h"
+#include "shapecache/client.h"
 
 namespace shapecache::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+Client Connect(const Endpoint& endpoint, const Crew::Worker& worker) {
+  return Client::Connect({.name = fmt::format("replay-{}", worker.number),
+                          .runtime_dir = endpoint.runtime_dir,
+                          .deadline = endpoint.timeout});
+}
 
 Answer AnswerOf(const ShapeRef& shape) { return {shape.words()}; }
 Answer AnswerOf(const TadRef& pack) { return {pack.shape().words(), pack.offsets(), pack.dims()}; }
@@ -58,10 +64,10 @@ void CountLookups(const Client& client, Tally& tally) {
 
 }  // namespace
 
-void ReplayLookups(const Workload& workload, uint64_t repeat, const ClientOptions& options,
+void ReplayLookups(const Workload& workload, uint64_t repeat, const Endpoint& endpoint,
                    Crew::Worker& worker) {
   constexpr uint64_t kStepsPerReport = 1024;
-  const Client client = Client::Connect(options);
+  const Client client = Connect(endpoint, worker);
   std::vector<Sighting> checked(workload.keys.size());
   worker.WaitAtGate();
 
@@ -86,9 +92,9 @@ void ReplayLookups(const Workload& workload, uint64_t repeat, const ClientOption
   CountLookups(client, worker.tally);
 }
 
-void HoldShared(std::span<const text::Request> keys, const ClientOptions& options,
+void HoldShared(std::span<const text::Request> keys, const Endpoint& endpoint,
                 Crew::Worker& worker) {
-  const Client client = Client::Connect(options);
+  const Client client = Connect(endpoint, worker);
   std::vector<ShapeRef> held;
   held.reserve(keys.size());
   for (const text::Request& request : keys) {

@@ -6,17 +6,17 @@
 
 #include "client/cli/replay/crew.h"
 #include "client/cli/replay/workload.h"
-#include "shapecache/client.h"
+#include "client/cli/rpc/endpoint.h"
 
 namespace shapecache::cli {
 
 // Attaches, waits at the gate, and then makes the workload's lookups `repeat` times. An answer is
 // checked in full, with the clock stopped, unless it is the one last checked for its key.
-void ReplayLookups(const Workload& workload, uint64_t repeat, const ClientOptions& options,
+void ReplayLookups(const Workload& workload, uint64_t repeat, const Endpoint& endpoint,
                    Crew::Worker& worker);
 
 // These two wait at the gate while they hold, and have read, an answer for every key.
-void HoldShared(std::span<const text::Request> keys, const ClientOptions& options,
+void HoldShared(std::span<const text::Request> keys, const Endpoint& endpoint,
                 Crew::Worker& worker);
 // As libnd4j keeps them: each shape once, and one table for each pack.
 void HoldPrivate(std::span<const text::Request> keys, Crew::Worker& worker);

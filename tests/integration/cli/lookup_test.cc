@@ -145,6 +145,7 @@ TEST(CliUsage, BadInputExitsWith2BeforeAnyDaemonIsSought) {
       {{"get"}, "name a shape"},
       {{"get", ""}, "blank"},
       {{"get", "2xq"}, "2xq"},
+      {{"get", "2x3", "--dims", "0", "1"}, "a list is one argument"},
       {{"get", "-2,3"}, "-2"},
       {{"get", "2x3", "--dtype", "complex"}, "complex"},
       {{"get", "2x5", "--dims", "3"}, "axis 3 is out of range"},

@@ -107,7 +107,7 @@ TEST(CliDump, FiltersSortsAndCutsShort) {
   EXPECT_EQ(largest.Integer("/entries/0/bytes"), 1024);
   EXPECT_EQ(largest.Integer("/total_entries"), 4);
   EXPECT_THAT(Cli(daemon, {"dump", "--max-entries", "1"}),
-              Prints(AllOf(HasSubstr("Not shown: 3 entries"), Not(HasSubstr("[2, 3]")))));
+              Prints(AllOf(HasSubstr("Not shown: 3 entries"), Not(HasSubstr("rank 2")))));
   EXPECT_THAT(Cli(daemon, {"dump", "--max-depth", "2"}),
               Prints(AllOf(HasSubstr("int64"), Not(HasSubstr("order")))));
 }

@@ -149,6 +149,19 @@ TEST_F(CliReplay, ADeadWorkerFailsIt) {
   EXPECT_TRUE(WorkersAreGone());
 }
 
+TEST_F(CliReplay, StillReportsWhenTheDaemonGoesAway) {
+  TestDaemon daemon;
+  // Each of these misses needs the daemon, so the worker cannot get far ahead of this test.
+  Process replay = Process::Spawn(
+      CliCommand(daemon, {"replay", Keys(NumberedKeys(50000)), "--workers=1"}), log_);
+  const Client client = daemon.Connect();
+  ASSERT_TRUE(Eventually([&] { return client.Stats().shapes.entries > 0; }));
+  daemon.Kill();
+  EXPECT_EQ(replay.Wait(), 3);
+  EXPECT_THAT(ReadFile(log_), AllOf(ContainsRegex("wrong answers +0 of 50,000"),
+                                    ContainsRegex("fallbacks +[1-9]")));
+}
+
 TEST_F(CliReplay, NoWorkerOutlivesIt) {
   const TestDaemon daemon;
   Process interrupted = StartEndlessReplay(daemon);

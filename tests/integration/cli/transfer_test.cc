@@ -36,6 +36,22 @@ TEST(CliImport, BadLinesLoseNoGoodOnes) {
   EXPECT_EQ(daemon.Connect().Stats().tads.entries, 1);
 }
 
+TEST(CliImport, StreamsAndShowsProgressOnlyOnATerminal) {
+  const TestDaemon daemon;
+  const TempDir dir;
+  std::ofstream(dir.path() + "/keys") << NumberedKeys(2000);
+  // The input goes on only once its start is in the pool, and progress is due.
+  std::ofstream(dir.path() + "/slow") << "cd " << dir.path() << R"(
+    "$@" clear >/dev/null
+    { cat keys; until "$@" exists 1x2 --dtype int8 >/dev/null; do :; done; sleep 0.2; cat keys; } |
+      "$@" import)";
+  const std::string slow = "bash " + dir.path() + "/slow $*";
+
+  EXPECT_THAT(InShell(slow, CliCommand(daemon, {})), Prints(StartsWith("Imported 4,000 keys")));
+  EXPECT_THAT(InShell("TERM=xterm script -qec \"" + slow + "\" /dev/null", CliCommand(daemon, {})),
+              Prints(AllOf(HasSubstr("importing: "), HasSubstr("\r\x1b[KImported 4,000 keys"))));
+}
+
 TEST(CliImport, CountsAFloodOfBadLinesWithoutPrintingIt) {
   const TestDaemon daemon;
   std::string keys;

@@ -1,0 +1,145 @@
+#include "client/cli/replay/report.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "client/cli/io/json_writer.h"
+#include "client/cli/io/output.h"
+#include "client/cli/io/table.h"
+#include "core/text/byte_size.h"
+
+namespace shapecache::cli {
+namespace {
+
+using text::FormatByteSize;
+
+uint64_t LookupsPerSecond(const Report& report) {
+  return static_cast<uint64_t>(static_cast<double>(report.lookups) /
+                               std::max(report.tally.seconds, 1e-9));
+}
+
+uint64_t Payload(const Stats& pool) { return pool.shapes.bytes + pool.tads.bytes; }
+
+double Ratio(uint64_t a, uint64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
+
+void AddComparison(JsonWriter& json, const Comparison& comparison) {
+  const Footprint& footprint = comparison.footprint;
+  std::optional<double> ratio;
+  if (footprint.daemon) ratio = Ratio(footprint.private_workers, *footprint.shared());
+  json.Object("pss")
+      .Add("shared_bytes", footprint.shared())
+      .Add("daemon_bytes", footprint.daemon)
+      .Add("shared_workers_bytes", footprint.shared_workers)
+      .Add("private_bytes", footprint.private_workers)
+      .Add("idle_workers_bytes", comparison.idle_workers)
+      .Add("ratio", ratio)
+      .Add("break_even_workers", comparison.break_even)
+      .Add("fallbacks", footprint.tally.fallbacks)
+      .End();
+}
+
+void PrintJson(const Report& report) {
+  JsonWriter json;
+  json.Add("workers", report.workers)
+      .Add("lookups", report.lookups)
+      .Add("seconds", report.tally.seconds)
+      .Add("lookups_per_second", LookupsPerSecond(report))
+      .Add("hits", report.tally.hits)
+      .Add("hit_ratio", Ratio(report.tally.hits, report.lookups))
+      .Add("fallbacks", report.tally.fallbacks)
+      .Add("checked_answers", report.tally.checked)
+      .Add("wrong_answers", report.tally.wrong);
+  json.Object("distinct")
+      .Add("shapes", report.distinct_shapes)
+      .Add("tads", report.distinct_packs)
+      .End();
+  json.Add("private_bytes", report.private_bytes);
+  if (const std::optional<Stats>& pool = report.pool) {
+    json.Object("shapes")
+        .Add("entries", pool->shapes.entries)
+        .Add("bytes", pool->shapes.bytes)
+        .End();
+    json.Object("tads").Add("entries", pool->tads.entries).Add("bytes", pool->tads.bytes).End();
+    json.Add("pool_bytes", Payload(*pool)).Add("pool_used_bytes", pool->memory.used_bytes);
+  }
+  if (report.comparison) AddComparison(json, *report.comparison);
+  json.End();
+}
+
+void PrintVerdict(const Comparison& comparison) {
+  const Footprint& footprint = comparison.footprint;
+  if (!footprint.daemon) {
+    Write(
+        "The daemon's PSS cannot be read, so there is no total for the pool.\n"
+        "Run this as the daemon's user or as root, in the daemon's PID namespace.\n");
+    return;
+  }
+  const double ratio = Ratio(footprint.private_workers, *footprint.shared());
+  Print("The pool takes {:.1f} times {} memory.\n", std::max(ratio, 1 / ratio),
+        ratio >= 1 ? "less" : "more");
+  if (!comparison.break_even) {
+    Write("The daemon costs more than it saves with any number of workers.\n");
+  } else if (*comparison.break_even == 1) {
+    Write("The daemon saves more than it costs even with one worker.\n");
+  } else {
+    Print("Below {} workers the daemon costs more than it saves.\n",
+          Grouped(*comparison.break_even));
+  }
+}
+
+void PrintComparison(const Comparison& comparison) {
+  const Footprint& footprint = comparison.footprint;
+  const auto size = [](std::optional<uint64_t> bytes) {
+    return bytes ? FormatByteSize(*bytes) : "unknown";
+  };
+  Write("\nMemory (PSS) while each worker holds every entry:\n");
+  PrintTable({{"", "WORKERS", "DAEMON", "TOTAL"},
+              {"with the pool", size(footprint.shared_workers), size(footprint.daemon),
+               size(footprint.shared())},
+              {"with private caches", size(footprint.private_workers), "-",
+               size(footprint.private_workers)},
+              {"with no cache", size(comparison.idle_workers), "-", size(comparison.idle_workers)},
+              {}},
+             {Align::kLeft, Align::kRight});
+  PrintVerdict(comparison);
+  if (footprint.tally.fallbacks > 0) {
+    Print("The pool's figure includes {} that it could not share: see `shapecache stats`.\n",
+          Counted(footprint.tally.fallbacks, "private copy", "private copies"));
+  }
+}
+
+void PrintTables(const Report& report) {
+  const Tally& tally = report.tally;
+  const auto entries = [](uint64_t shapes, uint64_t packs) {
+    return Counted(shapes, "shape", "shapes") + ", " + Counted(packs, "TAD pack", "TAD packs");
+  };
+  std::vector<Row> rows = {
+      {"workers", Grouped(report.workers)},
+      {"lookups", fmt::format("{} in {:.2f} s", Grouped(report.lookups), tally.seconds)},
+      {"lookups per second", Grouped(LookupsPerSecond(report))},
+      {"hit ratio", Percent(tally.hits, report.lookups)},
+      {"fallbacks", Grouped(tally.fallbacks)},
+      {"wrong answers",
+       fmt::format("{} of {} checked", Grouped(tally.wrong), Grouped(tally.checked))},
+      {"distinct keys", entries(report.distinct_shapes, report.distinct_packs)}};
+  if (const std::optional<Stats>& pool = report.pool) {
+    rows.push_back({"entries in the pool", entries(pool->shapes.entries, pool->tads.entries)});
+    rows.push_back(
+        {"bytes in the pool", fmt::format("{} ({} with its index)", FormatByteSize(Payload(*pool)),
+                                          FormatByteSize(pool->memory.used_bytes))});
+  }
+  rows.push_back({"in private caches",
+                  fmt::format("{} ({} for each worker)", FormatByteSize(report.private_bytes),
+                              FormatByteSize(report.private_bytes / report.workers))});
+  PrintTable(rows);
+  if (report.comparison) PrintComparison(*report.comparison);
+}
+
+}  // namespace
+
+void PrintReport(const Report& report, bool json) {
+  json ? PrintJson(report) : PrintTables(report);
+}
+
+}  // namespace shapecache::cli

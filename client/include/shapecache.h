@@ -9,8 +9,8 @@
  *
  * A struct that starts with `size` may gain fields at its end. Set `size` to its sizeof.
  */
-#ifndef SHAPECACHE_H_
-#define SHAPECACHE_H_
+#ifndef SHAPECACHE_H
+#define SHAPECACHE_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -191,4 +191,4 @@ SHAPECACHE_EXPORT shapecache_code shapecache_get_stats(const shapecache_client* 
 }
 #endif
 
-#endif /* SHAPECACHE_H_ */
+#endif /* SHAPECACHE_H */

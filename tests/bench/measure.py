@@ -68,13 +68,20 @@ def native(programs: Path, pattern: str, repetitions: int) -> Samples:
 def python(programs: Path, repetitions: int) -> Samples:
     with daemon(programs) as directory:
         script = HERE / "python_hit.py"
-        results = json.loads(output_of(sys.executable, script, directory, "--repetitions", repetitions))
+        results = json.loads(
+            output_of(sys.executable, script, directory, "--repetitions", repetitions)
+        )
     return {f"python/{kind}": results[kind] for kind in ("shape", "tad")}
 
 
 def footprint(programs: Path, workers: int) -> Samples:
     traces = sorted((HERE.parent / "data/traces").glob("*.keys.jsonl.gz"))
     with daemon(programs) as directory:
-        options = (f"--runtime-dir={directory}", f"--workers={workers}", "--compare-private", "--json")
+        options = (
+            f"--runtime-dir={directory}",
+            f"--workers={workers}",
+            "--compare-private",
+            "--json",
+        )
         pss = json.loads(output_of(programs / "shapecache", "replay", *traces, *options))["pss"]
     return {f"pss/{workers}": {field: [value] for field, value in pss.items()}}

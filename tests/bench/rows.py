@@ -35,7 +35,13 @@ TARGETS = [
     *(versus(f"Hit among {n:,}", f"among_{n}", "absl", 1.25) for n in (10**4, 10**5, 10**6)),
     Row("TAD hit, traces", "trace_tads/shapecache", "our shape hit", "traces/shapecache", 1.5),
     *(
-        Row(f"TAD hit, table of {n:,}", f"tad_of_{n}/shapecache", "our hit on one shape", "hot_key/shapecache", 1.5)
+        Row(
+            f"TAD hit, table of {n:,}",
+            f"tad_of_{n}/shapecache",
+            "our hit on one shape",
+            "hot_key/shapecache",
+            1.5,
+        )
         for n in (1, 4 * 10**6)
     ),
     versus("Shape hit, traces", "traces", "libnd4j", 1 / 5),
@@ -51,10 +57,18 @@ TARGETS = [
         versus(f"First request for 1M offsets, {text}", "first_request", "libnd4j", None, f"/{n}")
         for n, text in AXES.items()
     ),
-    Row("gRPC GetOrCreate, mean", f"{GRPC} get_mean_ns", "empty RPC", f"{GRPC} empty_mean_ns", 1.15),
+    Row(
+        "gRPC GetOrCreate, mean", f"{GRPC} get_mean_ns", "empty RPC", f"{GRPC} empty_mean_ns", 1.15
+    ),
     Row("gRPC GetOrCreate, p99", f"{GRPC} get_p99_ns", "empty RPC", f"{GRPC} empty_p99_ns", 1.15),
     *(
-        Row(f"Python {text} hit", f"python/{kind} shapecache_ns", "tuple and dict", f"python/{kind} tuple_dict_ns", 2)
+        Row(
+            f"Python {text} hit",
+            f"python/{kind} shapecache_ns",
+            "tuple and dict",
+            f"python/{kind} tuple_dict_ns",
+            2,
+        )
         for kind, text in (("shape", "shape"), ("tad", "TAD"))
     ),
     Row(
@@ -65,12 +79,25 @@ TARGETS = [
         2,
         "B",
     ),
-    Row("PSS, daemon and 16 workers", "pss/16 shared_bytes", "private caches", "pss/16 private_bytes", 1 / 10, "B"),
+    Row(
+        "PSS, daemon and 16 workers",
+        "pss/16 shared_bytes",
+        "private caches",
+        "pss/16 private_bytes",
+        1 / 10,
+        "B",
+    ),
 ]
 
 UNFLATTERING = [
     versus("Cold start: first request for a shape", "cold_start", "absl", None),
-    Row("PSS, daemon and 1 worker", "pss/1 shared_bytes", "private cache", "pss/1 private_bytes", unit="B"),
+    Row(
+        "PSS, daemon and 1 worker",
+        "pss/1 shared_bytes",
+        "private cache",
+        "pss/1 private_bytes",
+        unit="B",
+    ),
     Row(
         "PSS, daemon and 4 workers that share no key",
         "disjoint/shapecache shared_bytes",

@@ -1,5 +1,6 @@
 """NumPy arrays and DLPack tensors as input, and a kernel that uses the output."""
 
+import ctypes
 import sys
 
 import numpy as np
@@ -25,6 +26,17 @@ class Tensor:
 class UnversionedTensor(Tensor):
     def __dlpack__(self, stream=None):
         return self.array.__dlpack__()
+
+
+class TensorWithoutStrides(Tensor):
+    """An older producer leaves a dense tensor's strides null."""
+
+    def __dlpack__(self):
+        capsule = self.array.__dlpack__()
+        prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        tensor = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        ctypes.c_void_p.from_address(tensor + 32).value = None
+        return capsule
 
 
 def random_view(rng, base):
@@ -56,6 +68,14 @@ def test_arrays_and_tensors_give_the_entry_of_their_fields(client):
                 expected = client.get_or_create(array.shape, dtype, strides, order)
                 for source in (array, Tensor(array), UnversionedTensor(array)):
                     assert client.get_or_create(source, order=order) == expected
+
+
+def test_tensor_without_strides_is_dense(client):
+    array = np.zeros((4, 5, 6), np.int16)
+
+    for order in (None, "f"):
+        expected = client.get_or_create(array, order=order)
+        assert client.get_or_create(TensorWithoutStrides(array), order=order) == expected
 
 
 def test_tensor_may_be_read_only_and_is_let_go(client):

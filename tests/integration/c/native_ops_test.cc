@@ -17,6 +17,7 @@ using Longs = std::vector<sd::LongType>;
 // The entry points connect once per process, so all tests share one daemon.
 const TestDaemon& Daemon() {
   static const TestDaemon daemon;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): these tests start no thread.
   setenv("SHAPECACHE_RUNTIME_DIR", daemon.runtime_dir().c_str(), 1);
   return daemon;
 }

@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -40,7 +42,8 @@ void WarnIfMemoryIsShort(uint64_t memory_limit) {
                               "or raise the second");
 }
 
-// Lowers the caps on connections until the descriptors cannot run out.
+// Lowers the caps on connections until the descriptors cannot run out. A few hundred are too few
+// for that; the caps then keep a share of them, since every listener recovers from EMFILE.
 void FitCapsToDescriptors(Config& config) {
   uint32_t& clients = config.local.max_clients;
   uint32_t& connections = config.grpc.max_connections;
@@ -54,14 +57,12 @@ void FitCapsToDescriptors(Config& config) {
 
   const std::string cause = "the limit on open files is " + std::to_string(available) +
                             " (raise `ulimit -Hn` to " + std::to_string(needed()) + ")";
-  while (needed() > available) {
-    if (clients == 1 && connections == 1) {
-      throw Error(ErrorCode::kExhausted, cause + ": that is too few to serve anyone");
-    }
-    for (uint32_t* cap : {&clients, &connections}) *cap -= (*cap + 14) / 16;  // Stops at 1.
+  const uint64_t least = available / 8 + 1;
+  while (needed() > available && std::max(clients, connections) > least) {
+    --(clients >= connections ? clients : connections);
   }
-  Log(Severity::kWarning, cause + ": lowering --max-clients to " + std::to_string(clients) +
-                              " and --max-grpc-connections to " + std::to_string(connections));
+  Log(Severity::kWarning, cause + ": using --max-clients " + std::to_string(clients) +
+                              " and --max-grpc-connections " + std::to_string(connections));
 }
 
 LocalServerOptions CountedIn(Traffic& traffic, LocalServerOptions options) {

@@ -1,0 +1,260 @@
+// Who may call, and what slow, silent and surplus peers cost the others.
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <list>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "tests/integration/server/rpc.h"
+
+namespace shapecache::test {
+namespace {
+
+using ::testing::HasSubstr;
+using namespace std::string_literals;  // NOLINT(google-build-using-namespace)
+
+grpc::StatusCode CodeOfClear(const Rpc& rpc) {
+  return StatusOf([&] { rpc.Call(&Stub::Clear); }).error_code();
+}
+
+grpc::StatusCode CodeOfStats(const Rpc& rpc) {
+  return StatusOf([&] { rpc.Stats(); }).error_code();
+}
+
+TEST(Clear, IsRefusedToOtherUsersWhoMayDoAllElse) {
+  if (geteuid() != 0) GTEST_SKIP() << "acting as other users needs root";
+  const TestDaemon daemon({.flags = {"--socket-group=" + std::to_string(kGroup)}});
+  OpenPathTo(daemon);
+
+  // In turn, so that each kind of connection gets a descriptor that the other has had.
+  for (int i = 0; i < 5; ++i) {
+    EXPECT_EQ(CodeOfClear(Rpc(daemon)), grpc::OK);
+    const Rpc member(daemon.runtime_dir(), kMember);
+    EXPECT_TRUE(member.Get(Floats({2})).created());
+    EXPECT_EQ(CodeOfClear(member), grpc::PERMISSION_DENIED);
+    EXPECT_EQ(member.Stats().shapes().entries(), 1);
+  }
+  EXPECT_THROW(Rpc(daemon.runtime_dir(), kOutsider), Error);
+}
+
+TEST(Clear, IsRefusedOverTcp) {
+  const TestDaemon daemon({.flags = {"--grpc-listen=localhost:0"}});
+  const Rpc tcp(GrpcPort(daemon.log()));
+
+  EXPECT_EQ(CodeOfStats(tcp), grpc::OK);
+  EXPECT_EQ(CodeOfClear(tcp), grpc::PERMISSION_DENIED);
+}
+
+TEST(Clear, IsOpenedToAllByTheFlag) {
+  const TestDaemon daemon(
+      {.flags = {"--allow-clear-by-anyone", "--socket-mode=666", "--grpc-listen=127.0.0.1:0"}});
+  OpenPathTo(daemon);
+
+  EXPECT_EQ(CodeOfClear(Rpc(GrpcPort(daemon.log()))), grpc::OK);
+  if (geteuid() == 0) {
+    EXPECT_EQ(CodeOfClear(Rpc(daemon.runtime_dir(), kOutsider)), grpc::OK);
+  }
+}
+
+class Tls : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!Installed("openssl")) GTEST_SKIP() << "openssl is not on PATH";
+    Issue("ca", {});
+    Issue("server", SignedByCa() + Strings{"-addext", "subjectAltName=IP:127.0.0.1"});
+    Issue("client", SignedByCa());
+    Issue("stranger", {});
+  }
+
+  [[nodiscard]] std::string Path(const std::string& name) const { return dir_.path() + "/" + name; }
+
+  [[nodiscard]] Strings Flags() const {
+    return {"--grpc-listen=127.0.0.1:0", "--tls-cert=" + Path("server.crt"),
+            "--tls-key=" + Path("server.key"), "--tls-client-ca=" + Path("ca.crt")};
+  }
+
+  [[nodiscard]] std::shared_ptr<grpc::ChannelCredentials> Credentials(
+      const std::string& who) const {
+    return grpc::SslCredentials(
+        {ReadFile(Path("ca.crt")), ReadFile(Path(who + ".key")), ReadFile(Path(who + ".crt"))});
+  }
+
+ private:
+  [[nodiscard]] Strings SignedByCa() const {
+    return {"-CA", Path("ca.crt"), "-CAkey", Path("ca.key")};
+  }
+
+  void Issue(const std::string& name, const Strings& options) const {
+    const Finished openssl =
+        RunProgram(Strings{"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                           "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=" + name, "-keyout",
+                           Path(name + ".key"), "-out", Path(name + ".crt")} +
+                   options);
+    ASSERT_EQ(openssl.status, 0) << openssl.err;
+  }
+
+  TempDir dir_;
+};
+
+TEST_F(Tls, ServesOnlyClientsWithACertificateOfItsAuthority) {
+  const TestDaemon daemon({.flags = Flags()});
+  const int port = GrpcPort(daemon.log());
+
+  EXPECT_EQ(CodeOfStats(Rpc(port, Credentials("stranger"))), grpc::UNAVAILABLE);
+  EXPECT_EQ(CodeOfStats(Rpc(port, Credentials("no-certificate"))), grpc::UNAVAILABLE);
+  EXPECT_EQ(CodeOfStats(Rpc(port)), grpc::UNAVAILABLE);
+  const Rpc client(port, Credentials("client"));
+  EXPECT_TRUE(client.Get(Floats({2})).created());
+  EXPECT_EQ(CodeOfClear(client), grpc::PERMISSION_DENIED);
+}
+
+TEST_F(Tls, AnUnusableFileIsNamedAtStart) {
+  const std::map<std::string, std::string> faults = {{"--tls-cert", Path("missing")},
+                                                     {"--tls-key", Path("client.key")},
+                                                     {"--tls-client-ca", Path("ca.key")}};
+  for (const auto& [flag, file] : faults) {
+    const Finished daemon = RunProgram(Strings{ProgramPath("shapecached"), "--metrics-listen=off",
+                                               "--runtime-dir=" + Path("run")} +
+                                       Flags() + Strings{flag, file});
+
+    EXPECT_EQ(daemon.status, 2);
+    EXPECT_THAT(daemon.err, HasSubstr(flag + ": cannot use " + file));
+  }
+}
+
+// A peer that asks for a 61 MiB table, grants it all the window that it needs, and never reads.
+// It speaks HTTP/2 itself, since a gRPC client would go on draining its socket.
+class StalledReader {
+ public:
+  explicit StalledReader(const TestDaemon& daemon)
+      : socket_(ConnectUnix(daemon.runtime_dir() + "/grpc.sock")) {
+    enum Type : char { kData = 0, kHeaders = 1, kSettings = 4, kWindowUpdate = 8 };
+    const auto frame = [](Type type, char flags, char stream, const std::string& payload) {
+      return "\0\0"s + Length(payload) + static_cast<char>(type) + flags + "\0\0\0"s + stream +
+             payload;
+    };
+    const auto header = [](const std::string& name, const std::string& value) {
+      return '\0' + Length(name) + name + Length(value) + value;
+    };
+    const std::string message =
+        RequestFor<v1::StreamOffsetsRequest>(Floats({8'000'000, 300}), {1}).SerializeAsString();
+    Send(socket_, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(kSettings, 0, 0, "\0\x04\x70\0\0\0"s) +
+                      frame(kWindowUpdate, 0, 0, "\x70\0\0\0"s) +
+                      frame(kHeaders, 4, 1,
+                            header(":method", "POST") + header(":scheme", "http") +
+                                header(":path", "/shapecache.v1.ShapeCache/StreamOffsets") +
+                                header(":authority", "daemon") + header("te", "trailers") +
+                                header("content-type", "application/grpc")) +
+                      frame(kData, 1, 1, "\0\0\0\0"s + Length(message) + message));
+    EXPECT_TRUE(Eventually([&] {
+      int unread = 0;
+      return ioctl(socket_.get(), FIONREAD, &unread) == 0 && unread > 65536;
+    }));
+  }
+
+ private:
+  static std::string Length(const std::string& bytes) { return {static_cast<char>(bytes.size())}; }
+
+  internal::UniqueFd socket_;
+};
+
+TEST(SlowPeers, OccupyNoThreadAndHoldNoEntry) {
+  const TestDaemon daemon;
+  std::list<StalledReader> stalled;
+  std::vector<internal::UniqueFd> silent;
+  for (int i = 0; i < 40; ++i) {
+    stalled.emplace_back(daemon);
+    silent.push_back(ConnectUnix(daemon.runtime_dir() + "/grpc.sock"));
+  }
+  const Rpc rpc(daemon);
+
+  EXPECT_TRUE(rpc.Get(Floats({2})).created());
+  EXPECT_EQ(rpc.Call(&Stub::Clear).tads().dropped(), 1);
+}
+
+TEST(SlowPeers, DoNotHoldUpACleanStop) {
+  TestDaemon daemon(kWithMetrics);
+  const StalledReader stalled(daemon);
+  const internal::UniqueFd silent = ConnectUnix(daemon.runtime_dir() + "/grpc.sock");
+  const internal::UniqueFd scraper = ConnectLoopback(MetricsPort(daemon.log()));
+  const Rpc idle(daemon);
+  idle.Stats();
+
+  EXPECT_EQ(daemon.Stop(), 0) << daemon.log();
+}
+
+TEST(Caps, ACallPastTheCapIsRefusedUntilAStreamEnds) {
+  const TestDaemon daemon({.flags = {"--max-grpc-calls=2"}});
+  const Rpc rpc(daemon);
+  const StalledReader first(daemon);
+  std::optional<StalledReader> second(daemon);
+
+  const grpc::Status status = StatusOf([&] { rpc.Stats(); });
+
+  EXPECT_EQ(status.error_code(), grpc::RESOURCE_EXHAUSTED);
+  EXPECT_THAT(status.error_message(), HasSubstr("--max-grpc-calls"));
+  EXPECT_TRUE(daemon.Connect().GetOrCreate(Floats({2})).is_shared());
+  second.reset();
+  EXPECT_TRUE(Eventually([&] { return CodeOfStats(rpc) == grpc::OK; }));
+}
+
+TEST(Caps, AConnectionPastTheCapIsClosedUntilAnotherEnds) {
+  const TestDaemon daemon({.metrics_listen = "127.0.0.1:0",
+                           .flags = {"--max-grpc-connections=1", "--grpc-listen=127.0.0.1:0"}});
+  const int port = GrpcPort(daemon.log());
+  std::optional<Rpc> first(port);
+  first->Stats();
+
+  EXPECT_EQ(ReadToEnd(ConnectLoopback(port)), "");
+
+  EXPECT_EQ(
+      Scrape(daemon).at(R"(shapecache_refused_clients_total{reason="too_many_grpc_connections"})"),
+      1);
+  EXPECT_EQ(CodeOfStats(Rpc(daemon)), grpc::OK) << "TCP peers must not crowd out grpc.sock";
+  first.reset();
+  EXPECT_TRUE(Eventually([&] { return CodeOfStats(Rpc(port)) == grpc::OK; }));
+}
+
+TEST(Caps, AnOversizedRequestAndGarbageAreRefused) {
+  const TestDaemon daemon;
+  const Rpc rpc(daemon);
+  const internal::UniqueFd garbage = ConnectUnix(daemon.runtime_dir() + "/grpc.sock");
+
+  Send(garbage, "GET / HTTP/1.1\r\n\r\n");
+  ReadToEnd(garbage);
+  const grpc::Status status = StatusOf([&] { rpc.Get(RawWords(Integers(200'000, -1))); });
+
+  EXPECT_EQ(status.error_code(), grpc::RESOURCE_EXHAUSTED);
+  EXPECT_EQ(CodeOfStats(rpc), grpc::OK);
+}
+
+TEST(Descriptors, GrpcListensAgainAfterTheyRanOut) {
+  TestDaemon daemon({.flags = {"--grpc-listen=127.0.0.1:0"}});
+  const int port = GrpcPort(daemon.log());
+  const Rpc earlier(daemon);
+  earlier.Stats();
+  rlimit plenty{};
+  ASSERT_EQ(prlimit(daemon.process().pid(), RLIMIT_NOFILE, nullptr, &plenty), 0);
+  const rlimit few{.rlim_cur = 48, .rlim_max = plenty.rlim_max};
+  ASSERT_EQ(prlimit(daemon.process().pid(), RLIMIT_NOFILE, &few, nullptr), 0);
+
+  std::vector<internal::UniqueFd> crowd;
+  for (int i = 0; i < 48; ++i) {
+    crowd.push_back(ConnectUnix(daemon.runtime_dir() + "/grpc.sock"));
+    crowd.push_back(ConnectLoopback(port));
+  }
+  ASSERT_TRUE(
+      Eventually([&] { return daemon.log().find("cannot accept gRPC") != std::string::npos; }));
+  EXPECT_EQ(CodeOfStats(earlier), grpc::OK);
+  crowd.clear();
+
+  EXPECT_EQ(CodeOfStats(Rpc(daemon)), grpc::OK);
+  EXPECT_EQ(CodeOfStats(Rpc(port)), grpc::OK);
+}
+
+}  // namespace
+}  // namespace shapecache::test

@@ -101,8 +101,9 @@ Held Session::FindShared(ThreadCache& cache, const Key& key) {
     const ProcessLock lock(ProcessMutex());
     if (!cache.Restock(link_.current())) return {};
   }
-  Held held = Own(cache.Find(key));
-  if (held && cache.CountHit(key, *held.hold)) Maintain();
+  const bool upkeep_due = cache.UpkeepDue(key);
+  Held held = Own(cache.Hit<Chains::kSearch>(key));
+  if (held && upkeep_due) Maintain();
   return held;
 }
 
@@ -178,7 +179,7 @@ bool Session::Exists(const Key& key) {
   ProcessLock lock(ProcessMutex());
   // A dead daemon's arena says nothing about the pool.
   if (cache.Restock(link_.current()) && cache.attachment().channel().Probe()) {
-    held = Own(cache.Find(key));
+    held = Own(cache.Peek(key));
     if (held) return true;
   }
   FrameWriter request(FrameType::kExists);

@@ -39,9 +39,6 @@ class Session final : public ForkObserver, public std::enable_shared_from_this<S
   LocalStats OwnStats();
   void PrintHandles(std::ostream& out);
 
-  // See DaemonLink. Does nothing if another thread has the lock.
-  void Maintain() noexcept;
-
   [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool records_requests() const noexcept { return recorder_.enabled(); }
 
@@ -54,6 +51,8 @@ class Session final : public ForkObserver, public std::enable_shared_from_this<S
   };
 
   Held FindShared(ThreadCache& cache, const Key& key);
+  // See DaemonLink. Does nothing if another thread has the lock.
+  void Maintain() noexcept;
   void Resolve(ThreadCache& cache, std::span<const Miss> misses);
   // Answers as many as it can, and says why not the others.
   std::optional<Failure> AskDaemon(ThreadCache& cache, std::span<const Miss> misses,

@@ -28,10 +28,10 @@ class ThreadCache {
 
   // Whether hits for `session` may skip it altogether.
   [[nodiscard]] bool Serves(const Session* session) const noexcept {
-    return direct_ == session && spare_ != nullptr;
+    return !Rarely(direct_ != session) && !Rarely(spare_ == nullptr);
   }
 
-  // Whether Find can work, on an attachment that is not retired.
+  // Whether Hit can work, on an attachment that is not retired.
   [[nodiscard]] bool ready() const noexcept {
     return spare_ != nullptr && !attachment_->reader().retired();
   }
@@ -44,33 +44,45 @@ class ThreadCache {
     Hold* hold = nullptr;
   };
 
-  // These two need a spare hold. Find counts no hit. Claim takes a record that a grant protects.
-  [[gnu::always_inline]] Found Find(const Key& key) noexcept {
-    const Offset record = attachment_->reader().Find(key, *spare_->cell);
-    if (record != Offset::kNone) [[likely]] {
-      return Occupy(record);
+  // The next three need a spare hold.
+
+  // Looks `key` up, as a use of its record and a hit.
+  template <Chains chains>
+  [[gnu::always_inline]] Found Hit(const Key& key) noexcept {
+    const Attachment& attachment = *attachment_;
+    Hold& hold = *spare_;
+    const Offset record = attachment.reader().Find<chains>(key, *hold.cell);
+    if (Rarely(record == Offset::kNone)) {
+      hold.Clear();
+      return {};
     }
+    attachment.uses().Set(record);
+    // No other thread writes this lane, so it takes no read-modify-write.
+    std::atomic<uint64_t>& hits = HitsFor(key);
+    hits.store(hits.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    return Occupy(hold, record);
+  }
+  // Looks `key` up, and leaves no trace.
+  Found Peek(const Key& key) noexcept {
+    const Offset record = attachment_->reader().Find(key, *spare_->cell);
+    if (record != Offset::kNone) return Occupy(*spare_, record);
     spare_->Clear();
     return {};
   }
+  // Holds a record that a grant protects.
   Found Claim(Offset record) noexcept {
     spare_->cell->store(record);
-    return Occupy(record);
+    return Occupy(*spare_, record);
   }
 
-  // Counts a hit on what Find returned. Returns true once in some thousands.
-  [[gnu::always_inline]] bool CountHit(const Key& key, const Hold& hold) noexcept {
-    attachment_->uses().Set(hold.record.load(std::memory_order_relaxed));
-    // No other thread writes this lane, so it takes no read-modify-write.
-    std::atomic<uint64_t>& counter = key.is_tad() ? lane_->tad_hits : lane_->shape_hits;
-    const uint64_t hits = counter.load(std::memory_order_relaxed) + 1;
-    counter.store(hits, std::memory_order_relaxed);
-    return hits % kHitsPerCheck == 0;
+  // True before one hit in some thousands, which should also look after the connection.
+  [[nodiscard]] bool UpkeepDue(const Key& key) const noexcept {
+    return (HitsFor(key).load(std::memory_order_relaxed) + 1) % kHitsPerUpkeep == 0;
   }
 
   // Clears `hold` and keeps it as a spare, if it is of this cache's attachment and there is room.
   [[gnu::always_inline]] bool TryKeep(Hold& hold) noexcept {
-    if (hold.attachment != attachment_.get() || room_ == 0) return false;
+    if (Rarely(hold.attachment != attachment_.get()) || Rarely(room_ == 0)) return false;
     hold.Clear();
     Keep(hold);
     return true;
@@ -79,7 +91,7 @@ class ThreadCache {
   [[nodiscard]] Attachment& attachment() const noexcept { return *attachment_; }
 
  private:
-  static constexpr uint64_t kHitsPerCheck = 4096;
+  static constexpr uint64_t kHitsPerUpkeep = 4096;
 
   static void DestroyAll(void* ignored) noexcept;
 
@@ -88,12 +100,16 @@ class ThreadCache {
     spare_ = &hold;
     --room_;
   }
-  Found Occupy(Offset record) noexcept {
-    Hold* hold = spare_;
-    spare_ = hold->next_free;
+  // `hold` is the first spare.
+  Found Occupy(Hold& hold, Offset record) noexcept {
+    spare_ = hold.next_free;
     ++room_;
-    hold->record.store(record, std::memory_order_relaxed);
-    return {&attachment_->reader().RecordAt(record), hold};
+    const Found found{&attachment_->reader().RecordAt(record), &hold};
+    hold.record.store(record, std::memory_order_relaxed);
+    return found;
+  }
+  [[nodiscard]] std::atomic<uint64_t>& HitsFor(const Key& key) const noexcept {
+    return key.is_tad() ? lane_->tad_hits : lane_->shape_hits;
   }
 
   // Heads the list of this thread's caches. A plain pointer, so that reading it is one load.

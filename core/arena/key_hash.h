@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 
+#include "core/arena/rarely.h"
 #include "core/arena/record.h"
 #include "core/shape/key.h"
 
@@ -25,37 +27,39 @@ constexpr bool IsHashable(size_t word_count) noexcept {
   return word_count % 2 == 0 && word_count - 1 < kMaxWords;
 }
 
-constexpr uint64_t FoldedProduct(uint64_t a, uint64_t b) noexcept {
-  const __uint128_t product = static_cast<__uint128_t>(a) * b;
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+constexpr uint64_t Fold(__uint128_t value) noexcept {
+  return static_cast<uint64_t>(value) ^ static_cast<uint64_t>(value >> 64);
 }
 
-// A sum of independent products, one for each pair of words, so that the multiplications overlap.
+// UMAC's NH: a sum of full products, one for each pair of words, which overlap in the processor.
 // Words are read with memcpy here and below, since a caller's may be `long long`.
 [[gnu::always_inline]] inline uint64_t HashKey(const HashSeed& seed, const Key& key) noexcept {
-  uint64_t sum = uint64_t{key.axes} << 8 | static_cast<uint64_t>(key.kind);
+  __uint128_t sum = uint64_t{key.axes} << 8 | static_cast<uint64_t>(key.kind);
+#pragma GCC unroll 7
   for (size_t i = 0; i < key.words.size(); i += 2) {
     std::array<uint64_t, 2> pair;
     std::memcpy(&pair, &key.words[i], sizeof pair);
-    sum += FoldedProduct(pair[0] ^ seed.masks[i], pair[1] ^ seed.masks[i + 1]);
+    sum += static_cast<__uint128_t>(pair[0] + seed.masks[i]) * (pair[1] + seed.masks[i + 1]);
   }
-  return FoldedProduct(sum, seed.multiplier);
+  return Fold(static_cast<__uint128_t>(Fold(sum)) * seed.multiplier);
 }
 
 [[gnu::always_inline]] inline bool HasKey(const Record& record, const Key& key) noexcept {
-  if (record.word_count != key.words.size() || record.kind != key.kind || record.axes != key.axes) {
+  if (Rarely(record.word_count != key.words.size()) || Rarely(record.kind != key.kind))
     return false;
-  }
-  using Pair [[gnu::vector_size(16)]] = uint64_t;
+  if (key.is_tad() && Rarely(record.axes != key.axes)) return false;
+  using Pair [[gnu::vector_size(kGranule)]] = uint64_t;
+  const int64_t* stored_words = std::assume_aligned<kGranule>(record.words().data());
   Pair difference{};
+#pragma GCC unroll 7
   for (size_t i = 0; i < key.words.size(); i += 2) {
     Pair stored;
     Pair wanted;
-    std::memcpy(&stored, record.words().data() + i, sizeof stored);
+    std::memcpy(&stored, stored_words + i, sizeof stored);
     std::memcpy(&wanted, &key.words[i], sizeof wanted);
     difference |= stored ^ wanted;
   }
-  return (difference[0] | difference[1]) == 0;
+  return !Rarely((difference[0] | difference[1]) != 0);
 }
 
 }  // namespace shapecache::internal

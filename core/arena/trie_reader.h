@@ -10,6 +10,9 @@
 
 namespace shapecache::internal {
 
+// Chains of equal hashes all but never form. A lookup that skips them is smaller and faster.
+enum class Chains { kSearch, kSkip };
+
 // Finds records in a mapped arena: the reader's half of the hazard protocol.
 //
 //   reader  R1 cell = record    R2 is the link unchanged?   R3 read the record
@@ -39,18 +42,18 @@ class TrieReader {
   // final. `key` need not be valid, but its word count must be hashable.
   //
   // Cell is LeaseCell, or a test's stand-in that runs a sweep between the steps.
-  template <typename Cell>
+  template <Chains chains = Chains::kSearch, typename Cell>
   [[nodiscard, gnu::always_inline]] Offset Find(const Key& key, Cell& cell) const noexcept {
-    const uint64_t hash = HashKey(arena_.header().seed, key);
+    uint64_t hash = HashKey(arena_.header().seed, key);
     const Root& root = roots_[static_cast<size_t>(TrieOf(key.kind))];
     const Slot* slot = &root.slots[hash >> root.shift];
     Link link = slot->load();
-    for (int level = 0; link.is_node(); ++level) {
+    for (int level = 0; Rarely(link.is_node()); ++level, hash >>= kNodeBits) {
       const Node& node = arena_.At<Node>(link.target());
-      if (level == kBranchLevels) [[unlikely]] {
-        return FindInChain(&node, key.kind, key.words, key.axes, cell);
+      if (level == kBranchLevels) {
+        return chains == Chains::kSearch ? FindInChain(&node, key, cell) : Offset::kNone;
       }
-      slot = &node.slots[BranchOf(hash, level)];
+      slot = &node.slots[BranchOf(hash, 0)];
       link = slot->load();
     }
     return Holds(*slot, link, key, cell) ? link.target() : Offset::kNone;
@@ -77,18 +80,15 @@ class TrieReader {
   template <typename Cell>
   [[gnu::always_inline]] bool Holds(const Slot& slot, Link link, const Key& key,
                                     Cell& cell) const noexcept {
-    if (link.empty() || link.marked()) return false;
-    cell.store(link.target());                           // R1
-    if (slot.load() != link || retired()) return false;  // R2
+    if (Rarely(link.empty()) || Rarely(link.marked())) return false;
+    cell.store(link.target());                                           // R1
+    if (Rarely(slot.load() != link) || Rarely(retired())) return false;  // R2
     // R3. R2 also pairs with the store in Index: who sees the link sees the whole record.
     return HasKey(RecordAt(link.target()), key);
   }
 
-  // Takes the key in parts, so that the caller's can stay in registers.
   template <typename Cell>
-  [[gnu::noinline]] Offset FindInChain(const Node* node, Kind kind, Words words, AxisSet axes,
-                                       Cell& cell) const noexcept {
-    const Key key{kind, words, axes};
+  Offset FindInChain(const Node* node, const Key& key, Cell& cell) const noexcept {
     for (int step = 0; node != nullptr && step < kMaxChainNodes; ++step) {
       const Node* next = nullptr;
       for (const Slot& slot : node->slots) {

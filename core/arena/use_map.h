@@ -16,42 +16,43 @@ namespace shapecache::internal {
 class UseMap {
  public:
   static constexpr size_t SizeFor(size_t arena_size) noexcept {
-    return arena_size / (kGranule * kGranulesPerBit * 8) + 1;
+    return (arena_size / kGranule / kGranulesPerBit / kWordBits + 1) * sizeof(uint64_t);
   }
 
   UseMap() = default;
   explicit UseMap(std::byte* data) noexcept
-      : bytes_(reinterpret_cast<std::atomic<uint8_t>*>(data)) {}
+      : words_(reinterpret_cast<std::atomic<uint64_t>*>(data)) {}
 
   [[nodiscard]] bool Test(Offset record) const noexcept {
-    return (ByteOf(record).load(std::memory_order_relaxed) & MaskOf(record)) != 0;
+    return (WordOf(record).load(std::memory_order_relaxed) >> (BitOf(record) % kWordBits) & 1) != 0;
   }
 
   // These two write only to change the bit, so that a hot key's cache line stays shared.
   void Set(Offset record) const noexcept {
-    if (!Test(record)) [[unlikely]] {
-      ByteOf(record).fetch_or(MaskOf(record), std::memory_order_relaxed);
-    }
+    if (Rarely(!Test(record))) WordOf(record).fetch_or(MaskOf(record), std::memory_order_relaxed);
   }
   bool TestAndClear(Offset record) const noexcept {
     if (!Test(record)) return false;
-    ByteOf(record).fetch_and(static_cast<uint8_t>(~MaskOf(record)), std::memory_order_relaxed);
+    WordOf(record).fetch_and(~MaskOf(record), std::memory_order_relaxed);
     return true;
   }
 
  private:
   // No record is smaller, so no two share a bit.
   static constexpr size_t kGranulesPerBit = 2;
+  static constexpr size_t kWordBits = 64;
 
   static size_t BitOf(Offset record) noexcept {
     return static_cast<size_t>(record) / kGranulesPerBit;
   }
-  static uint8_t MaskOf(Offset record) noexcept { return 1U << (BitOf(record) % 8); }
-  [[nodiscard]] std::atomic<uint8_t>& ByteOf(Offset record) const noexcept {
-    return bytes_[BitOf(record) / 8];
+  static uint64_t MaskOf(Offset record) noexcept {
+    return uint64_t{1} << (BitOf(record) % kWordBits);
+  }
+  [[nodiscard]] std::atomic<uint64_t>& WordOf(Offset record) const noexcept {
+    return words_[BitOf(record) / kWordBits];
   }
 
-  std::atomic<uint8_t>* bytes_ = nullptr;
+  std::atomic<uint64_t>* words_ = nullptr;
 };
 
 }  // namespace shapecache::internal

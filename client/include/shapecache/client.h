@@ -65,7 +65,11 @@ class SHAPECACHE_EXPORT Client {
   // Handles stay valid. The connection closes with the last of them.
   ~Client();
 
-  ShapeRef GetOrCreate(RawWords shape) const;
+  ShapeRef GetOrCreate(RawWords shape) const {
+    const internal::HeldWords held = Intern(session_, shape);
+    return {{held.words, shape.words().size()}, held.hold};
+  }
+
   // `dims` names the axes that stay inside each sub-tensor.
   TadRef GetOrCreateTad(RawWords shape, Int64s dims, bool keep_dims = false) const;
 
@@ -99,6 +103,8 @@ class SHAPECACHE_EXPORT Client {
   friend class internal::Handles;
 
   explicit Client(internal::Session* session) noexcept : session_(session) {}
+
+  SHAPECACHE_NO_PLT static internal::HeldWords Intern(internal::Session* session, RawWords shape);
 
   internal::Session* session_;
 };

@@ -18,10 +18,18 @@
 
 namespace shapecache {
 
+class Client;
+
 namespace internal {
 struct Hold;
 struct Record;
 class Handles;
+
+// A ShapeRef's parts, small enough to be returned in registers.
+struct HeldWords {
+  const int64_t* words;
+  Hold* hold;
+};
 }  // namespace internal
 
 // An interned shape. For queries beyond its words, make a Shape from it.
@@ -57,11 +65,12 @@ class SHAPECACHE_EXPORT ShapeRef {
   std::strong_ordering operator<=>(const ShapeRef& other) const noexcept;
 
  private:
+  friend class Client;
   friend class internal::Handles;
 
   ShapeRef(std::span<const int64_t> words, internal::Hold* hold) noexcept
       : words_(words), hold_(hold) {}
-  static void Release(internal::Hold* hold) noexcept;
+  SHAPECACHE_NO_PLT static void Release(internal::Hold* hold) noexcept;
 
   std::span<const int64_t> words_;
   internal::Hold* hold_ = nullptr;

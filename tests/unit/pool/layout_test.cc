@@ -45,7 +45,7 @@ TEST(LayoutVersion1, HasThisHash) {
   HashSeed seed{.multiplier = 0x9e3779b97f4a7c15};
   std::iota(seed.masks.begin(), seed.masks.end(), 0x0123456789abcdef);
 
-  EXPECT_EQ(HashKey(seed, TadKey(Numbered(0), {1}, true)), 3481407225733686792U);
+  EXPECT_EQ(HashKey(seed, TadKey(Numbered(0), {1}, true)), 1670418578414678645U);
 }
 
 TEST(LayoutVersion1, HasThisPack) {

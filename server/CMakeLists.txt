@@ -28,6 +28,7 @@ add_executable(shapecached
   grpc/grpc_server.cc
   grpc/handlers.cc
   grpc/offset_chunks.cc
+  grpc/request_parser.cc
   grpc/tls.cc
   host/limits.cc
   host/runtime_directory.cc

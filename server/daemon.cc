@@ -90,6 +90,7 @@ void RunDaemon(Config config) {
   std::signal(SIGPIPE, SIG_IGN);
   DeferStopSignals();
   umask(0);  // Each file is made with exactly the mode that it should have.
+  KeepHeapSmall();
   WarnIfMemoryIsShort(config.pool.memory_limit);
   FitCapsToDescriptors(config);
 

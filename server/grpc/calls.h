@@ -19,12 +19,20 @@
 
 #include "server/grpc/grpc_server.h"
 #include "server/grpc/handlers.h"
+#include "server/grpc/request_parser.h"
 #include "server/log.h"
 #include "shapecache/v1/shape_cache.grpc.pb.h"
 
 namespace shapecache::server {
 
-using Service = v1::ShapeCache::AsyncService;
+using Method = google::protobuf::MethodDescriptor;
+
+// Hands requests over as bytes, so that none is parsed before it is admitted.
+class Service final : public v1::ShapeCache::AsyncService {
+ public:
+  using grpc::Service::RequestAsyncServerStreaming;
+  using grpc::Service::RequestAsyncUnary;
+};
 
 // What all calls share. It shuts the queue down when the server and the last call have let go of
 // it, since no operation may start after that.
@@ -51,36 +59,39 @@ class Call {
   virtual void Proceed(bool ok) = 0;
 
  protected:
-  Call(std::shared_ptr<CallContext> context, const char* method)
+  Call(std::shared_ptr<CallContext> context, const Method& method)
       : context_(std::move(context)), method_(method) {}
 
-  // Admits, handles and counts a request that has arrived.
+  // Admits, parses, handles and counts the request that has arrived.
   template <typename Request, typename Result>
-  grpc::Status Start(const Request& request, Result& result) {
+  grpc::Status Start(Result& result) {
     const auto begin = std::chrono::steady_clock::now();
     std::optional<ErrorCode> code;
     grpc::Status status;
     try {
       Admit();
       if constexpr (std::is_same_v<Request, v1::ClearRequest>) RequireRightToClear();
-      Handle(context_->pool, request, result);
+      Request parsed;
+      Parse(parsed);
+      Handle(context_->pool, parsed, result);
     } catch (const Error& error) {
       code = error.code();
       const v1::ItemError item = ToStatus(error);
       status = {static_cast<grpc::StatusCode>(item.code()), item.message()};
     } catch (const std::exception& error) {
-      Log(Severity::kError, std::string(method_) + " failed: " + error.what());
+      Log(Severity::kError, method_.name() + " failed: " + error.what());
       code = ErrorCode::kUnavailable;
       status = {grpc::StatusCode::UNAVAILABLE, error.what()};
     }
-    context_->traffic.CountRequest(Transport::kGrpc, method_, code,
+    context_->traffic.CountRequest(Transport::kGrpc, method_.name(), code,
                                    std::chrono::steady_clock::now() - begin);
     return status;
   }
 
   [[nodiscard]] const std::shared_ptr<CallContext>& context() const { return context_; }
-  [[nodiscard]] const char* method() const { return method_; }
+  [[nodiscard]] const Method& method() const { return method_; }
   [[nodiscard]] grpc::ServerContext* rpc() { return &rpc_; }
+  [[nodiscard]] grpc::ByteBuffer* request() { return &request_; }
 
  private:
   void Admit() {
@@ -91,6 +102,13 @@ class Call {
                                              " calls in progress (--max-grpc-calls): try again");
     }
     started_ = true;
+  }
+
+  void Parse(google::protobuf::Message& parsed) {
+    grpc::Slice bytes;
+    request_.DumpToSingleSlice(&bytes);
+    request_.Clear();
+    ParseRequest({reinterpret_cast<const char*>(bytes.begin()), bytes.size()}, parsed);
   }
 
   // GrpcServer gives "local" credentials to the connections of its own user and root alone.
@@ -108,24 +126,22 @@ class Call {
   }
 
   std::shared_ptr<CallContext> context_;
-  const char* method_;
+  const Method& method_;
   grpc::ServerContext rpc_;
+  grpc::ByteBuffer request_;
   bool started_ = false;
 };
 
 template <typename Request, typename Response>
 class UnaryCall final : public Call {
  public:
-  using Responder = grpc::ServerAsyncResponseWriter<Response>;
-  using Requester = void (Service::*)(grpc::ServerContext*, Request*, Responder*,
-                                      grpc::CompletionQueue*, grpc::ServerCompletionQueue*, void*);
+  using Call::Call;
 
   // Waits for one request, and for the next when that has come.
-  static void Await(std::shared_ptr<CallContext> context, const char* method, Requester requester) {
-    auto* call = new UnaryCall(std::move(context), method, requester);
-    CallContext& shared = *call->context();
-    (shared.service.*requester)(call->rpc(), &call->request_, &call->responder_, &shared.queue,
-                                &shared.queue, call);
+  static void Await(const std::shared_ptr<CallContext>& context, const Method& method) {
+    auto* call = new UnaryCall(context, method);
+    context->service.RequestAsyncUnary(method.index(), call->rpc(), call->request(),
+                                       &call->responder_, &context->queue, &context->queue, call);
   }
 
   void Proceed(bool ok) override {
@@ -133,34 +149,30 @@ class UnaryCall final : public Call {
       delete this;
       return;
     }
-    // The reply leaves first. Copies, since `this` may be gone by then.
-    auto await_next = [context = context(), method = method(), requester = requester_]() mutable {
-      Await(std::move(context), method, requester);
-    };
+    // The reply leaves before the next call is set up, by when `this` may be gone.
+    const std::shared_ptr<CallContext> next_context = context();
+    const Method& next_method = method();
     Response response;
-    const grpc::Status status = Start(request_, response);
+    const grpc::Status status = Start<Request>(response);
     responder_.Finish(response, status, this);
-    await_next();
+    Await(next_context, next_method);
   }
 
  private:
-  UnaryCall(std::shared_ptr<CallContext> context, const char* method, Requester requester)
-      : Call(std::move(context), method), requester_(requester) {}
-
-  Requester requester_;
-  Request request_;
-  Responder responder_{rpc()};
+  grpc::ServerAsyncResponseWriter<Response> responder_{rpc()};
   bool answered_ = false;
 };
 
 class OffsetsCall final : public Call {
  public:
+  using Call::Call;
+
   // Waits for one request, and for the next when that has come.
-  static void Await(std::shared_ptr<CallContext> context) {
-    auto* call = new OffsetsCall(std::move(context));
-    CallContext& shared = *call->context();
-    shared.service.RequestStreamOffsets(call->rpc(), &call->request_, &call->writer_, &shared.queue,
-                                        &shared.queue, call);
+  static void Await(const std::shared_ptr<CallContext>& context, const Method& method) {
+    auto* call = new OffsetsCall(context, method);
+    context->service.RequestAsyncServerStreaming(method.index(), call->rpc(), call->request(),
+                                                 &call->writer_, &context->queue, &context->queue,
+                                                 call);
   }
 
   void Proceed(bool ok) override {
@@ -170,8 +182,8 @@ class OffsetsCall final : public Call {
     }
     grpc::Status status;
     if (std::exchange(state_, State::kWriting) == State::kAwaiting) {
-      Await(context());
-      status = Start(request_, chunks_);
+      Await(context(), method());
+      status = Start<v1::StreamOffsetsRequest>(chunks_);
     }
     if (v1::StreamOffsetsResponse message; NextMessage(chunks_, message)) {
       writer_.Write(message, this);
@@ -184,11 +196,7 @@ class OffsetsCall final : public Call {
  private:
   enum class State { kAwaiting, kWriting, kFinishing };
 
-  explicit OffsetsCall(std::shared_ptr<CallContext> context)
-      : Call(std::move(context), "StreamOffsets") {}
-
   State state_ = State::kAwaiting;
-  v1::StreamOffsetsRequest request_;
   OffsetChunks chunks_;
   grpc::ServerAsyncWriter<v1::StreamOffsetsResponse> writer_{rpc()};
 };

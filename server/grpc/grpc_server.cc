@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <grpc/grpc.h>
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -41,9 +42,16 @@ constexpr int kKeepaliveMs = 30'000;
 constexpr int kMaxIdleMs = 300'000;
 constexpr std::chrono::seconds kStopGrace(1);
 
-void ForwardLog(gpr_log_func_args* entry) {
-  Log(entry->severity == GPR_LOG_SEVERITY_ERROR ? Severity::kWarning : Severity::kDebug,
-      std::string("gRPC: ") + entry->message);
+// Both libraries would write to standard error in a form of their own, with a peer's text as it is.
+void ForwardLibraryLogs() {
+  gpr_set_log_function([](gpr_log_func_args* entry) {
+    Log(entry->severity == GPR_LOG_SEVERITY_ERROR ? Severity::kWarning : Severity::kDebug,
+        std::string("gRPC: ") + entry->message);
+  });
+  google::protobuf::SetLogHandler(
+      [](google::protobuf::LogLevel, const char*, int, const std::string& message) {
+        Log(Severity::kWarning, "protobuf: " + message);
+      });
 }
 
 void SetLimits(grpc::ServerBuilder& builder) {
@@ -89,27 +97,24 @@ bool PeerIsOwnerOrRoot(int connection) {
          (peer.uid == 0 || peer.uid == geteuid());
 }
 
-template <typename Base, typename Request, typename Response>
-void AwaitUnary(const std::shared_ptr<CallContext>& context, const char* method,
-                void (Base::*requester)(grpc::ServerContext*, Request*,
-                                        grpc::ServerAsyncResponseWriter<Response>*,
-                                        grpc::CompletionQueue*, grpc::ServerCompletionQueue*,
-                                        void*)) {
-  UnaryCall<Request, Response>::Await(context, method, requester);
-}
-
 void AwaitEachMethod(const std::shared_ptr<CallContext>& context) {
-  AwaitUnary(context, "GetOrCreate", &Service::RequestGetOrCreate);
-  AwaitUnary(context, "GetOrCreateTad", &Service::RequestGetOrCreateTad);
-  AwaitUnary(context, "GetOrCreateBatch", &Service::RequestGetOrCreateBatch);
-  AwaitUnary(context, "GetOrCreateTadBatch", &Service::RequestGetOrCreateTadBatch);
-  AwaitUnary(context, "Reshape", &Service::RequestReshape);
-  AwaitUnary(context, "Exists", &Service::RequestExists);
-  AwaitUnary(context, "Stats", &Service::RequestStats);
-  AwaitUnary(context, "List", &Service::RequestList);
-  AwaitUnary(context, "ListClients", &Service::RequestListClients);
-  AwaitUnary(context, "Clear", &Service::RequestClear);
-  OffsetsCall::Await(context);
+  const auto named = [](const char* name) -> const Method& {
+    return *v1::Shape::descriptor()->file()->service(0)->FindMethodByName(name);
+  };
+  UnaryCall<v1::GetOrCreateRequest, v1::GetOrCreateResponse>::Await(context, named("GetOrCreate"));
+  UnaryCall<v1::GetOrCreateTadRequest, v1::GetOrCreateTadResponse>::Await(context,
+                                                                          named("GetOrCreateTad"));
+  UnaryCall<v1::GetOrCreateBatchRequest, v1::GetOrCreateBatchResponse>::Await(
+      context, named("GetOrCreateBatch"));
+  UnaryCall<v1::GetOrCreateTadBatchRequest, v1::GetOrCreateTadBatchResponse>::Await(
+      context, named("GetOrCreateTadBatch"));
+  UnaryCall<v1::ReshapeRequest, v1::ReshapeResponse>::Await(context, named("Reshape"));
+  UnaryCall<v1::ExistsRequest, v1::ExistsResponse>::Await(context, named("Exists"));
+  UnaryCall<v1::StatsRequest, v1::StatsResponse>::Await(context, named("Stats"));
+  UnaryCall<v1::ListRequest, v1::ListResponse>::Await(context, named("List"));
+  UnaryCall<v1::ListClientsRequest, v1::ListClientsResponse>::Await(context, named("ListClients"));
+  UnaryCall<v1::ClearRequest, v1::ClearResponse>::Await(context, named("Clear"));
+  OffsetsCall::Await(context, named("StreamOffsets"));
 }
 
 void RunCalls(grpc::ServerCompletionQueue& queue) {
@@ -123,7 +128,9 @@ void RunCalls(grpc::ServerCompletionQueue& queue) {
 class GrpcServer::Impl {
  public:
   Impl(internal::Pool& pool, Traffic& traffic, GrpcOptions options) : options_(std::move(options)) {
-    gpr_set_log_function(ForwardLog);
+    ForwardLibraryLogs();
+    // Never undone: after a write has had to wait, grpc_shutdown waits 10 seconds for a poller.
+    grpc_init();
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 

@@ -20,8 +20,8 @@ using internal::Record;
 using internal::Words;
 using Int64Field = google::protobuf::RepeatedField<int64_t>;
 
-// Together these keep every reply under 4 MiB, and a status under gRPC's 8 KiB for metadata.
-constexpr int kMaxBatchItems = 1024;
+// With ParseRequest's cap on a batch, these keep a reply under gRPC's default limit of 4 MiB, and a
+// status under its 8 KiB for metadata.
 constexpr size_t kMaxPageEntries = 1000;
 constexpr size_t kMaxOffsetsPerReply = size_t{1} << 18;
 constexpr size_t kMaxMessageBytes = 1000;
@@ -125,10 +125,6 @@ void InternPack(Pool& pool, const v1::GetOrCreateTadRequest& request,
 
 template <typename Batch, typename Results, typename HandleItem>
 void HandleBatch(const Batch& batch, Results& results, HandleItem handle) {
-  if (batch.requests_size() > kMaxBatchItems) {
-    Refuse("the batch has " + std::to_string(batch.requests_size()) + " requests: send at most " +
-           std::to_string(kMaxBatchItems));
-  }
   for (const auto& request : batch.requests()) {
     auto& result = *results.add_results();
     try {

@@ -1,8 +1,6 @@
 // What each RPC does, apart from how it travels. All are thread-safe, and fail by throwing Error.
 #pragma once
 
-#include <string>
-
 #include "core/pool/pool.h"
 #include "server/grpc/offset_chunks.h"
 #include "shapecache/error.h"

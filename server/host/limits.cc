@@ -1,5 +1,6 @@
 #include "server/host/limits.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -34,6 +35,15 @@ uint64_t RaiseDescriptorLimit() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) internal::ThrowErrno("cannot read RLIMIT_NOFILE");
   const rlimit raised{.rlim_cur = limit.rlim_max, .rlim_max = limit.rlim_max};
   return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+void KeepHeapSmall() {
+#ifdef __GLIBC__
+  // NOLINTBEGIN(concurrency-mt-unsafe): called before any thread starts.
+  mallopt(M_MMAP_THRESHOLD, 512 << 10);
+  mallopt(M_TRIM_THRESHOLD, 1 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
+#endif
 }
 
 std::optional<uint64_t> CgroupMemoryLimit() {

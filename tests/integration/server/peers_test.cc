@@ -232,6 +232,25 @@ TEST(Caps, AnOversizedRequestAndGarbageAreRefused) {
   EXPECT_EQ(CodeOfStats(rpc), grpc::OK);
 }
 
+TEST(Caps, AnOversizedBatchIsRefusedBeforeItIsParsed) {
+  TestDaemon daemon;
+  const Rpc rpc(daemon);
+  const auto peak_kib = [&] {
+    const std::string status =
+        ReadFile("/proc/" + std::to_string(daemon.process().pid()) + "/status");
+    return std::stoi(status.substr(status.find("VmHWM:") + 6));
+  };
+  v1::GetOrCreateBatchRequest batch;  // 1 MB on the wire, and some 40 MB in memory.
+  for (int i = 0; i < 250'000; ++i) batch.add_requests()->mutable_shape();
+  rpc.Stats();
+  const int before = peak_kib();
+
+  const grpc::Status status = StatusOf([&] { rpc.Call(&Stub::GetOrCreateBatch, batch); });
+
+  EXPECT_THAT(status.error_message(), HasSubstr("250000 items"));
+  EXPECT_LT(peak_kib() - before, 24 << 10);
+}
+
 TEST(Descriptors, GrpcListensAgainAfterTheyRanOut) {
   TestDaemon daemon({.flags = {"--grpc-listen=127.0.0.1:0"}});
   const int port = GrpcPort(daemon.log());

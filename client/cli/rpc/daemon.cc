@@ -119,13 +119,13 @@ BatchResult FromBatchProto(const Result& result) {
 class Daemon::Connection {
  public:
   explicit Connection(const Endpoint& endpoint)
-      : address_(endpoint.target), timeout_(endpoint.timeout) {
-    if (endpoint.target.empty()) {
+      : tcp_(!endpoint.target.empty()), address_(endpoint.target), timeout_(endpoint.timeout) {
+    if (tcp_) {
+      channel_ = TcpChannel(endpoint);
+    } else {
       LocalConnection local = ConnectLocally(endpoint.runtime_dir);
       address_ = local.path;
       channel_ = grpc::CreateInsecureChannelFromFd("localhost", local.socket.Release());
-    } else {
-      channel_ = TcpChannel(endpoint);
     }
     stub_ = v1::ShapeCache::NewStub(channel_);
   }
@@ -160,9 +160,13 @@ class Daemon::Connection {
                          std::chrono::duration<double>(timeout_).count());
     }
     if (CodeOf(status.error_code()) != ErrorCode::kUnavailable) return status.error_message();
-    return fmt::format("the daemon at {} is unavailable: {}", address_, status.error_message());
+    // All that a client sees of a refused certificate, or of TLS at one end only, is a closed
+    // socket.
+    return fmt::format("the daemon at {} is unavailable: {}{}", address_, status.error_message(),
+                       tcp_ ? " (check its --grpc-listen, and the TLS options at both ends)" : "");
   }
 
+  bool tcp_;
   std::string address_;
   std::chrono::milliseconds timeout_;
   std::shared_ptr<grpc::Channel> channel_;

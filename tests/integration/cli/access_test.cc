@@ -114,7 +114,7 @@ TEST(CliAccess, TargetSpeaksTlsWithAClientCertificate) {
   EXPECT_THAT(health({"--tls-ca", cert, "--tls-cert", cert, "--tls-key", key}),
               Fails(3, "peer certificate"));
   EXPECT_THAT(health({"--tls-ca", cert, name}), Fails(3, "unavailable"));
-  EXPECT_THAT(health({}), Fails(3, "unavailable"));
+  EXPECT_THAT(health({}), Fails(3, "TLS options"));
   EXPECT_THAT(health({"--tls-ca", dir.path() + "/absent"}), Fails(2, "absent"));
 }
 

@@ -40,9 +40,7 @@ class Index::Cursor {
   [[nodiscard]] bool marked() const { return slot_->load().marked(); }
 
   void SetMark(bool mark) {
-    const Offset target = arena_.OffsetOf(record_);
-    if (mark != marked())
-      slot_->store(mark ? Link::ToMarkedRecord(target) : Link::ToRecord(target));
+    if (const Link link = LinkTo(*record_, mark); link != slot_->load()) slot_->store(link);
   }
 
   RecordRef Keep() {
@@ -67,7 +65,7 @@ class Index::Cursor {
       return {};
     }
 
-    Link link = Link::ToRecord(arena_.OffsetOf(&*record));
+    Link link = LinkTo(*record, false);
     if (!rival.empty()) nodes.back()->slots[IndexAt(fork, rival_hash, 1)].store(rival);
     for (size_t i = nodes.size(); i-- > 0;) {
       nodes[i]->slots[IndexAt(level_ + static_cast<int>(i), hash_, 0)].store(link);
@@ -98,6 +96,12 @@ class Index::Cursor {
  private:
   static size_t IndexAt(int level, uint64_t hash, size_t index_in_chain) {
     return level < kBranchLevels ? BranchOf(hash, level) : index_in_chain;
+  }
+
+  [[nodiscard]] Link LinkTo(const Record& record, bool mark) const {
+    const Offset target = arena_.OffsetOf(&record);
+    return mark || record.kind == Kind::kTable ? Link::ToMarkedRecord(target)
+                                               : Link::ToRecord(target);
   }
 
   [[nodiscard]] Node& NodeBelow(const Slot& slot) const {
@@ -213,7 +217,8 @@ size_t Index::Check() const {
       for (const Slot& slot : arena.At<Node>(link.target()).slots) pending.push_back(slot.load());
     } else if (!link.empty()) {
       const auto& record = arena.At<Record>(link.target());
-      Require(!link.marked(), "no mark outlasts its sweep");
+      Require(link.marked() == (record.kind == Kind::kTable),
+              "only a table's mark outlasts a sweep");
       Require(Cursor(*this, record.key()).record() == &record, "a key leads to its one record");
       if (record.kind != Kind::kTable) ++entries;
     }

@@ -19,8 +19,9 @@ namespace shapecache::internal {
 // Invariants, which hold after every single store, and so also after the daemon is killed:
 // 1. A record is whole before a link to it is stored, and a node before it is linked into a trie.
 // 2. A link that moves, when a node is added or removed, keeps its mark.
+// 3. A table's link is always marked, so a reader that strays to it never reads the table.
 // And under a stripe's lock:
-// 3. A record that a RecordRef is taken to here is unmarked; one that is referenced is not marked.
+// 4. An entry that a RecordRef is taken to here is unmarked; one that is referenced is not marked.
 class Index {
  public:
   // Makes a record for a key that is absent, or returns nothing if there is no room.
@@ -39,7 +40,7 @@ class Index {
   [[nodiscard]] bool Mark(const Record& record);
   [[nodiscard]] bool Settle(const Record& record, bool held);
 
-  // Workers do not look tables up, so those need no mark. This unlinks whatever table has `key`.
+  // No cell ever protects a table, so it needs no scan. This unlinks whatever table has `key`.
   void Forget(const Key& key);
   // Returns false if `table` is referenced. Otherwise it is not linked any more, if it was.
   [[nodiscard]] bool DropTable(const Record& table);
@@ -49,7 +50,7 @@ class Index {
   [[nodiscard]] size_t node_bytes() const { return nodes_.used_bytes(); }
 
   // Returns the number of shapes and packs. Throws std::logic_error if a record cannot be found by
-  // its key, a link is marked, or a node is leaked. No other call may be under way.
+  // its key, an entry is marked, or a node is leaked. No other call may be under way.
   [[nodiscard]] size_t Check() const;
 
  private:

@@ -170,7 +170,10 @@ Held Session::FallBack(const Key& key, const Failure& failure, ProcessLock& lock
 DaemonLink::Reply Session::Insist(FrameWriter& request, ProcessLock& lock) {
   auto outcome = link_.Call(request, NewPatience(true), lock);
   if (const auto* failure = std::get_if<Failure>(&outcome)) throw Error(failure->error);
-  return std::get<DaemonLink::Reply>(std::move(outcome));
+  auto reply = std::get<DaemonLink::Reply>(std::move(outcome));
+  // It names no record, but sequence numbers wrap, so the acknowledged one must keep up.
+  reply.Acknowledge();
+  return reply;
 }
 
 bool Session::Exists(const Key& key) {

@@ -55,6 +55,10 @@ ProcessState& State() {
   return *state;
 }
 
+// Made at load time. A first use can race with a fork, during which pthread_atfork waits, and the
+// child would then wait for ever for the initialisation to end.
+[[maybe_unused]] const ProcessState& kStateAtLoad = State();
+
 }  // namespace
 
 std::mutex& ProcessMutex() { return State().mutex; }

@@ -34,6 +34,8 @@ ThreadCache& ThreadCache::For(Session& session) {
     }
   }
   if (found == nullptr) {
+    // Or a child could be forked in the middle of the key's initialisation, and wait for its end.
+    const ProcessLock lock(ProcessMutex());
     // A pthread key's destructor runs after those of thread_local objects, which may own handles.
     static const pthread_key_t key = [] {
       pthread_key_t fresh{};

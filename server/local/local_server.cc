@@ -1,5 +1,8 @@
 #include "server/local/local_server.h"
 
+#include <fcntl.h>
+
+#include <array>
 #include <csignal>
 #include <utility>
 
@@ -28,6 +31,17 @@ constexpr size_t kMaxSilent = 128;
 // Forked children are let in past the cap on clients, up to as many again. The rest wait in the
 // listen queue, where their fork guards keep what they inherited.
 constexpr size_t MaxOpen(uint32_t max_clients) { return 2 * size_t{max_clients} + kMaxSilent + 1; }
+
+// Whether there are descriptors for one more socket and for those that its hello brings. Sockets
+// alone could take every last one, and then no hello could ever be read.
+bool HasRoomForPeer(int any_open_fd) {
+  std::array<internal::UniqueFd, 1 + internal::DescriptorMessage::kMaxDescriptors> probes;
+  for (internal::UniqueFd& probe : probes) {
+    probe = internal::UniqueFd(fcntl(any_open_fd, F_DUPFD_CLOEXEC, 0));
+    if (!probe) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -65,7 +79,8 @@ class LocalServer::Impl {
     constexpr auto kAwaitResult = asio::as_tuple(asio::use_awaitable_t<IoExecutor>());
     for (;;) {
       if (connections_.silent.size() >= kMaxSilent) connections_.silent.front()->StopWaiting();
-      if (connections_.open >= MaxOpen(connections_.options.max_clients)) {
+      if (connections_.open >= MaxOpen(connections_.options.max_clients) ||
+          !HasRoomForPeer(acceptor_.native_handle())) {
         co_await Sleep(kRetryPause);
         continue;
       }

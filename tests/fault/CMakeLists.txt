@@ -1,0 +1,23 @@
+add_library(shapecache_fault_support STATIC child_hook.cc probes.cc workload.cc)
+target_link_libraries(shapecache_fault_support PUBLIC shapecache_test_support)
+# ThreadSanitizer cannot follow gRPC, so nothing runs the CLI under it.
+if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+  add_dependencies(shapecache_fault_support shapecache_cli)
+endif()
+
+shapecache_add_test(fault_test
+  SOURCES
+    ../integration/server/harness.cc
+    caps_test.cc
+    fallback_test.cc
+    fork_test.cc
+    memory_test.cc
+    restart_test.cc
+    workers_test.cc
+  LIBRARIES shapecache_fault_support shapecache_test_raw_peer)
+
+add_executable(shapecache_soak soak/main.cc soak/report.cc soak/supervisor.cc soak/worker.cc)
+target_compile_options(shapecache_soak PRIVATE ${SHAPECACHE_TEST_OPTIONS})
+target_link_libraries(shapecache_soak PRIVATE shapecache_fault_support)
+add_test(NAME Soak.ShortRun COMMAND shapecache_soak --seconds 10)
+set_tests_properties(Soak.ShortRun PROPERTIES TIMEOUT 300 LABELS soak)

@@ -92,17 +92,18 @@ TEST(ForeignClients, GrpcurlCallsEveryRpcAndHealthByReflection) {
 TEST(ForeignClients, PythonCallsEveryRpcThroughGeneratedCode) {
   const std::optional<std::string> python = PythonWithGrpc();
   if (!python) GTEST_SKIP() << "no python3 has grpcio (Debian: python3-grpcio, python3-protobuf)";
+  const std::string source = SHAPECACHE_SOURCE_DIR;
   const TempDir generated;
   const Finished protoc = RunProgram(
       {"sh", "-c", R"("$0" --plugin=protoc-gen-grpc=$(command -v grpc_python_plugin) "$@")", PROTOC,
-       "--proto_path=" SHAPECACHE_SOURCE_DIR "/proto/shapecache/v1",
-       "--python_out=" + generated.path(), "--grpc_out=" + generated.path(), "shape_cache.proto"});
+       "--proto_path=" + source + "/proto/shapecache/v1", "--python_out=" + generated.path(),
+       "--grpc_out=" + generated.path(), "shape_cache.proto"});
   ASSERT_EQ(protoc.status, 0) << protoc.err;
   const TestDaemon daemon;
 
   ExpectEveryRpcToWork(daemon, [&](const std::string& method, const std::string& request) {
-    return RunProgram({*python, SHAPECACHE_SOURCE_DIR "/tests/integration/server/call_rpc.py",
-                       TargetOf(daemon), method, request},
+    return RunProgram({*python, source + "/tests/integration/server/call_rpc.py", TargetOf(daemon),
+                       method, request},
                       {"PYTHONPATH=" + generated.path()});
   });
 }

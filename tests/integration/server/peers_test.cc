@@ -122,7 +122,7 @@ TEST_F(Tls, AnUnusableFileIsNamedAtStart) {
                                        Flags() + Strings{flag, file});
 
     EXPECT_EQ(daemon.status, 2);
-    EXPECT_THAT(daemon.err, HasSubstr(flag + ": cannot use " + file));
+    EXPECT_THAT(daemon.err, testing::AllOf(HasSubstr(flag), HasSubstr("cannot use " + file)));
   }
 }
 

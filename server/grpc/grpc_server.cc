@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/grpc.h>
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
@@ -128,6 +129,8 @@ void RunCalls(grpc::ServerCompletionQueue& queue) {
 class GrpcServer::Impl {
  public:
   Impl(internal::Pool& pool, Traffic& traffic, GrpcOptions options) : options_(std::move(options)) {
+    // Debian's Abseil would otherwise record every lock that gRPC takes, under one global lock.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     ForwardLibraryLogs();
     // Never undone: after a write has had to wait, grpc_shutdown waits 10 seconds for a poller.
     grpc_init();

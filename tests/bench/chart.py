@@ -36,10 +36,11 @@ def draw(bars: list[tuple[str, float, float]]) -> str:
     for row, (label, ratio, target) in enumerate(bars):
         y = TOP + STEP * row
         left, right = sorted((x_of(1), x_of(ratio)))
+        length = right - left + 1
         colour = "#3b7dbf" if ratio <= target else "#d9822b"
         parts += [
             text(LABELS - 10, y + 12, "end", label),
-            f'<rect x="{left}" y="{y + 2}" width="{right - left + 1}" height="12" fill="{colour}"/>',
+            f'<rect x="{left}" y="{y + 2}" width="{length}" height="12" fill="{colour}"/>',
             line(x_of(target), y, y + 16, "black"),
             text(width - 8, y + 12, "end", f"{ratio:.2f}"),
         ]

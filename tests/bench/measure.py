@@ -1,4 +1,4 @@
-"""Runs the benchmark programs, and gathers their samples under names like "traces/absl/threads:1"."""
+"""Runs the benchmark programs, and gathers their samples under names like "traces/absl"."""
 
 import json
 import subprocess

@@ -98,8 +98,8 @@ def main() -> None:
     print_table(header, comparisons(samples, TARGETS))
     print_table(header, comparisons(samples, UNFLATTERING))
     print_table("Limit | Clients | Hot hit ratio | Target | Peak RSS | Target", scans(samples))
-    for workers in values(samples, "pss/16 break_even_workers"):
-        print(f"\nOn the traces, the daemon saves memory from {workers} worker(s) on.")
+    for least in values(samples, "pss/16 break_even_workers"):
+        print(f"\nOn the traces, the daemon saves memory from {least:.0f} worker(s) on.")
     if absent := sorted({row.path for row in TARGETS if ratio_of(samples, row) is None}):
         print(f"\nNot measured, or not beside every peer: {'; '.join(absent)}.")
 

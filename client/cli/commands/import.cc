@@ -36,8 +36,7 @@ class Importer {
       return Refuse(error.code(), error.what());
     }
     while (std::optional<text::KeyLine> line = reader->Next()) {
-      line->ok() ? Add(std::move(*line))
-                 : RefuseLine(line->number, ErrorCode::kInvalidArgument, line->error);
+      line->ok() ? Add(*line) : RefuseLine(line->number, ErrorCode::kInvalidArgument, line->error);
       if (batch_.size() < Daemon::kMaxBatch && batch_offsets_ < kMaxBatchOffsets) continue;
       Send();
       const uint64_t total = reader->total_bytes().value_or(0);
@@ -52,7 +51,7 @@ class Importer {
   [[nodiscard]] const Totals& totals() const { return totals_; }
 
  private:
-  void Add(text::KeyLine line) {
+  void Add(const text::KeyLine& line) {
     if (line.request.dims) batch_offsets_ += internal::PlanTad(line.request.key()).count;
     line_numbers_.push_back(line.number);
     // Normalised, since a valid line may repeat an axis any number of times.

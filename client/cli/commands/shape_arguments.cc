@@ -11,18 +11,26 @@
 namespace shapecache::cli {
 namespace {
 
-// Words end in an order, and a line of a log has a label or a level in it. A list like that is far
-// more often words with a piece missing than it is extents.
-bool LooksLikeWords(const std::string& typed) {
+// A long list that ends in an order is far more often words, if with a piece missing, than extents.
+bool LooksLikeWords(const std::vector<int64_t>& list) {
+  return (internal::IsFramed(list) || list.size() >= internal::WordCount(1)) &&
+         (list.back() == static_cast<int64_t>(Order::kC) ||
+          list.back() == static_cast<int64_t>(Order::kF));
+}
+
+// Reads text that may be words, a line of a log, or extents. Returns nothing for extents.
+std::optional<Shape> ParsePastedWords(const std::string& typed) {
+  std::vector<int64_t> list;
   try {
-    const std::vector<int64_t> list = text::ParseIntegers(typed);
-    return typed.find('x') == std::string::npos && !list.empty() &&
-           (list.back() == static_cast<int64_t>(Order::kC) ||
-            list.back() == static_cast<int64_t>(Order::kF)) &&
-           (internal::IsFramed(list) || list.size() >= internal::WordCount(1));
+    list = text::ParseIntegers(typed);
   } catch (const Error&) {
-    return typed.find_first_of(":=") != std::string::npos ||
-           (typed.find('[') != std::string::npos && typed.size() > 16);
+    return Shape(RawWords(text::ParseWords(typed)));
+  }
+  if (typed.find('x') != std::string::npos || !LooksLikeWords(list)) return std::nullopt;
+  try {
+    return Shape(RawWords(list));
+  } catch (const Error& error) {
+    internal::Refuse(error.what(), " (read as shapeInfo words: for extents, give --dtype)");
   }
 }
 
@@ -30,13 +38,8 @@ Shape ParseShape(const ShapeArguments& arguments) {
   if (arguments.words && arguments.shape) internal::Refuse("give a shape or --words, not both");
   if (arguments.words) return Shape(RawWords(text::ParseWords(*arguments.words)));
   if (!arguments.shape) internal::Refuse("name a shape, such as 32x128x768, or give --words");
-  const bool described = arguments.dtype || arguments.strides || arguments.order;
-  if (!described && LooksLikeWords(*arguments.shape)) {
-    try {
-      return Shape(RawWords(text::ParseWords(*arguments.shape)));
-    } catch (const Error& error) {
-      internal::Refuse(error.what(), " (read as shapeInfo words: for extents, give --dtype)");
-    }
+  if (!arguments.dtype && !arguments.strides && !arguments.order) {
+    if (const std::optional<Shape> pasted = ParsePastedWords(*arguments.shape)) return *pasted;
   }
   const DType dtype = arguments.dtype ? ParseDType(*arguments.dtype) : DType::kFloat32;
   const std::vector<int64_t> extents = text::ParseIntegers(*arguments.shape);

@@ -143,7 +143,8 @@ TEST(Peers, OneThatScribblesOnAllItCanWriteCausesNoWrongAnswer) {
   std::mt19937_64 random(1);
   for (int round = 0; round < 10; ++round) {
     for (const Mapping* memory : {&lease, &uses}) {
-      std::generate_n(memory->data(), memory->size(), [&] { return std::byte(random()); });
+      std::generate_n(memory->data(), memory->size(),
+                      [&] { return static_cast<std::byte>(random()); });
     }
     layout.holds_everything = 0;  // That would only stop eviction.
     for (internal::LeaseCell& cell : std::span(layout.cells(), 64)) {

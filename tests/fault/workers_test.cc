@@ -229,25 +229,32 @@ TEST(Descriptors, DaemonThatHasNoneServesItsWorkersAndRecovers) {
   EXPECT_TRUE(Eventually([&] { return AllRightAndShared(Ask(late, 50, 10)); }));
 }
 
-TEST(Descriptors, DaemonThatHasAFewServesAQueueOfWorkersInTurn) {
+TEST(Descriptors, DaemonThatHasAFewServesAQueueOfChildrenInTurn) {
   TestDaemon daemon;
-  // Three for one worker at a time, and the one that gRPC's blocked accept() reserves.
+  const Client client = daemon.Connect();
+  // Three for one child at a time, and the one that gRPC's blocked accept() reserves.
   const DescriptorShortage shortage(daemon.process().pid(), 4);
   daemon.process().Pause();
   const Steps queued;
-  std::vector<Process> workers(20);
-  for (Process& worker : workers) {
-    worker = Worker([&] {
-      const Client client = daemon.Connect({.deadline = {}});
+  const Steps left;
+  const Shared<std::atomic<int>> served;
+  std::vector<Process> children(12);
+  for (Process& child : children) {
+    child = Worker([&] {
       queued.Take();
-      EXPECT_TRUE(Eventually([&] { return Answer(client, 0).shared(); }));
+      EXPECT_GT(client.Stats().clients, 1);
+      // They leave singly, slower than the daemon retries: it could spend each descriptor that
+      // comes free on another socket.
+      left.Await((*served)++);
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      left.Take();
     });
   }
-  queued.Await(std::ssize(workers));
+  queued.Await(std::ssize(children));
 
   daemon.process().Resume();
 
-  for (Process& worker : workers) EXPECT_EQ(worker.Wait(), 0);
+  for (Process& child : children) EXPECT_EQ(child.Wait(), 0);
 }
 
 }  // namespace

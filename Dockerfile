@@ -24,11 +24,11 @@ FROM ${BASE_IMAGE} AS runtime
 RUN groupadd --gid 17420 shapecache \
  && useradd --uid 17420 --gid 17420 --no-create-home --shell /usr/sbin/nologin shapecache \
  && install -d -o shapecache -g shapecache -m 0755 /run/shapecache
-RUN --mount=from=build,source=/src/dist,target=/dist \
-    apt-get update \
- && apt-get install -y --no-install-recommends /dist/shapecache_*.deb /dist/libshapecache0_*.deb \
- && install /dist/shapecache-example-worker /usr/local/bin/ \
- && rm -rf /var/lib/apt/lists/*
+COPY --from=build /src/dist/shapecache_*.deb /src/dist/libshapecache0_*.deb /packages/
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends /packages/*.deb \
+ && rm -rf /packages /var/lib/apt/lists/*
+COPY --from=build /src/dist/shapecache-example-worker /usr/local/bin/
 
 USER 17420:17420
 ENV SHAPECACHE_RUNTIME_DIR=/run/shapecache \

@@ -33,9 +33,15 @@ RUN cp -r shapecache/tests/deploy/consumer . \
       && $build/shared_worker | grep '128 rows' && $build/static_worker | grep '128 rows' || exit; \
     done
 
-# The README's two commands lack no install step.
-FROM ${BASE_IMAGE} AS readme
+# Neither of the README's two commands lacks an install step. One runs through sudo, one as root.
+FROM bare AS demo
+RUN apt-get install -y --no-install-recommends sudo \
+ && rm -rf /var/lib/apt/lists/* \
+ && echo 'user ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/user
+COPY --chown=user shapecache /shapecache
+USER user
+RUN /shapecache/dev demo
+
+FROM ${BASE_IMAGE} AS test
 COPY shapecache /shapecache
-WORKDIR /shapecache
-RUN ./dev demo
-RUN ./dev test
+RUN /shapecache/dev test

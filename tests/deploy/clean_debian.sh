@@ -6,9 +6,9 @@ set -euo pipefail
 source tests/deploy/checks.sh
 need git
 
-(($#)) || set -- programs consumer readme
+(($#)) || set -- programs consumer demo test
 git clone --quiet . "$sandbox/context/shapecache"
-if [[ $* != readme ]]; then
+if [[ $* =~ programs|consumer ]]; then
   ./dev package
   cp -r dist "$sandbox/context"
 fi

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/lib/process_lock.h"
+#include "client/lib/spinner.h"
 #include "core/os/unique_fd.h"
 #include "core/wire/frame.h"
 #include "core/wire/messages.h"
@@ -63,6 +64,7 @@ class Channel {
   bool reply_due_ = false;
   uint32_t sequence_ = 0;
   std::vector<std::byte> unsent_;
+  Spinner spinner_;
   FrameBuffer inbox_;
   std::vector<UniqueFd> descriptors_;
 };

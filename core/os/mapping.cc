@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <memory>
 #include <string>
 
 #include "shapecache/error.h"
@@ -41,6 +42,18 @@ Mapping::~Mapping() {
 void Mapping::ReplaceWithFile(int fd) { Map(data_, size_, Access::kReadWrite, fd); }
 
 void Mapping::ReplaceWithZeros(Access access) { Map(data_, size_, access, -1); }
+
+void Prefault(std::span<std::byte> bytes) noexcept {
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE. Kernels before 5.14 refuse it.
+  // A multiple of every page size. Each call holds up other threads' mmap.
+  constexpr size_t kChunk = size_t{256} << 10;
+  void* chunk = bytes.data();
+  for (size_t rest = bytes.size(); std::align(kChunk, kChunk, chunk, rest) != nullptr;
+       rest -= kChunk) {
+    madvise(chunk, kChunk, kPopulateWrite);
+    chunk = static_cast<std::byte*>(chunk) + kChunk;
+  }
+}
 
 UniqueFd CreateMemoryFile(const char* name, size_t size) {
   UniqueFd file(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));

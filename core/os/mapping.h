@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <utility>
 
 #include "core/os/unique_fd.h"
@@ -41,6 +42,9 @@ class Mapping {
   std::byte* data_ = nullptr;
   size_t size_ = 0;
 };
+
+// Advises the kernel that `bytes` are about to be written, which spares a fault for each new page.
+void Prefault(std::span<std::byte> bytes) noexcept;
 
 // A memfd of `size` zeros, sealed against changes of size and open to further seals.
 UniqueFd CreateMemoryFile(const char* name, size_t size);

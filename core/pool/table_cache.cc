@@ -61,6 +61,7 @@ Interned TableCache::Claim(const TadPlan& plan) {
 }
 
 void TableCache::Fill(const Record& table, const TadPlan& plan) {
+  Prefault(std::as_writable_bytes(table.table_offsets()));
   FillOffsets(plan.outer, table.table_offsets());
   const std::lock_guard lock(mutex_);
   std::erase(filling_, &table);

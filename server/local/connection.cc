@@ -175,8 +175,11 @@ Task<> Connection::ServeRequests() {
       reply = co_await asio::co_spawn(*all_.helpers, AnswerOnHelper(*client_, *request), kAwait);
     }
     all_.options.on_request(reply->method, reply->error, Clock::now() - start);
-    // Always suspends, so a client that sends without pause still takes turns with the others.
-    const std::span<const std::byte> bytes = reply->frame.Finish(request->header.sequence);
+    std::span<const std::byte> bytes = reply->frame.Finish(request->header.sequence);
+    // A plain send saves a trip through the scheduler. A client that has sent more already does
+    // without, and so takes turns with the others.
+    if (inbox_.pending_bytes() == 0) bytes = bytes.subspan(TrySend(bytes));
+    if (bytes.empty()) continue;
     const auto [failure, size] =
         co_await asio::async_write(socket_, asio::buffer(bytes.data(), bytes.size()), kAwaitResult);
     if (failure) co_return;
@@ -195,9 +198,13 @@ void Connection::Refuse(const Error& error) {
               peer_.uid, error.what());
 
   // A peer that does not read goes without.
-  FrameWriter frame = internal::ErrorFrame(error);
-  const std::span<const std::byte> bytes = frame.Finish(0);
-  send(socket_.native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  TrySend(internal::ErrorFrame(error).Finish(0));
+}
+
+size_t Connection::TrySend(std::span<const std::byte> bytes) {
+  const ssize_t sent =
+      send(socket_.native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  return sent < 0 ? 0 : sent;
 }
 
 Task<> Connection::AwaitHangUp() {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <list>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include <boost/asio/awaitable.hpp>
@@ -71,6 +72,8 @@ class Connection {
 
   Task<> AwaitHangUp();
   void Refuse(const Error& error);
+  // Never blocks. Returns how many bytes went.
+  size_t TrySend(std::span<const std::byte> bytes);
   void LeaveSilentList();
 
   Connections& all_;

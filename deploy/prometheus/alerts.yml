@@ -21,8 +21,9 @@ groups:
           summary: Workers on {{ $labels.instance }} keep making private copies ({{ $labels.reason }}).
           runbook: docs/operations.md#shapecachefallbacks
 
+      # Shapes alone can fill only about two thirds of the limit.
       - alert: ShapecacheHeldNearLimit
-        expr: shapecache_held_bytes / shapecache_memory_limit_bytes > 0.8
+        expr: shapecache_held_bytes / shapecache_memory_limit_bytes > 0.6
         for: 10m
         labels:
           severity: warning

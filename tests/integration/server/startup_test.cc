@@ -59,7 +59,9 @@ class Startup : public testing::Test {
 
   void ExpectRefusal(const Strings& command, int status,
                      const testing::Matcher<std::string>& message) const {
-    const Finished daemon = RunProgram(command);
+    // Caps that any `ulimit -Hn` allows, so that no warning precedes the refusal.
+    const Finished daemon =
+        RunProgram(command, {"SHAPECACHE_MAX_CLIENTS=8", "SHAPECACHE_MAX_GRPC_CONNECTIONS=8"});
     EXPECT_EQ(daemon.status, status) << daemon.err;
     EXPECT_THAT(daemon.err, message);
     EXPECT_EQ(std::ranges::count(daemon.err, '\n'), 1) << daemon.err;

@@ -141,10 +141,12 @@ class CommandLine {
   void CheckEndpoint() const {
     const Endpoint& to = common_.endpoint;
     const bool tls = !to.tls_ca.empty() || !to.tls_cert.empty();
-    if (!to.target.empty() && !to.runtime_dir.empty())
+    if (!to.target.empty() && !to.runtime_dir.empty()) {
       RefuseUsage("--target excludes --runtime-dir");
-    if (to.tls_cert.empty() != to.tls_key.empty())
+    }
+    if (to.tls_cert.empty() != to.tls_key.empty()) {
       RefuseUsage("give both --tls-cert and --tls-key");
+    }
     if (tls && to.target.empty()) RefuseUsage("the TLS options require --target");
     if (!tls && !to.tls_server_name.empty()) RefuseUsage("--tls-server-name requires --tls-ca");
   }

@@ -121,8 +121,9 @@ std::optional<Frame> Channel::Await(Clock::time_point deadline, ProcessLock& loc
       pollfd wanted{.fd = socket_.get(), .events = POLLIN};
       if (!unsent_.empty()) wanted.events |= POLLOUT;
       const Unlocked unlocked(lock);
-      if (!spinner_.Poll(wanted))
+      if (!spinner_.Poll(wanted)) {
         poll(&wanted, 1, static_cast<int>(std::min<int64_t>(left, INT_MAX)));
+      }
     }
     Flush();
     while (Receive()) {

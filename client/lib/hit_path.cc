@@ -109,8 +109,9 @@ internal::HeldWords Client::Intern(internal::Session* session, RawWords shape) {
                                            InternShape<12>, InternShape<14>};
   // An odd count rotates out of range, and one below 6 wraps out of it.
   const size_t index = std::rotr(shape.words().size() - 6, 1);
-  if (internal::Rarely(index >= kUnrolled.size()))
+  if (internal::Rarely(index >= kUnrolled.size())) {
     return InternShape<std::dynamic_extent>(session, shape);
+  }
   return kUnrolled[index](session, shape);
 }
 

@@ -28,10 +28,10 @@ class PinTable {
   const Handle& Add(const Record& record, Handle handle) {
     auto fresh = std::make_unique<Node>(&record, std::move(handle));
     for (;;) {
+      std::atomic<Node*>& link = Walk(record.key());
       Node* rival = nullptr;
       // Release pairs with the acquires here and in Walk: who sees a node sees all of it.
-      if (Walk(record.key())
-              .compare_exchange_strong(rival, fresh.get(), std::memory_order_acq_rel)) {
+      if (link.compare_exchange_strong(rival, fresh.get(), std::memory_order_acq_rel)) {
         return fresh.release()->handle;
       }
       if (HasKey(*rival->record, record.key())) return rival->handle;

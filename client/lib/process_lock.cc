@@ -48,8 +48,9 @@ void AfterForkInChild() {
 ProcessState& State() {
   static ProcessState* const state = [] {
     auto* fresh = new ProcessState;
-    if (pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild) != 0)
+    if (pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild) != 0) {
       throw std::bad_alloc();
+    }
     return fresh;
   }();
   return *state;

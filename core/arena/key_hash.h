@@ -45,8 +45,9 @@ constexpr uint64_t Fold(__uint128_t value) noexcept {
 }
 
 [[gnu::always_inline]] inline bool HasKey(const Record& record, const Key& key) noexcept {
-  if (Rarely(record.word_count != key.words.size()) || Rarely(record.kind != key.kind))
+  if (Rarely(record.word_count != key.words.size()) || Rarely(record.kind != key.kind)) {
     return false;
+  }
   if (key.is_tad() && Rarely(record.axes != key.axes)) return false;
   using Pair [[gnu::vector_size(kGranule)]] = uint64_t;
   const int64_t* stored_words = std::assume_aligned<kGranule>(record.words().data());

@@ -59,8 +59,9 @@ int64_t* LayTiles(const Tile& tile, std::span<const OuterAxis> axes, int64_t bas
                   int64_t* out) noexcept {
   const auto [extent, stride] = axes.front();
   if (axes.size() > 1) {
-    for (int64_t i = 0; i < extent; ++i)
+    for (int64_t i = 0; i < extent; ++i) {
       out = LayTiles(tile, axes.subspan(1), base + i * stride, out);
+    }
     return out;
   }
   for (int64_t i = 0; i < extent; i += tile.rows) {

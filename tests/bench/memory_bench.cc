@@ -74,16 +74,18 @@ void Disjoint(benchmark::State& state) {
   for (auto _ : state) {
     const double workers = AddedMemory([&](int64_t begin, int64_t end, auto measure) {
       const Client client = daemon.Connect();
-      for (int64_t number = begin; number < end; ++number)
+      for (int64_t number = begin; number < end; ++number) {
         client.GetOrCreate(test::NumberedShape(number));
+      }
       measure();
     });
     // The workers have ended, so the whole arena is charged to the daemon.
     state.counters["shared_bytes"] = workers + MemoryOf(daemon.process(), "Pss:", "smaps_rollup");
     state.counters["private_bytes"] = AddedMemory([](int64_t begin, int64_t end, auto measure) {
       AbslMap map;
-      for (int64_t number = begin; number < end; ++number)
+      for (int64_t number = begin; number < end; ++number) {
         map.GetOrCreate(test::NumberedShape(number).words());
+      }
       measure();
     });
   }

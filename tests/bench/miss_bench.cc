@@ -129,5 +129,27 @@ void UnderEviction(benchmark::State& state) {
 }
 BENCHMARK(UnderEviction)->Name("under_eviction/shapecache")->Iterations(50'000)->UseRealTime();
 
+// Misses in a pool of a million shapes: first for as long as `shapecache export` takes to list it,
+// then as many again with the daemon left alone.
+void WhileListing(benchmark::State& state) {
+  test::TestDaemon daemon;
+  daemon.Churn(80'000'000);
+  const Client client = daemon.Connect();
+  Latencies busy;
+  Latencies idle;
+  for (auto _ : state) {
+    test::Process lister = test::Process::Spawn(
+        {test::ProgramPath("shapecache"), "export", "--runtime-dir=" + daemon.runtime_dir()},
+        "/dev/null");
+    int64_t misses = 0;
+    for (; lister.running(); ++misses) busy.Time([&] { client.GetOrCreate(FreshShape()); });
+    for (; misses > 0; --misses) idle.Time([&] { client.GetOrCreate(FreshShape()); });
+    if (lister.Wait() != 0) return state.SkipWithError("the export failed");
+  }
+  busy.Report(state, "busy_");
+  idle.Report(state, "idle_");
+}
+BENCHMARK(WhileListing)->Name("listing/shapecache")->Iterations(1)->Repetitions(3);
+
 }  // namespace
 }  // namespace shapecache::bench

@@ -114,6 +114,12 @@ UNFLATTERING = [
         )
         for kind in ("hit", "miss")
     ),
+    Row(
+        "Miss while 1M entries are listed, p99",
+        "listing/shapecache busy_p99_ns",
+        "with no listing",
+        "listing/shapecache idle_p99_ns",
+    ),
 ]
 
 SCAN_LIMITS_MIB = (64, 640)

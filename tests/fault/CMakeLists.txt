@@ -7,14 +7,13 @@ endif()
 
 shapecache_add_test(fault_test
   SOURCES
-    ../integration/server/harness.cc
     caps_test.cc
     fallback_test.cc
     fork_test.cc
     memory_test.cc
     restart_test.cc
     workers_test.cc
-  LIBRARIES shapecache_fault_support shapecache_test_raw_peer)
+  LIBRARIES shapecache_fault_support shapecache_test_peers)
 
 add_executable(shapecache_soak soak/main.cc soak/report.cc soak/supervisor.cc soak/worker.cc)
 target_compile_options(shapecache_soak PRIVATE ${SHAPECACHE_TEST_OPTIONS})

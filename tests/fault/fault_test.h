@@ -17,7 +17,7 @@
 
 #include "tests/fault/probes.h"
 #include "tests/fault/workload.h"
-#include "tests/integration/server/harness.h"
+#include "tests/support/harness.h"
 #include "tests/support/test_daemon.h"
 
 namespace shapecache::test {

@@ -112,8 +112,9 @@ TEST(Restart, HundredKillsUnderLoadLeaveHandlesValidAndNothingBehind) {
     const int64_t descriptors = OpenDescriptors(getpid());
     Answers oldest = Ask(client, 0, 50);
     std::vector<std::jthread> threads(2);
-    for (std::jthread& thread : threads)
+    for (std::jthread& thread : threads) {
       thread = std::jthread(LookUpUntilStopped, std::cref(client));
+    }
     for (uint64_t daemons = 1; daemons <= 1 + kKills; ++daemons) {
       ASSERT_TRUE(Eventually([&] { return client.LocalStats().attachments == daemons; }));
       attached.Take();

@@ -194,8 +194,9 @@ std::vector<Case> TorchReshapeCases() {
 std::string Mismatch(const Case& test, const Answer& answer) {
   const Expected& expected = test.expected;
   if (expected.refused) {
-    if (answer.refusal.value_or("").find(CauseOf(*expected.refused)) != std::string::npos)
+    if (answer.refusal.value_or("").find(CauseOf(*expected.refused)) != std::string::npos) {
       return "";
+    }
     return Concat(test.name, ": expected the refusal \"", *expected.refused, "\", got ",
                   answer.refusal.value_or("an answer"));
   }

@@ -15,8 +15,9 @@ ExitCode Clear(const Common& common, Cache cache) {
     return ExitCode::kOk;
   }
   std::vector<Row> rows = {{"", "DROPPED", "KEPT"}};
-  if (cache != Cache::kTads)
+  if (cache != Cache::kTads) {
     rows.push_back({"shapes", Grouped(shapes.dropped), Grouped(shapes.kept)});
+  }
   if (cache != Cache::kShapes) rows.push_back({"TADs", Grouped(tads.dropped), Grouped(tads.kept)});
   PrintTable(rows, {Align::kLeft, Align::kRight});
   if (shapes.kept + tads.kept > 0) {

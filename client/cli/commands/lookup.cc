@@ -53,8 +53,9 @@ ExitCode Exists(const Common& common, const ShapeArguments& arguments) {
 
 ExitCode Reshape(const Common& common, ReshapeArguments arguments) {
   // Beside --words, the one positional argument is the new extents.
-  if (arguments.from.words && !arguments.extents)
+  if (arguments.from.words && !arguments.extents) {
     std::swap(arguments.extents, arguments.from.shape);
+  }
   if (!arguments.extents) internal::Refuse("give the new extents, as in: reshape 2x3x4 6x4");
   const text::Request request = ParseRequest(arguments.from);
   const Shape from(request.shape());

@@ -2,11 +2,9 @@ shapecache_add_test(server_test
   SOURCES
     api_test.cc
     foreign_clients_test.cc
-    harness.cc
     metrics_test.cc
     peers_test.cc
     rpc.cc
     startup_test.cc
-  LIBRARIES shapecache_proto shapecache_test_cases shapecache_test_support)
-add_dependencies(server_test shapecached)
+  LIBRARIES shapecache_proto shapecache_test_cases shapecache_test_peers)
 target_compile_definitions(server_test PRIVATE PROTOC="${PROTOC}")

@@ -5,7 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "shapecache/v1/shape_cache.pb.h"
-#include "tests/integration/server/harness.h"
+#include "tests/support/harness.h"
 
 namespace shapecache::test {
 namespace {

@@ -10,8 +10,8 @@
 #include <grpcpp/security/credentials.h>
 
 #include "shapecache/v1/shape_cache.grpc.pb.h"
-#include "tests/integration/server/harness.h"
 #include "tests/support/cases.h"
+#include "tests/support/harness.h"
 
 namespace shapecache::test {
 

@@ -1,4 +1,4 @@
-#include "tests/integration/server/harness.h"
+#include "tests/support/harness.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>

@@ -36,11 +36,15 @@ class Hazard : public testing::Test {
 
 // Fails without the reader's re-check.
 TEST_F(Hazard, ReaderThatPublishesAfterTheSweepMisses) {
-  // Freed between two free blocks, a record keeps all its bytes, and would still match its key.
-  for (const int index : {1, 0, 2}) pool.GetOrCreate(ShapeKey(Numbered(index)));
-  LateCell cell{worker.cell(0), [&] { ASSERT_EQ(pool.Clear({}).shapes.dropped, 3); }};
+  // Freed between two free blocks, a record keeps its bytes, so only the re-check can tell.
+  pool.GetOrCreate(ShapeKey(Numbered(1)));
+  const Record& record = worker.Hold(key, 0);
+  pool.Clear({});
+  worker.Release(0);
+  LateCell cell{worker.cell(0), [&] { ASSERT_EQ(pool.Clear({}).shapes.dropped, 1); }};
 
   EXPECT_EQ(worker.reader().Find(key, cell), Offset::kNone);
+  EXPECT_TRUE(HasKey(record, key));
 }
 
 // Fails without the lease scan.

@@ -1,5 +1,6 @@
 // A hit and its release: the code that the library is measured by. Each is one call, with no lock,
 // no allocation and no system call, and leaves all else to functions that are not inlined.
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <optional>
@@ -15,27 +16,26 @@ namespace internal {
 namespace {
 
 // The key is not validated: only valid keys are in the pool, so one that is found is valid.
+bool MayHit(const ThreadCache* cache, const Session* session, const Key& key) noexcept {
+  return !Rarely(cache == nullptr) && cache->Serves(session) &&
+         !Rarely(!IsHashable(key.words.size()));
+}
+
+// Calls nothing, so it leaves the hit on which upkeep is due to the caller's slow path.
 ThreadCache::Found Hit(const Session* session, const Key& key) noexcept {
   ThreadCache* cache = ThreadCache::Recent();
-  if (Rarely(cache == nullptr) || !cache->Serves(session) || Rarely(cache->UpkeepDue(key)) ||
-      Rarely(!IsHashable(key.words.size()))) {
-    return {};
-  }
+  if (!MayHit(cache, session, key) || Rarely(cache->UpkeepDue(key))) return {};
   return cache->Hit<Chains::kSkip>(key);
 }
 
-ThreadCache::Found HitTad(const Session* session, Words words, Int64s dims,
-                          bool keep_dims) noexcept {
-  const std::optional<Key> key = TryTadKey(words, dims, keep_dims);
-  return key ? Hit(session, *key) : ThreadCache::Found();
+// For a caller whose slow path is too dear for that.
+ThreadCache::Found HitWithUpkeep(Session& session, const Key& key) noexcept {
+  ThreadCache* cache = ThreadCache::Recent();
+  return MayHit(cache, &session, key) ? session.HitWithUpkeep(*cache, key) : ThreadCache::Found();
 }
 
 TadRef ToTad(ThreadCache::Found found) noexcept {
   return Handles::Tad(found.record->tad_shape().words(), *found.record, found.hold);
-}
-
-[[gnu::noinline]] TadRef MissTad(Session* session, RawWords shape, Int64s dims, bool keep_dims) {
-  return Handles::Tad(session->GetOrCreate(TadKey(shape, dims, keep_dims)));
 }
 
 [[gnu::noinline]] HeldWords MissShape(Session* session, RawWords shape) {
@@ -43,15 +43,41 @@ TadRef ToTad(ThreadCache::Found found) noexcept {
   return {held.record->words().data(), held.hold.release()};
 }
 
-// With a fixed word count, the loops over the words become straight-line code.
+[[gnu::noinline]] TadRef MissTad(Session* session, RawWords shape, Int64s dims, bool keep_dims) {
+  return Handles::Tad(session->GetOrCreate(TadKey(shape, dims, keep_dims)));
+}
+
+// With a fixed word count, the loops over the words become straight-line code. So each of ranks 0
+// to 5 has functions of its own, in a table that this indexes; all other counts share its last.
+constexpr size_t kOwnRanks = 6;
+constexpr size_t kAnyCount = 0;
+
+size_t VariantFor(size_t word_count) noexcept {
+  // An odd count rotates out of range, and one below 4 wraps out of it.
+  return std::min(std::rotr(word_count - 4, 1), kOwnRanks);
+}
+
 template <size_t kWordCount>
 [[gnu::flatten]] HeldWords InternShape(Session* session, RawWords shape) {
-  const Words words =
-      kWordCount == std::dynamic_extent ? shape.words() : shape.words().first(kWordCount);
+  const Words words = kWordCount == kAnyCount ? shape.words() : shape.words().first(kWordCount);
   const auto [record, hold] = Hit(session, {.words = words});
   if (hold == nullptr) return MissShape(session, RawWords(words));
   return {record->words().data(), hold};
 }
+
+template <size_t kWordCount>
+[[gnu::flatten]] ThreadCache::Found HitTad(const Session* session, Words words, AxisSet axes,
+                                           bool keep_dims) noexcept {
+  if (kWordCount != kAnyCount) words = words.first(kWordCount);
+  return Hit(session, {keep_dims ? Kind::kTadKeepDims : Kind::kTad, words, axes});
+}
+
+constexpr std::array kInternShape = {InternShape<4>,        InternShape<6>,  InternShape<8>,
+                                     InternShape<10>,       InternShape<12>, InternShape<14>,
+                                     InternShape<kAnyCount>};
+constexpr std::array kHitTad = {HitTad<4>,  HitTad<6>,  HitTad<8>,        HitTad<10>,
+                                HitTad<12>, HitTad<14>, HitTad<kAnyCount>};
+static_assert(kInternShape.size() == kOwnRanks + 1 && kHitTad.size() == kOwnRanks + 1);
 
 // Returns whether other handles still share the hold.
 bool DropShare(Hold& hold) noexcept {
@@ -89,37 +115,31 @@ bool DropShare(Hold& hold) noexcept {
 
 void HoldReleaser::operator()(Hold* hold) const noexcept { Release(*hold); }
 
-[[gnu::flatten]] ShapeRef TryHit(const Client& client, RawWords shape) noexcept {
-  const auto [record, hold] = Hit(Handles::SessionOf(client), {.words = shape.words()});
+ShapeRef TryHit(const Client& client, RawWords shape) noexcept {
+  const auto [record, hold] = HitWithUpkeep(*Handles::SessionOf(client), {.words = shape.words()});
   return hold != nullptr ? Handles::Shape(record->words(), hold) : ShapeRef();
 }
 
-[[gnu::flatten]] TadRef TryHitTad(const Client& client, RawWords shape, Int64s dims,
-                                  bool keep_dims) noexcept {
-  const ThreadCache::Found found =
-      HitTad(Handles::SessionOf(client), shape.words(), dims, keep_dims);
+TadRef TryHitTad(const Client& client, RawWords shape, Int64s dims, bool keep_dims) noexcept {
+  const std::optional<Key> key = TryTadKey(shape.words(), dims, keep_dims);
+  const auto found = key ? HitWithUpkeep(*Handles::SessionOf(client), *key) : ThreadCache::Found();
   return found.hold != nullptr ? ToTad(found) : TadRef();
 }
 
 }  // namespace internal
 
 internal::HeldWords Client::Intern(internal::Session* session, RawWords shape) {
-  using internal::InternShape;
-  static constexpr std::array kUnrolled = {InternShape<6>, InternShape<8>, InternShape<10>,
-                                           InternShape<12>, InternShape<14>};
-  // An odd count rotates out of range, and one below 6 wraps out of it.
-  const size_t index = std::rotr(shape.words().size() - 6, 1);
-  if (internal::Rarely(index >= kUnrolled.size())) {
-    return InternShape<std::dynamic_extent>(session, shape);
-  }
-  return kUnrolled[index](session, shape);
+  return internal::kInternShape[internal::VariantFor(shape.words().size())](session, shape);
 }
 
 [[gnu::flatten]] TadRef Client::GetOrCreateTad(RawWords shape, Int64s dims, bool keep_dims) const {
-  const internal::ThreadCache::Found found =
-      internal::HitTad(session_, shape.words(), dims, keep_dims);
-  return found.hold != nullptr ? internal::ToTad(found)
-                               : internal::MissTad(session_, shape, dims, keep_dims);
+  if (const std::optional<internal::Key> key =
+          internal::TryTadKey(shape.words(), dims, keep_dims)) {
+    const auto hit = internal::kHitTad[internal::VariantFor(key->words.size())];
+    const internal::ThreadCache::Found found = hit(session_, key->words, key->axes, keep_dims);
+    if (!internal::Rarely(found.hold == nullptr)) return internal::ToTad(found);
+  }
+  return internal::MissTad(session_, shape, dims, keep_dims);
 }
 
 void ShapeRef::Release(internal::Hold* hold) noexcept { internal::Release(*hold); }

@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "client/lib/private_copy.h"
-#include "client/lib/thread_cache.h"
 #include "client/lib/warn.h"
 #include "core/os/environment.h"
 #include "core/shape/refuse.h"
@@ -101,10 +100,14 @@ Held Session::FindShared(ThreadCache& cache, const Key& key) {
     const ProcessLock lock(ProcessMutex());
     if (!cache.Restock(link_.current())) return {};
   }
+  return Own(HitWithUpkeep(cache, key));
+}
+
+ThreadCache::Found Session::HitWithUpkeep(ThreadCache& cache, const Key& key) noexcept {
   const bool upkeep_due = cache.UpkeepDue(key);
-  Held held = Own(cache.Hit<Chains::kSearch>(key));
-  if (held && upkeep_due) Maintain();
-  return held;
+  const ThreadCache::Found found = cache.Hit<Chains::kSearch>(key);
+  if (found.hold != nullptr && upkeep_due) Maintain();
+  return found;
 }
 
 void Session::Resolve(ThreadCache& cache, std::span<const Miss> misses) {

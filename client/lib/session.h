@@ -13,11 +13,10 @@
 #include "client/lib/hold.h"
 #include "client/lib/private_cache.h"
 #include "client/lib/request_recorder.h"
+#include "client/lib/thread_cache.h"
 #include "shapecache/client.h"
 
 namespace shapecache::internal {
-
-class ThreadCache;
 
 // All that a Client does but plain hits. It tries the arena, then the daemon, then a private copy.
 //
@@ -38,6 +37,9 @@ class Session final : public ForkObserver, public std::enable_shared_from_this<S
   Stats PoolStats();
   LocalStats OwnStats();
   void PrintHandles(std::ostream& out);
+
+  // Never waits. `cache` has a spare hold, and `key` need only be hashable.
+  ThreadCache::Found HitWithUpkeep(ThreadCache& cache, const Key& key) noexcept;
 
   [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool records_requests() const noexcept { return recorder_.enabled(); }

@@ -30,12 +30,13 @@ void Record::InitShape(const Key& key) noexcept { InitKey(key); }
 
 void Record::InitPack(const Key& key, const Record& shape, const Record& table,
                       int64_t count) noexcept {
-  const auto distance_to = [this](const Record& other) {
-    return reinterpret_cast<const std::byte*>(&other) - reinterpret_cast<const std::byte*>(this);
+  const auto distance_to = [this](const void* part) {
+    return static_cast<const std::byte*>(part) - reinterpret_cast<const std::byte*>(this);
   };
   int64_t* out = InitKey(key);
-  *out++ = distance_to(shape);
-  *out++ = distance_to(table);
+  *out++ = distance_to(&shape);
+  *out++ = distance_to(&table);
+  *out++ = distance_to(table.table_offsets().data());  // So that a hit need not read the table.
   *out++ = count;
   for (AxisSet rest = key.axes; rest != 0; rest &= rest - 1) *out++ = std::countr_zero(rest);
 }

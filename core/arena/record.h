@@ -17,7 +17,7 @@ inline constexpr size_t kGranule = 16;
 // A header, followed by the key's words and then by a body of int64 words:
 //
 //   shape  none
-//   pack   distance to its shape's record, distance to its table's, count, dims...
+//   pack   distances to its shape, its table and its offsets; count; dims...
 //   table  count, padding, offsets...
 //
 // Distances are in bytes from the pack's own record, so they hold at any address.
@@ -47,7 +47,7 @@ struct Record {
   [[nodiscard]] const Record& tad_shape() const noexcept { return *At<Record>(body()[0]); }
   [[nodiscard]] const Record& table() const noexcept { return *At<Record>(body()[1]); }
   [[nodiscard]] Words offsets() const noexcept {
-    return {table().body() + kTableHeaderWords, static_cast<size_t>(body()[2])};
+    return {At<int64_t>(body()[2]), static_cast<size_t>(body()[3])};
   }
   [[nodiscard]] Words dims() const noexcept {
     return {body() + kPackHeaderWords, static_cast<size_t>(std::popcount(axes))};
@@ -65,7 +65,7 @@ struct Record {
   }
 
  private:
-  static constexpr size_t kPackHeaderWords = 3;
+  static constexpr size_t kPackHeaderWords = 4;
   static constexpr size_t kTableHeaderWords = 2;
 
   // Returns where the body starts.

@@ -99,7 +99,7 @@ def main() -> None:
     print_table(header, comparisons(samples, UNFLATTERING))
     print_table("Limit | Clients | Hot hit ratio | Target | Peak RSS | Target", scans(samples))
     for least in values(samples, "pss/16 break_even_workers"):
-        print(f"\nOn the traces, the daemon saves memory from {least:.0f} worker(s) on.")
+        print(f"\nThe fewest workers for which the daemon saves memory on the traces: {least:.0f}")
     if absent := sorted({row.path for row in TARGETS if ratio_of(samples, row) is None}):
         print(f"\nNot measured, or not beside every peer: {'; '.join(absent)}.")
 

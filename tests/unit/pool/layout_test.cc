@@ -55,10 +55,11 @@ TEST(LayoutVersion1, HasThisPack) {
     return static_cast<const char*>(part) - reinterpret_cast<const char*>(&*pack.entry);
   };
 
-  EXPECT_THAT(Copy(WordsAt(&*pack.entry + 1, pack.entry->size() - sizeof(Record))),
+  EXPECT_THAT(Copy(WordsAt(&*pack.entry + 1, 13 * sizeof(int64_t))),
               ElementsAre(2, 3, 2, 2, 1, 8192, 1, 99, distance_to(&pack.entry->tad_shape()),
-                          distance_to(&pack.entry->table()), 3, 1));
-  EXPECT_EQ(distance_to(pack.entry->offsets().data()), distance_to(&pack.entry->table()) + 48);
+                          distance_to(&pack.entry->table()),
+                          distance_to(pack.entry->offsets().data()), 3, 1));
+  EXPECT_EQ(pack.entry->size(), 128);
 }
 
 TEST(ProtocolVersion1, HasThisRequest) {

@@ -58,26 +58,36 @@ size_t VariantFor(size_t word_count) noexcept {
 }
 
 template <size_t kWordCount>
+Words WordsOf(RawWords shape) noexcept {
+  return kWordCount == kAnyCount ? shape.words() : shape.words().first(kWordCount);
+}
+
+template <size_t kWordCount>
 [[gnu::flatten]] HeldWords InternShape(Session* session, RawWords shape) {
-  const Words words = kWordCount == kAnyCount ? shape.words() : shape.words().first(kWordCount);
+  const Words words = WordsOf<kWordCount>(shape);
   const auto [record, hold] = Hit(session, {.words = words});
   if (hold == nullptr) return MissShape(session, RawWords(words));
   return {record->words().data(), hold};
 }
 
 template <size_t kWordCount>
-[[gnu::flatten]] ThreadCache::Found HitTad(const Session* session, Words words, AxisSet axes,
-                                           bool keep_dims) noexcept {
-  if (kWordCount != kAnyCount) words = words.first(kWordCount);
-  return Hit(session, {keep_dims ? Kind::kTadKeepDims : Kind::kTad, words, axes});
+[[gnu::flatten]] TadRef InternTad(Session* session, RawWords shape, Int64s dims, bool keep_dims) {
+  const Words words = WordsOf<kWordCount>(shape);
+  // Most packs are along one axis, for which the loop folds away.
+  const std::optional<Key> key = Rarely(dims.size() != 1)
+                                     ? TryTadKey(words, dims, keep_dims)
+                                     : TryTadKey(words, dims.first(1), keep_dims);
+  const ThreadCache::Found found = Rarely(!key) ? ThreadCache::Found() : Hit(session, *key);
+  return Rarely(found.hold == nullptr) ? MissTad(session, RawWords(words), dims, keep_dims)
+                                       : ToTad(found);
 }
 
 constexpr std::array kInternShape = {InternShape<4>,        InternShape<6>,  InternShape<8>,
                                      InternShape<10>,       InternShape<12>, InternShape<14>,
                                      InternShape<kAnyCount>};
-constexpr std::array kHitTad = {HitTad<4>,  HitTad<6>,  HitTad<8>,        HitTad<10>,
-                                HitTad<12>, HitTad<14>, HitTad<kAnyCount>};
-static_assert(kInternShape.size() == kOwnRanks + 1 && kHitTad.size() == kOwnRanks + 1);
+constexpr std::array kInternTad = {InternTad<4>,  InternTad<6>,  InternTad<8>,        InternTad<10>,
+                                   InternTad<12>, InternTad<14>, InternTad<kAnyCount>};
+static_assert(kInternShape.size() == kOwnRanks + 1 && kInternTad.size() == kOwnRanks + 1);
 
 // Returns whether other handles still share the hold.
 bool DropShare(Hold& hold) noexcept {
@@ -132,14 +142,9 @@ internal::HeldWords Client::Intern(internal::Session* session, RawWords shape) {
   return internal::kInternShape[internal::VariantFor(shape.words().size())](session, shape);
 }
 
-[[gnu::flatten]] TadRef Client::GetOrCreateTad(RawWords shape, Int64s dims, bool keep_dims) const {
-  if (const std::optional<internal::Key> key =
-          internal::TryTadKey(shape.words(), dims, keep_dims)) {
-    const auto hit = internal::kHitTad[internal::VariantFor(key->words.size())];
-    const internal::ThreadCache::Found found = hit(session_, key->words, key->axes, keep_dims);
-    if (!internal::Rarely(found.hold == nullptr)) return internal::ToTad(found);
-  }
-  return internal::MissTad(session_, shape, dims, keep_dims);
+TadRef Client::GetOrCreateTad(RawWords shape, Int64s dims, bool keep_dims) const {
+  const auto intern = internal::kInternTad[internal::VariantFor(shape.words().size())];
+  return intern(session_, shape, dims, keep_dims);
 }
 
 void ShapeRef::Release(internal::Hold* hold) noexcept { internal::Release(*hold); }

@@ -56,6 +56,7 @@ void DaemonLink::Reply::Acknowledge() const noexcept {
 
 std::vector<Attachment*> DaemonLink::attachments() const {
   std::vector<Attachment*> all;
+  all.reserve(retired_.size() + 1);
   for (const std::shared_ptr<Attachment>& attachment : retired_) all.push_back(attachment.get());
   if (current_) all.push_back(current_.get());
   return all;

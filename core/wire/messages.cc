@@ -1,7 +1,5 @@
 #include "core/wire/messages.h"
 
-#include <string_view>
-
 namespace shapecache::internal {
 namespace {
 
@@ -24,7 +22,7 @@ void ForEachField(Stats& stats, Visitor visit) {
 
 void PutHello(FrameWriter& out, const Hello& hello) {
   out.Put(hello.inherited_generation);
-  out.PutText(std::string_view(hello.name).substr(0, Hello::kMaxNameBytes));
+  out.PutText(hello.name.substr(0, Hello::kMaxNameBytes));
 }
 
 Hello TakeHello(Words payload) {

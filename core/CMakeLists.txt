@@ -5,10 +5,12 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED DOC "xxHash's headers (Debian: li
 add_library(shapecache_core OBJECT
   arena/key_hash.cc
   arena/record.cc
+  arena/table_family.cc
   os/descriptor_message.cc
   os/mapping.cc
   os/runtime_dir.cc
   os/unique_fd.cc
+  text/byte_size.cc
   wire/frame.cc
   wire/messages.cc)
 add_subdirectory(shape)

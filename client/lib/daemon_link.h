@@ -43,6 +43,12 @@ class DaemonLink {
   std::variant<Reply, Failure> Call(FrameWriter& request, const Patience& patience,
                                     ProcessLock& lock);
 
+  // Whether a call that does not insist would fail at once, with dial_failure().
+  [[nodiscard]] bool backing_off() const noexcept {
+    return !busy_ && !(current_ && current_->connected()) && dialer_.backing_off();
+  }
+  [[nodiscard]] const Failure& dial_failure() const noexcept { return dialer_.failure(); }
+
   // Never waits. Notices a restart, takes a step towards reattaching, and releases old arenas.
   void Maintain(ProcessLock& lock);
 

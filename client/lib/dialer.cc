@@ -51,14 +51,22 @@ void Accept(const Frame& reply, Welcome& welcome) {
 }  // namespace
 
 Dialer::Dialer(const std::string& runtime_dir, std::string client_name)
-    : runtime_dir_(Absolute(runtime_dir)), client_name_(std::move(client_name)) {}
+    : runtime_dir_(Absolute(runtime_dir)),
+      client_name_(std::move(client_name)),
+      declined_(DaemonDeclined()) {
+  if (declined_) {
+    failure_.error = {ErrorCode::kUnavailable,
+                      "SHAPECACHE_NO_DAEMON is set: unset it to use a pool"};
+  }
+}
 
 std::shared_ptr<Attachment> Dialer::Dial(const Patience& patience, ProcessLock& lock) try {
+  if (declined_) return nullptr;
   std::optional<Frame> reply;
   if (pending_) reply = pending_->channel.Await(patience.late_deadline(), lock);
   if (!reply && (!pending_ || pending_->channel.lost())) {
     pending_.reset();
-    if (!patience.insist && Clock::now() < next_try_) return nullptr;
+    if (!patience.insist && backing_off()) return nullptr;
     pending_ = SayHello();
     reply = pending_->channel.Await(patience.deadline, lock);
   }

@@ -43,6 +43,11 @@ class Dialer {
   std::shared_ptr<Attachment> Dial(const Patience& patience, ProcessLock& lock);
   [[nodiscard]] const Failure& failure() const noexcept { return failure_; }
 
+  // Whether only a Dial that insists could try now.
+  [[nodiscard]] bool backing_off() const noexcept {
+    return declined_ || (!pending_ && Clock::now() < next_try_);
+  }
+
   // Drops a hello that is open, and the back-off.
   void Reset() noexcept;
 
@@ -51,6 +56,7 @@ class Dialer {
 
   const std::string runtime_dir_;
   const std::string client_name_;
+  const bool declined_;  // The user wants no daemon, so every Dial fails.
   std::optional<Welcome> pending_;
   Clock::time_point next_try_;
   Clock::duration pause_{};

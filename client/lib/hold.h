@@ -42,9 +42,11 @@ struct Held {
 
   explicit operator bool() const noexcept { return record != nullptr; }
 
-  [[nodiscard]] Held Share() const noexcept {
-    hold->copies.fetch_add(1, std::memory_order_relaxed);
-    return {record, std::unique_ptr<Hold, HoldReleaser>(hold.get())};
+  [[nodiscard]] Held Share() const noexcept { return Share(*record, *hold); }
+  // Somebody must keep `hold` during the call.
+  static Held Share(const Record& record, Hold& hold) noexcept {
+    hold.copies.fetch_add(1, std::memory_order_relaxed);
+    return {&record, std::unique_ptr<Hold, HoldReleaser>(&hold)};
   }
 };
 

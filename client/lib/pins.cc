@@ -66,30 +66,40 @@ class PinTable {
 constinit PinTable<ShapeRef> pinned_shapes;
 constinit PinTable<TadRef> pinned_packs;
 
+const ShapeRef& PinNewShape(Session& session, RawWords shape) {
+  Held held = session.GetOrCreate(ShapeKey(shape));
+  const Record& record = *held.record;
+  return pinned_shapes.Add(record, Handles::Shape(std::move(held)));
+}
+
 }  // namespace
 }  // namespace internal
 
 const ShapeRef& Client::Pin(RawWords shape) const {
-  if (internal::IsHashable(shape.words().size())) {
-    if (const ShapeRef* pinned = internal::pinned_shapes.Find({.words = shape.words()})) {
-      return *pinned;
-    }
-  }
-  internal::Held held = session_->GetOrCreate(internal::ShapeKey(shape));
-  const internal::Record& record = *held.record;
-  return internal::pinned_shapes.Add(record, internal::Handles::Shape(std::move(held)));
+  const internal::Key key{.words = shape.words()};
+  const ShapeRef* pinned =
+      internal::IsHashable(key.words.size()) ? internal::pinned_shapes.Find(key) : nullptr;
+  if (pinned == nullptr) return internal::PinNewShape(*session_, shape);
+  session_->Trace(key);
+  return *pinned;
 }
 
 const TadRef& Client::PinTad(RawWords shape, Int64s dims, bool keep_dims) const {
   if (const std::optional<internal::Key> key = internal::TryTadKey(shape.words(), dims, keep_dims);
       key && internal::IsHashable(key->words.size())) {
-    if (const TadRef* pinned = internal::pinned_packs.Find(*key)) return *pinned;
+    if (const TadRef* pinned = internal::pinned_packs.Find(*key)) {
+      session_->Trace(*key);
+      return *pinned;
+    }
   }
   internal::Held held = session_->GetOrCreate(internal::TadKey(shape, dims, keep_dims));
   const internal::Record& pack = *held.record;
-  const ShapeRef& tad_shape = Pin(RawWords(pack.tad_shape().words()));
+  const ShapeRef* tad_shape = internal::pinned_shapes.Find(pack.tad_shape().key());
+  if (tad_shape == nullptr) {
+    tad_shape = &internal::PinNewShape(*session_, RawWords(pack.tad_shape().words()));
+  }
   return internal::pinned_packs.Add(
-      pack, internal::Handles::Tad(tad_shape.words(), pack, held.hold.release()));
+      pack, internal::Handles::Tad(tad_shape->words(), pack, held.hold.release()));
 }
 
 }  // namespace shapecache

@@ -1,18 +1,26 @@
 #include "client/lib/private_cache.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <new>
 
 #include "client/lib/private_copy.h"
-#include "client/lib/process_lock.h"
 
 namespace shapecache::internal {
 namespace {
 
+// The small shelf has one part in this many of the limit.
+constexpr size_t kSmallShare = 9;
+// A table is large from this size on, or from a quarter of the small shelf if that is less.
 constexpr size_t kLargeBytes = size_t{64} << 10;
-// About what the list and the index take for each copy.
+// A table's headroom is at most this share of the large shelf.
+constexpr size_t kHeadroomShare = 16;
+// About what the lists and the maps take for each record.
 constexpr size_t kBookkeepingBytes = 128;
+// No pack costs more, apart from its table: it has two shapes' words, its dims and some headers.
+constexpr size_t kMaxPackCost = 2048;
 
-size_t CostOf(const Held& copy) { return PrivateCopyBytes(*copy.record) + kBookkeepingBytes; }
+size_t CostOf(const Record& record) { return PrivateCopyBytes(record) + kBookkeepingBytes; }
 
 }  // namespace
 
@@ -24,38 +32,97 @@ bool PrivateCache::KeyEqual::operator()(const Key& a, const Key& b) const noexce
   return a.kind == b.kind && a.axes == b.axes && std::ranges::equal(a.words, b.words);
 }
 
-PrivateCache::Shelf& PrivateCache::ShelfFor(const Held& copy) noexcept {
-  return shelves_[CostOf(copy) < kLargeBytes ? 0 : 1];
-}
+PrivateCache::PrivateCache(size_t limit)
+    : small_{.budget = limit / kSmallShare}, large_{.budget = limit - small_.budget} {}
 
-Held PrivateCache::Find(const Key& key) {
-  const auto found = index_.find(key);
-  if (found == index_.end()) return {};
-  std::list<Held>& copies = ShelfFor(*found->second).copies;
-  copies.splice(copies.begin(), copies, found->second);
-  return copies.front().Share();
-}
-
-void PrivateCache::Insert(const Held& copy) {
-  Shelf& shelf = ShelfFor(copy);
-  const size_t cost = CostOf(copy);
-  if (cost > shelf.budget || index_.contains(copy.record->key())) return;
-  while (shelf.bytes + cost > shelf.budget) {
-    shelf.bytes -= CostOf(shelf.copies.back());
-    index_.erase(shelf.copies.back().record->key());
-    shelf.copies.pop_back();
+Held PrivateCache::GetOrCreate(const Key& key, ProcessLock& lock) {
+  if (const auto found = copies_.find(key); found != copies_.end()) {
+    std::list<Held>& copies = ShelfFor(*found->second->record).copies;
+    copies.splice(copies.begin(), copies, found->second);
+    return copies.front().Share();
   }
-  shelf.copies.push_front(copy.Share());
-  shelf.bytes += cost;
-  index_.emplace(copy.record->key(), shelf.copies.begin());
+  Held copy = key.is_tad() ? MakePack(key, lock) : MakePrivateShape(key);
+  Insert(copy);
+  return copy;
 }
 
 void PrivateCache::Clear() noexcept {
-  index_.clear();
-  for (Shelf& shelf : shelves_) {
-    shelf.copies.clear();
-    shelf.bytes = 0;
+  for (Shelf* shelf : {&small_, &large_}) {
+    while (!shelf->copies.empty()) EvictOldest(*shelf);
   }
+}
+
+Held PrivateCache::MakePack(const Key& key, ProcessLock& lock) {
+  const TadPlan plan = PlanTad(key);
+  TableFamily family(plan);
+  return MakePrivatePack(key, plan, GetOrCreateTable(family, lock));
+}
+
+Held PrivateCache::GetOrCreateTable(TableFamily& family, ProcessLock& lock) {
+  const auto find = [this](const Key& key) {
+    const auto found = tables_.find(key);
+    return found == tables_.end() ? nullptr : found->second;
+  };
+  if (const Record* table = family.FindUsable(find)) return SharePrivateTable(*table);
+
+  const int64_t count = family.CountToBuild(find, large_.budget / kHeadroomShare);
+  const size_t size = family.SizeFor(count);
+  const bool will_be_kept = size + kMaxPackCost <= ShelfForTable(size).budget;
+  const Unlocked unlocked(lock);
+  try {
+    if (count > family.needed() && will_be_kept) return MakePrivateTable(family, count);
+  } catch (const std::bad_alloc&) {
+    // Without headroom, the table may still fit.
+  }
+  return MakePrivateTable(family, family.needed());
+}
+
+PrivateCache::Shelf& PrivateCache::ShelfForTable(size_t table_size) noexcept {
+  return table_size < std::min(kLargeBytes, small_.budget / 4) ? small_ : large_;
+}
+
+PrivateCache::Shelf& PrivateCache::ShelfFor(const Record& copy) noexcept {
+  return copy.key().is_tad() ? ShelfForTable(copy.table().size()) : small_;
+}
+
+void PrivateCache::Insert(const Held& copy) {
+  const Record& record = *copy.record;
+  const Record* table = record.key().is_tad() ? &record.table() : nullptr;
+  const size_t table_cost = table != nullptr ? CostOf(*table) : 0;
+  Shelf& shelf = ShelfFor(record);
+  // Another thread may have made the same copy while the lock was let go.
+  if (CostOf(record) + table_cost > shelf.budget || Contains(record.key())) return;
+
+  // What can throw comes before the copy is on its shelf, or after it is fully counted.
+  std::list<Held> fresh;
+  fresh.push_front(copy.Share());
+  copies_.emplace(record.key(), fresh.begin());
+  shelf.copies.splice(shelf.copies.begin(), fresh);
+  const bool new_table = table != nullptr && table->refs++ == 0;
+  shelf.bytes += CostOf(record) + (new_table ? table_cost : 0);
+  while (shelf.bytes > shelf.budget) EvictOldest(shelf);
+  if (new_table) IndexTable(*table);
+}
+
+void PrivateCache::IndexTable(const Record& table) {
+  if (const auto rival = tables_.find(table.key()); rival != tables_.end()) {
+    if (rival->second->table_offsets().size() >= table.table_offsets().size()) return;
+    tables_.erase(rival);  // It lives on for the packs that have it.
+  }
+  tables_.emplace(table.key(), &table);
+}
+
+void PrivateCache::EvictOldest(Shelf& shelf) noexcept {
+  const Record& record = *shelf.copies.back().record;
+  shelf.bytes -= CostOf(record);
+  if (record.key().is_tad() && --record.table().refs == 0) {
+    const Record& table = record.table();
+    shelf.bytes -= CostOf(table);
+    const auto indexed = tables_.find(table.key());
+    if (indexed != tables_.end() && indexed->second == &table) tables_.erase(indexed);
+  }
+  copies_.erase(record.key());
+  shelf.copies.pop_back();
 }
 
 }  // namespace shapecache::internal

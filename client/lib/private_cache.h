@@ -1,33 +1,42 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <list>
 #include <unordered_map>
 
 #include "client/lib/hold.h"
+#include "client/lib/process_lock.h"
+#include "core/arena/table_family.h"
 #include "core/shape/key.h"
 
 namespace shapecache::internal {
 
-// Recent private copies, so that a client without a pool does not rebuild a table on every call.
-// Small and large copies have a budget each, so neither flushes the other. Least recently used
-// copies go first, and live on in their handles.
+// Recent private copies, for a client that the pool cannot serve. Packs share tables by the rules
+// of TableFamily, as they do in the pool.
+//
+// Packs with large tables have a shelf of their own, so that they and the small copies do not flush
+// each other. The least recently used copies of a shelf go first, and live on in their handles.
 //
 // Call under the process lock.
+// Invariants:
+// 1. A table's `refs` is the number of cached packs that use it. They are all on one shelf.
+// 2. A table counts towards that shelf, and may be in `tables_`, only while its `refs` is not 0.
 class PrivateCache {
  public:
-  // Empty if `key` is absent.
-  Held Find(const Key& key);
-  // Does nothing if the key is present, or the copy is over its budget.
-  void Insert(const Held& copy);
+  static constexpr size_t kDefaultLimit = size_t{72} << 20;
+
+  explicit PrivateCache(size_t limit);
+
+  [[nodiscard]] bool Contains(const Key& key) const { return copies_.contains(key); }
+  // Lets go of the lock while it fills a table. A copy that is too large for its shelf is not kept.
+  Held GetOrCreate(const Key& key, ProcessLock& lock);
   void Clear() noexcept;
 
-  [[nodiscard]] size_t bytes() const noexcept { return shelves_[0].bytes + shelves_[1].bytes; }
+  [[nodiscard]] size_t bytes() const noexcept { return small_.bytes + large_.bytes; }
 
  private:
   struct Shelf {
-    size_t budget;
+    const size_t budget;
     size_t bytes = 0;
     std::list<Held> copies;  // Most recently used first.
   };
@@ -37,12 +46,22 @@ class PrivateCache {
   struct KeyEqual {
     bool operator()(const Key& a, const Key& b) const noexcept;
   };
+  // Each key refers to the words of its value's record.
+  template <typename Value>
+  using Map = std::unordered_map<Key, Value, KeyHash, KeyEqual>;
 
-  Shelf& ShelfFor(const Held& copy) noexcept;
+  Held MakePack(const Key& key, ProcessLock& lock);
+  Held GetOrCreateTable(TableFamily& family, ProcessLock& lock);
+  Shelf& ShelfForTable(size_t table_size) noexcept;
+  Shelf& ShelfFor(const Record& copy) noexcept;
+  void Insert(const Held& copy);
+  void IndexTable(const Record& table);
+  void EvictOldest(Shelf& shelf) noexcept;
 
-  std::array<Shelf, 2> shelves_ = {Shelf{size_t{8} << 20}, Shelf{size_t{64} << 20}};
-  // Each key refers to its copy's words.
-  std::unordered_map<Key, std::list<Held>::iterator, KeyHash, KeyEqual> index_;
+  Shelf small_;
+  Shelf large_;
+  Map<std::list<Held>::iterator> copies_;
+  Map<const Record*> tables_;
 };
 
 }  // namespace shapecache::internal

@@ -2,8 +2,6 @@
 
 #include <new>
 
-#include "core/shape/tad_plan.h"
-
 namespace shapecache::internal {
 namespace {
 
@@ -18,36 +16,48 @@ Record& RecordAt(const Held& held, size_t distance) {
   return *new (reinterpret_cast<std::byte*>(held.hold.get() + 1) + distance) Record;
 }
 
+// `record` is the first of its allocation.
+Hold* HoldOf(const Record& record) {
+  return reinterpret_cast<Hold*>(const_cast<Record*>(&record)) - 1;
+}
+
 }  // namespace
 
-Held MakePrivateCopy(const Key& key) {
-  const size_t size = Record::SizeFor(key);
-  if (!key.is_tad()) {
-    Held held = Allocate(size);
-    RecordAt(held, 0).InitShape(key);
-    return held;
-  }
-  const TadPlan plan = PlanTad(key);
-  const Key shape_key{.words = plan.words};
-  const Key table_key{.kind = Kind::kTable, .words = key.words.first(0)};
-  const size_t table_distance = size + Record::SizeFor(shape_key);
-  Held held = Allocate(table_distance + Record::SizeFor(table_key, plan.count));
-
-  Record& shape = RecordAt(held, size);
-  shape.InitShape(shape_key);
-  Record& table = RecordAt(held, table_distance);
-  table.InitTable(table_key, plan.count);
-  FillOffsets(plan.outer, table.table_offsets());
-  RecordAt(held, 0).InitPack(key, shape, table, plan.count);
+Held MakePrivateShape(const Key& key) {
+  Held held = Allocate(Record::SizeFor(key));
+  RecordAt(held, 0).InitShape(key);
   return held;
 }
 
-void FreePrivateCopy(Hold& hold) noexcept { ::operator delete(&hold); }
+Held MakePrivateTable(TableFamily& family, int64_t count) {
+  Held held = Allocate(family.SizeFor(count));
+  Record& table = RecordAt(held, 0);
+  table.InitTable(family.KeyFor(count), count);
+  family.Fill(table.table_offsets());
+  return held;
+}
+
+Held MakePrivatePack(const Key& key, const TadPlan& plan, Held table) {
+  const Key shape_key{.words = plan.words};
+  const size_t pack_size = Record::SizeFor(key);
+  Held held = Allocate(pack_size + Record::SizeFor(shape_key));
+  Record& shape = RecordAt(held, pack_size);
+  shape.InitShape(shape_key);
+  RecordAt(held, 0).InitPack(key, shape, *table.record, plan.count);
+  static_cast<void>(table.hold.release());  // FreePrivateCopy gives this share back.
+  return held;
+}
+
+Held SharePrivateTable(const Record& table) noexcept { return Held::Share(table, *HoldOf(table)); }
+
+void FreePrivateCopy(Hold& hold) noexcept {
+  const auto& record = *reinterpret_cast<const Record*>(&hold + 1);
+  if (record.key().is_tad()) HoldReleaser()(HoldOf(record.table()));
+  ::operator delete(&hold);
+}
 
 size_t PrivateCopyBytes(const Record& record) noexcept {
-  const size_t parts =
-      record.key().is_tad() ? record.tad_shape().size() + record.table().size() : 0;
-  return sizeof(Hold) + record.size() + parts;
+  return sizeof(Hold) + record.size() + (record.key().is_tad() ? record.tad_shape().size() : 0);
 }
 
 }  // namespace shapecache::internal

@@ -1,18 +1,28 @@
+// Records in this process's own memory, in the arena's format. Each allocation starts with a Hold.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "client/lib/hold.h"
+#include "core/arena/table_family.h"
 #include "core/shape/key.h"
+#include "core/shape/tad_plan.h"
 
 namespace shapecache::internal {
 
-// Builds the answer to a valid key in this process's own memory: one allocation with the hold and
-// the records, in the arena's format.
-Held MakePrivateCopy(const Key& key);
+// The keys must be valid.
+Held MakePrivateShape(const Key& key);
+Held MakePrivateTable(TableFamily& family, int64_t count);
+// The pack has its own shape, and keeps `table`, which other packs may share.
+Held MakePrivatePack(const Key& key, const TadPlan& plan, Held table);
+
+// Another share of a table that a live pack keeps.
+Held SharePrivateTable(const Record& table) noexcept;
+
 void FreePrivateCopy(Hold& hold) noexcept;
 
-// The size of that allocation.
+// The size of the record's own allocation. A pack's does not include its table.
 size_t PrivateCopyBytes(const Record& record) noexcept;
 
 }  // namespace shapecache::internal

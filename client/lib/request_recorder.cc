@@ -22,8 +22,6 @@ namespace {
 constexpr int kMaxFrames = 32;
 constexpr size_t kKeysShownPerStack = 3;
 
-bool IsOn(const std::string& value) { return !value.empty() && value != "0"; }
-
 void PrintStack(const std::vector<void*>& stack, std::ostream& out) {
   const std::unique_ptr<char*, decltype(&std::free)> symbols(
       backtrace_symbols(stack.data(), static_cast<int>(stack.size())), std::free);
@@ -32,7 +30,7 @@ void PrintStack(const std::vector<void*>& stack, std::ostream& out) {
 
 }  // namespace
 
-RequestRecorder::RequestRecorder() : track_handles_(IsOn(Environment("SHAPECACHE_TRACK_HANDLES"))) {
+RequestRecorder::RequestRecorder() : track_handles_(EnvironmentSwitch("SHAPECACHE_TRACK_HANDLES")) {
   const std::string path = Environment("SHAPECACHE_TRACE");
   if (path.empty()) return;
   trace_ = UniqueFd(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
@@ -42,17 +40,20 @@ RequestRecorder::RequestRecorder() : track_handles_(IsOn(Environment("SHAPECACHE
   }
 }
 
-void RequestRecorder::Record(const Held& answer) {
-  std::string key = FormatKeyLine(answer.record->key());
-  if (trace_) {
-    // One append per line: threads and processes can share the file, and a kill loses nothing.
-    const std::string line = key + '\n';
-    if (write(trace_.get(), line.data(), line.size()) != std::ssize(line) &&
-        !trace_failed_.exchange(true)) {
-      Warn("cannot write to SHAPECACHE_TRACE, so the trace is incomplete");
-    }
+void RequestRecorder::Trace(const Key& key) {
+  if (!trace_) return;
+  // One append per line: threads and processes can share the file, and a kill loses nothing.
+  const std::string line = FormatKeyLine(key) + '\n';
+  if (write(trace_.get(), line.data(), line.size()) != std::ssize(line) &&
+      !trace_failed_.exchange(true)) {
+    Warn("cannot write to SHAPECACHE_TRACE, so the trace is incomplete");
   }
+}
+
+void RequestRecorder::Record(const Held& answer) {
+  Trace(answer.record->key());
   if (!track_handles_ || answer.hold->cell == nullptr) return;
+  std::string key = FormatKeyLine(answer.record->key());
   std::vector<void*> stack(kMaxFrames);
   stack.resize(backtrace(stack.data(), kMaxFrames));
   const ProcessLock lock(ProcessMutex());

@@ -30,8 +30,9 @@ class RequestRecorder {
 
   [[nodiscard]] bool enabled() const noexcept { return trace_ || track_handles_; }
 
-  // Do not hold the process lock.
+  // Do not hold the process lock for these two. Trace is for a request that made no new handle.
   void Record(const Held& answer);
+  void Trace(const Key& key);
 
   // Call under the process lock.
   [[nodiscard]] std::vector<Origin> OriginsOf(const std::vector<const Hold*>& holds) const;

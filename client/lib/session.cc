@@ -9,10 +9,11 @@
 #include <string>
 #include <utility>
 
-#include "client/lib/private_copy.h"
 #include "client/lib/warn.h"
 #include "core/os/environment.h"
+#include "core/os/runtime_dir.h"
 #include "core/shape/refuse.h"
+#include "core/text/byte_size.h"
 
 namespace shapecache::internal {
 namespace {
@@ -33,6 +34,17 @@ std::chrono::milliseconds CheckedDeadline(std::chrono::milliseconds deadline) {
   return std::min<std::chrono::milliseconds>(deadline, std::chrono::years(10));
 }
 
+size_t PrivateLimit() {
+  const std::string value = Environment("SHAPECACHE_PRIVATE_LIMIT");
+  try {
+    if (!value.empty()) return text::ParseByteSize(value);
+  } catch (const Error& error) {
+    Warn(Concat("SHAPECACHE_PRIVATE_LIMIT: ", error.what(), "; using ",
+                text::FormatByteSize(PrivateCache::kDefaultLimit)));
+  }
+  return PrivateCache::kDefaultLimit;
+}
+
 Failure OutOfHandles(const ClientLease& lease) {
   return {Fallback::kHandles,
           {ErrorCode::kExhausted, "this client has reached the daemon's cap of " +
@@ -49,7 +61,9 @@ Held Own(ThreadCache::Found found) {
 Session::Session(const ClientOptions& options)
     : deadline_(CheckedDeadline(options.deadline)),
       strict_(options.strict),
-      link_(options.runtime_dir, ClientName(options)) {}
+      link_(options.runtime_dir, ClientName(options)),
+      private_cache_(PrivateLimit()),
+      warning_due_(!DaemonDeclined()) {}
 
 Session* Session::Open(const ClientOptions& options) {
   const auto session = std::make_shared<Session>(options);
@@ -75,8 +89,10 @@ void Session::Close() noexcept {
 Patience Session::NewPatience(bool insist) const { return {Clock::now() + deadline_, insist}; }
 
 Held Session::GetOrCreate(const Key& key) {
-  Held answer;
-  GetOrCreate({&key, 1}, {&answer, 1});
+  ThreadCache& cache = ThreadCache::For(*this);
+  Held answer = FindShared(cache, key);
+  if (!answer) Resolve(cache, std::array{Miss{&key, &answer}});
+  if (recorder_.enabled()) recorder_.Record(answer);
   return answer;
 }
 
@@ -113,17 +129,16 @@ ThreadCache::Found Session::HitWithUpkeep(ThreadCache& cache, const Key& key) no
 void Session::Resolve(ThreadCache& cache, std::span<const Miss> misses) {
   ProcessLock lock(ProcessMutex());
   misses_ += misses.size();
+  if (!strict_ && link_.backing_off()) return FallBack(misses, link_.dial_failure(), lock);
   const bool known_shortage = shortage_ && Clock::now() < shortage_ends_ &&
                               std::ranges::all_of(misses, [&](const Miss& miss) {
-                                return bool{private_cache_.Find(*miss.key)};
+                                return private_cache_.Contains(*miss.key);
                               });
   const std::optional<Failure> failure =
       known_shortage ? shortage_ : AskDaemon(cache, misses, lock);
   if (!failure) return;
   if (strict_) throw Error(failure->error);
-  for (const Miss& miss : misses) {
-    if (!*miss.answer) *miss.answer = FallBack(*miss.key, *failure, lock);
-  }
+  FallBack(misses, *failure, lock);
 }
 
 std::optional<Failure> Session::AskDaemon(ThreadCache& cache, std::span<const Miss> misses,
@@ -155,19 +170,19 @@ std::optional<Failure> Session::AskDaemon(ThreadCache& cache, std::span<const Mi
   return shortage_;
 }
 
-Held Session::FallBack(const Key& key, const Failure& failure, ProcessLock& lock) {
-  ++fallbacks_[static_cast<size_t>(failure.reason)];
-  link_.ReportFallback(failure.reason);
-  Held copy = private_cache_.Find(key);
-  if (copy) return copy;
-  const bool warn = !std::exchange(warned_, true) && !closed();
-  {
+void Session::FallBack(std::span<const Miss> misses, const Failure& failure, ProcessLock& lock) {
+  const Fallback reason = failure.reason;  // `failure` may change once the lock is let go.
+  if (std::exchange(warning_due_, false) && !closed()) {
+    const std::string cause = failure.error.what();
     const Unlocked unlocked(lock);
-    if (warn) Warn(std::string(failure.error.what()) + "; using private copies meanwhile");
-    copy = MakePrivateCopy(key);
+    Warn(cause + "; using private copies meanwhile");
   }
-  private_cache_.Insert(copy);
-  return copy;
+  for (const Miss& miss : misses) {
+    if (*miss.answer) continue;
+    ++fallbacks_[static_cast<size_t>(reason)];
+    link_.ReportFallback(reason);
+    *miss.answer = private_cache_.GetOrCreate(*miss.key, lock);
+  }
 }
 
 DaemonLink::Reply Session::Insist(FrameWriter& request, ProcessLock& lock) {

@@ -43,6 +43,10 @@ class Session final : public ForkObserver, public std::enable_shared_from_this<S
 
   [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool records_requests() const noexcept { return recorder_.enabled(); }
+  // For a request that was answered without this session.
+  void Trace(const Key& key) {
+    if (records_requests()) recorder_.Trace(key);
+  }
 
   void AfterForkInChild() noexcept override;
 
@@ -59,7 +63,8 @@ class Session final : public ForkObserver, public std::enable_shared_from_this<S
   // Answers as many as it can, and says why not the others.
   std::optional<Failure> AskDaemon(ThreadCache& cache, std::span<const Miss> misses,
                                    ProcessLock& lock);
-  Held FallBack(const Key& key, const Failure& failure, ProcessLock& lock);
+  // Gives private copies to the misses that have no answer yet.
+  void FallBack(std::span<const Miss> misses, const Failure& failure, ProcessLock& lock);
   // For requests that only the daemon can answer. Throws if it does not.
   DaemonLink::Reply Insist(FrameWriter& request, ProcessLock& lock);
   [[nodiscard]] Patience NewPatience(bool insist) const;
@@ -78,7 +83,7 @@ class Session final : public ForkObserver, public std::enable_shared_from_this<S
   Clock::time_point shortage_ends_;
   uint64_t misses_ = 0;
   FallbackCounts fallbacks_{};
-  bool warned_ = false;
+  bool warning_due_;  // The first fallback warns, unless going without a daemon is intended.
 };
 
 }  // namespace shapecache::internal

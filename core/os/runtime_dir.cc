@@ -33,6 +33,8 @@ std::vector<std::string> RuntimeDirCandidates(const std::string& chosen) {
   return {kSystemRuntimeDir};
 }
 
+bool DaemonDeclined() { return EnvironmentSwitch("SHAPECACHE_NO_DAEMON"); }
+
 std::string SocketPath(const std::string& dir, const std::string& name) {
   constexpr size_t kLongest = sizeof(sockaddr_un::sun_path) - 1;
   std::string path = dir + "/" + name;

@@ -18,6 +18,9 @@ std::string DefaultRuntimeDir();
 // user's default, if it exists and the user owns it, and then the system's.
 std::vector<std::string> RuntimeDirCandidates(const std::string& chosen);
 
+// Whether $SHAPECACHE_NO_DAEMON tells workers to look for none, and to use private copies quietly.
+bool DaemonDeclined();
+
 // `dir`/`name`. Throws Error(kInvalidArgument), with a remedy, if a socket address cannot hold it.
 std::string SocketPath(const std::string& dir, const std::string& name);
 

@@ -1,5 +1,6 @@
 #include "core/pool/interner.h"
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <utility>
@@ -12,6 +13,8 @@ namespace {
 
 // Filling this many offsets takes less time than handing the request to another thread.
 constexpr int64_t kQuickFillCount = 2048;
+// A table's headroom is at most this share of the room for tables, since a held table keeps it too.
+constexpr size_t kHeadroomShare = 16;
 
 [[noreturn]] void ThrowExhausted(size_t size, const std::string& why) {
   throw Error(ErrorCode::kExhausted,
@@ -19,6 +22,12 @@ constexpr int64_t kQuickFillCount = 2048;
 }
 
 }  // namespace
+
+Interner::Interner(Store& store, Index& index, Sweeper& sweeper)
+    : store_(store),
+      index_(index),
+      sweeper_(sweeper),
+      tables_(store, index, store.RangeFor(SIZE_MAX).size() / kHeadroomShare) {}
 
 template <typename Attempt>
 Interned Interner::WithRoom(size_t size, Patience patience, Attempt attempt) {
@@ -60,7 +69,19 @@ Interned Interner::InternPack(const Key& key, Patience patience) {
   if (RecordRef pack = index_.Find(key)) return {.entry = std::move(pack), .created = false};
 
   const TadPlan plan = PlanTad(key);
-  RecordRef table = InternTable(plan, patience);
+  TableFamily family(plan);
+  if (const int64_t count = tables_.CountToBuild(family); count > plan.count) {
+    try {
+      return BuildPack(key, plan, InternTable(family, count, patience), patience);
+    } catch (const Error&) {
+      tables_.Forget(family, count);  // Without headroom, the pack may still fit.
+    }
+  }
+  return BuildPack(key, plan, InternTable(family, plan.count, patience), patience);
+}
+
+Interned Interner::BuildPack(const Key& key, const TadPlan& plan, RecordRef table,
+                             Patience patience) {
   if (!table) return {};
   RecordRef shape = InternShape({.words = plan.words}, patience).entry;
   if (!shape) return {};
@@ -74,12 +95,13 @@ Interned Interner::InternPack(const Key& key, Patience patience) {
   return WithRoom(size, patience, [&] { return index_.FindOrInsert(key, std::cref(make)); });
 }
 
-RecordRef Interner::InternTable(const TadPlan& plan, Patience patience) {
-  if (patience == Patience::kNone && plan.count > kQuickFillCount) return {};
+RecordRef Interner::InternTable(TableFamily& family, int64_t count, Patience patience) {
   Interned table =
-      WithRoom(TableCache::SizeFor(plan), patience, [&] { return tables_.Claim(plan); });
+      patience == Patience::kNone && count > kQuickFillCount
+          ? Interned{.entry = tables_.Find(family)}
+          : WithRoom(family.SizeFor(count), patience, [&] { return tables_.Claim(family, count); });
   if (!table.entry) return {};
-  if (table.created) tables_.Fill(*table.entry, plan);
+  if (table.created) tables_.Fill(*table.entry, family);
   if (!tables_.AwaitFilled(*table.entry, patience == Patience::kFull)) return {};
   return std::move(table.entry);
 }

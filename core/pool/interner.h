@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "core/pool/index.h"
 #include "core/pool/record_ref.h"
@@ -23,15 +24,17 @@ enum class Patience {
 // is freed.
 class Interner {
  public:
-  Interner(Store& store, Index& index, Sweeper& sweeper)
-      : store_(store), index_(index), sweeper_(sweeper), tables_(store, index) {}
+  Interner(Store& store, Index& index, Sweeper& sweeper);
 
   Interned Intern(const Key& key, Patience patience);
 
  private:
   Interned InternShape(const Key& key, Patience patience);
   Interned InternPack(const Key& key, Patience patience);
-  RecordRef InternTable(const TadPlan& plan, Patience patience);
+  // Returns nothing if `table` is empty.
+  Interned BuildPack(const Key& key, const TadPlan& plan, RecordRef table, Patience patience);
+  // A filled table for the family's pack. If one must be built, it gets `count` offsets.
+  RecordRef InternTable(TableFamily& family, int64_t count, Patience patience);
 
   // Runs `attempt`, which needs a block of `size` bytes, with eviction if it needs and may have it.
   template <typename Attempt>

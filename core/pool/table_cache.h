@@ -2,40 +2,44 @@
 
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <vector>
 
+#include "core/arena/table_family.h"
 #include "core/pool/index.h"
 #include "core/pool/record_ref.h"
 #include "core/pool/store.h"
-#include "core/shape/tad_plan.h"
 
 namespace shapecache::internal {
 
-// Shares offset tables between packs.
-//
-// A table depends only on the outer axes, and a shorter outermost extent gives a prefix of a longer
-// one. So tables are indexed by the rest of the outer axes and by the bit width of their count, and
-// the index has the longest of each width. A pack takes a table less than eight times the size that
-// it needs: a tiny pack never keeps a huge table alive.
+// The pool's offset tables, which packs share by the rules of TableFamily.
 //
 // Thread-safe. Its lock is taken after the sweep's and before a stripe's, and not held for filling.
 class TableCache {
  public:
-  TableCache(Store& store, Index& index) : store_(store), index_(index) {}
+  TableCache(Store& store, Index& index, size_t max_headroom_bytes)
+      : store_(store), index_(index), max_headroom_bytes_(max_headroom_bytes) {}
 
-  static size_t SizeFor(const TadPlan& plan);
+  // A table that the family's pack may use, if there is one. Another thread may be filling it.
+  [[nodiscard]] RecordRef Find(TableFamily& family) const;
+  // How many offsets a table that is built for the family's pack should have.
+  [[nodiscard]] int64_t CountToBuild(TableFamily& family) const;
 
-  // A table that serves `plan`, or nothing if there is no room. If it was created, the caller must
-  // Fill it; otherwise another thread may still be doing so.
-  [[nodiscard]] Interned Claim(const TadPlan& plan);
-  void Fill(const Record& table, const TadPlan& plan);
+  // Like Find, but creates a table of `count` offsets if there is none, which the caller must then
+  // Fill. Returns nothing if there is no room.
+  [[nodiscard]] Interned Claim(TableFamily& family, int64_t count);
+  void Fill(const Record& table, const TableFamily& family);
   // Returns whether `table` is filled; with `wait`, once it is.
   bool AwaitFilled(const Record& table, bool wait);
+
+  // Gives the table of `count` offsets to no further pack, so that a sweep can take it.
+  void Forget(TableFamily& family, int64_t count);
 
  private:
   Store& store_;
   Index& index_;
+  const size_t max_headroom_bytes_;
 
   std::mutex mutex_;
   std::condition_variable filled_;

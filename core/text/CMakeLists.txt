@@ -1,9 +1,9 @@
-# Text in and out, for the programs and the tests. Not part of the client library.
+# Text in and out, for the programs and the tests. Of this folder, the client library has only
+# byte_size.cc, which the parent folder builds.
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_library(shapecache_text STATIC
-  byte_size.cc
   input_file.cc
   key_file.cc
   key_line.cc

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "core/shape/refuse.h"
-#include "core/text/parse.h"
+#include "core/text/trim.h"
 
 namespace shapecache::text {
 namespace {

@@ -9,6 +9,7 @@
 
 #include "core/shape/layout.h"
 #include "core/shape/refuse.h"
+#include "core/text/trim.h"
 #include "shapecache/shape.h"
 
 namespace shapecache::text {
@@ -19,7 +20,6 @@ using internal::List;
 using internal::Quoted;
 using internal::Refuse;
 
-constexpr std::string_view kSpace = " \t\r\n\f\v";
 constexpr size_t kNone = std::string_view::npos;
 
 bool Consume(std::string_view& text, std::string_view prefix) {
@@ -158,11 +158,6 @@ std::vector<int64_t> FindWords(std::string_view text) {
 }
 
 }  // namespace
-
-std::string_view Trim(std::string_view text) noexcept {
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
 
 std::vector<int64_t> ParseIntegers(std::string_view text) {
   return ReadList(text, ListReader::Items::kIntegers);

@@ -8,9 +8,6 @@
 
 namespace shapecache::text {
 
-// Without the ASCII white space at both ends.
-std::string_view Trim(std::string_view text) noexcept;
-
 // Extents, strides or dims: "2x3x4", "2,3,4", "2 3 4", "[2, 3, 4]", "(5,)", "[]", "-1" or
 // "torch.Size([2, 3])". Refuses what may hold a thousands separator: "1,000", "1,024x3".
 std::vector<int64_t> ParseIntegers(std::string_view text);

@@ -118,6 +118,24 @@ TEST(NoDaemon, StrictConnectAndQuestionsAboutThePoolThrow) {
   EXPECT_FALSE(client.LocalStats().attached);
 }
 
+TEST(NoDaemon, OnPurposeIsQuietAndLeavesARunningDaemonAlone) {
+  const TestDaemon daemon;
+  const Client observer = daemon.Connect();
+  const ScopedVariable mode("SHAPECACHE_NO_DAEMON", "1");
+
+  testing::internal::CaptureStderr();
+  const Client client = daemon.Connect(kPatient);
+  const Answers answers = Ask(client, 0, 50);
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+
+  EXPECT_TRUE(AllRight(answers));
+  EXPECT_EQ(observer.Stats().clients, 1);
+  EXPECT_EQ(observer.Stats().shapes.entries, 0);
+  const auto declined = IsError(ErrorCode::kUnavailable, "SHAPECACHE_NO_DAEMON is set");
+  EXPECT_THAT(ErrorOf([&] { std::ignore = client.Stats(); }), declined);
+  EXPECT_THAT(ErrorOf([&] { std::ignore = daemon.Connect(); }), declined);
+}
+
 TEST(NoDaemon, PrivateCacheIsBoundedAndCopiesOutliveTheirPlaceInIt) {
   const TempDir dir;
   const Client client = Client::Connect({.runtime_dir = dir.path()});

@@ -76,6 +76,14 @@ TempDir::~TempDir() {
   std::filesystem::remove_all(path_, ignored);
 }
 
+// NOLINTBEGIN(concurrency-mt-unsafe): there is one thread.
+ScopedVariable::ScopedVariable(const char* name, const std::string& value) : name_(name) {
+  setenv(name, value.c_str(), 1);
+}
+
+ScopedVariable::~ScopedVariable() { unsetenv(name_); }
+// NOLINTEND(concurrency-mt-unsafe)
+
 std::string ReadFile(const std::string& path) {
   std::ostringstream text;
   text << std::ifstream(path, std::ios::binary).rdbuf();

@@ -28,6 +28,18 @@ class TempDir {
   std::string path_;
 };
 
+// Sets an environment variable for a scope, in which the process has one thread.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const std::string& value);
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable();
+
+ private:
+  const char* name_;
+};
+
 std::string ReadFile(const std::string& path);
 
 // A child process. The destructor kills it, and so does the death of the thread that started it.

@@ -24,16 +24,19 @@ static_assert(HasWords<const ShapeRef&> && !HasWords<ShapeRef>);
 static_assert(HasOffsets<const TadRef&> && !HasOffsets<TadRef>);
 static_assert(!HasWords<decltype(TadRef().shape())>);
 
+std::vector<text::Request> ReadKeys(const std::string& path) {
+  std::vector<text::Request> requests;
+  text::KeyFileReader reader(path);
+  while (const auto line = reader.Next()) requests.push_back(line->request);
+  return requests;
+}
+
 class Handles : public testing::Test {
  protected:
   // A client that was made while `name` was set.
   Client ConnectWith(const char* name, const std::string& value) {
-    // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread.
-    setenv(name, value.c_str(), 1);
-    Client made = daemon.Connect();
-    unsetenv(name);
-    // NOLINTEND(concurrency-mt-unsafe)
-    return made;
+    const ScopedVariable variable(name, value);
+    return daemon.Connect();
   }
 
   TestDaemon daemon;
@@ -144,12 +147,22 @@ TEST_F(Handles, TraceRecordsHitsAndMissesAsAKeyFile) {
   traced.GetOrCreate(matrix);
   traced.GetOrCreateTad(matrix, {-1}, true);
 
-  std::vector<text::Request> requests;
-  text::KeyFileReader reader(dir.path() + "/trace");
-  while (const auto line = reader.Next()) requests.push_back(line->request);
   const std::vector<int64_t> words(matrix.words().begin(), matrix.words().end());
-  EXPECT_THAT(requests, ElementsAre(text::Request{words}, text::Request{words},
-                                    text::Request{words, {{1}}, true}));
+  EXPECT_THAT(
+      ReadKeys(dir.path() + "/trace"),
+      ElementsAre(text::Request{words}, text::Request{words}, text::Request{words, {{1}}, true}));
+}
+
+TEST_F(Handles, TraceRecordsEveryPin) {
+  const TempDir dir;
+  const Client traced = ConnectWith("SHAPECACHE_TRACE", dir.path() + "/trace");
+  for (int i = 0; i < 3; ++i) traced.Pin(matrix);
+  for (int i = 0; i < 4; ++i) traced.PinTad(matrix, {-1});
+
+  const std::vector<text::Request> requests = ReadKeys(dir.path() + "/trace");
+  const std::vector<int64_t> words(matrix.words().begin(), matrix.words().end());
+  EXPECT_EQ(std::ranges::count(requests, text::Request{words}), 3);
+  EXPECT_EQ(std::ranges::count(requests, text::Request{words, {{1}}}), 4);
 }
 
 TEST_F(Handles, TrackingShowsWhereLiveOnesWereMade) {

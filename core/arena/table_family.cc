@@ -1,0 +1,39 @@
+#include "core/arena/table_family.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+
+namespace shapecache::internal {
+
+TableFamily::TableFamily(const TadPlan& plan) noexcept : plan_(plan) {
+  int64_t* out = words_.data();
+  for (const OuterAxis& axis : plan.outer) {
+    *out++ = axis.extent;
+    *out++ = axis.stride;
+  }
+}
+
+int64_t TableFamily::CountAfter(int64_t outgrown, size_t max_headroom_bytes) const noexcept {
+  if (outgrown >= needed()) return needed();
+  const int64_t wanted = std::min(
+      {2 * outgrown, kMaxTadCount, needed() + static_cast<int64_t>(max_headroom_bytes / 8)});
+  const int64_t rows = wanted / row();
+  // The pack's own offsets are known to fit int64, but those of further rows are not.
+  __int128_t reach = 0;
+  for (const OuterAxis& axis : plan_.outer) {
+    const int64_t extent = &axis == &plan_.outer.front() ? rows : axis.extent;
+    reach += __int128_t{extent - 1} * std::abs(axis.stride);
+  }
+  return reach > std::numeric_limits<int64_t>::max() ? needed() : std::max(needed(), rows * row());
+}
+
+void TableFamily::Fill(std::span<int64_t> table) const noexcept {
+  if (table.empty()) return;
+  std::array<OuterAxis, kMaxRank> outer;
+  std::ranges::copy(plan_.outer, outer.begin());
+  outer.front().extent = std::ssize(table) / row();
+  FillOffsets({outer.data(), plan_.outer.size()}, table);
+}
+
+}  // namespace shapecache::internal

@@ -1,0 +1,156 @@
+// How packs share offset tables, in the pool and in private copies alike.
+#include <algorithm>
+#include <atomic>
+#include <limits>
+#include <map>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "tests/support/test_daemon.h"
+
+namespace shapecache::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Client PrivateClient(const std::string& limit = "") {
+  const ScopedVariable mode("SHAPECACHE_NO_DAEMON", "1");
+  const ScopedVariable budget("SHAPECACHE_PRIVATE_LIMIT", limit);
+  return Client::Connect();
+}
+
+TadRef Rows(const Client& client, int64_t count, int64_t length = 16) {
+  return client.GetOrCreateTad(Shape::Dense(DType::kFloat32, {count, length}), {1});
+}
+
+bool HasRows(const TadRef& pack, int64_t count, int64_t length = 16) {
+  int64_t row = 0;
+  return pack.count() == count &&
+         std::ranges::all_of(pack.offsets(), [&](int64_t at) { return at == row++ * length; });
+}
+
+// The parameter says whether there is a pool.
+class Tables : public testing::TestWithParam<bool> {
+ protected:
+  // Of the tables in the pool, or of the whole private cache.
+  uint64_t Bytes() {
+    return GetParam() ? client.Stats().tads.bytes : client.LocalStats().private_cache_bytes;
+  }
+
+  TestDaemon daemon;
+  Client client = GetParam() ? daemon.Connect() : PrivateClient();
+};
+
+TEST_P(Tables, RisingLengthsTakeUnderFourTimesTheLargest) {
+  std::vector<TadRef> packs;  // Held, so that no two tables have one address.
+  std::map<const int64_t*, int64_t> used;
+  for (int64_t n = 1; n <= 2048; ++n) {
+    packs.push_back(client.GetOrCreateTad(Shape::Dense(DType::kFloat32, {1, 12, n, 64}), {-1}));
+    ASSERT_TRUE(HasRows(packs.back(), 12 * n, 64)) << n;
+    used[packs.back().offsets().data()] = 12 * n;
+    int64_t offsets = 0;
+    for (const auto& [table, count] : used) offsets += count;
+    ASSERT_LT(offsets, 4 * 12 * n) << n;
+  }
+
+  constexpr uint64_t kBytesOfPacks = 2048 * 512;
+  EXPECT_EQ(used.size(), 12);
+  EXPECT_LE(Bytes(), 4 * 8 * 12 * 2048 + (GetParam() ? 0 : kBytesOfPacks));
+}
+
+TEST_P(Tables, HeadroomIsWholeRowsOfSeveralOuterAxes) {
+  const auto pack_of = [&](int64_t n) {
+    return client.GetOrCreateTad(Shape::Dense(DType::kFloat32, {n, 5, 3}), {1});
+  };
+  const TadRef first = pack_of(2);
+  const TadRef grown = pack_of(3);
+  const TadRef last = pack_of(4);
+
+  EXPECT_NE(grown.offsets().data(), first.offsets().data());
+  EXPECT_EQ(last.offsets().data(), grown.offsets().data());
+  EXPECT_THAT(last.offsets(), ElementsAre(0, 1, 2, 15, 16, 17, 30, 31, 32, 45, 46, 47));
+}
+
+TEST_P(Tables, HeadroomStopsShortOfOverflow) {
+  constexpr int64_t kStride = std::numeric_limits<int64_t>::max() / 4;
+  for (const int64_t stride : {kStride, -kStride}) {
+    const auto pack_of = [&](int64_t n) {
+      return client.GetOrCreateTad(Shape::Strided(DType::kInt8, {n, 2}, {stride, 1}), {1});
+    };
+    pack_of(4);
+    const TadRef grown = pack_of(5);
+
+    EXPECT_THAT(grown.offsets(), ElementsAre(0, stride, 2 * stride, 3 * stride, 4 * stride));
+  }
+}
+
+TEST_P(Tables, ShorterPackUsesAPrefixUnlessItIsTiny) {
+  const TadRef longest = Rows(client, 1000);
+  const TadRef shorter = Rows(client, 300);
+  const TadRef tiny = Rows(client, 100);
+
+  EXPECT_EQ(shorter.offsets().data(), longest.offsets().data());
+  EXPECT_NE(tiny.offsets().data(), longest.offsets().data());
+  EXPECT_TRUE(HasRows(shorter, 300));
+}
+
+INSTANTIATE_TEST_SUITE_P(InThePool, Tables, testing::Bool());
+
+TEST(PrivateLimit, HoldsForThreadsThatShareAndEvictTables) {
+  const Client client = PrivateClient("1MiB");
+  std::atomic<uint64_t> most = 0;
+  std::vector<std::jthread> threads;
+  for (const unsigned seed : {1, 2, 3, 4}) {
+    threads.emplace_back([&, seed] {
+      std::mt19937 random(seed);
+      const TadRef held = Rows(client, 9000);
+      for (int i = 0; i < 1000; ++i) {
+        const auto count = static_cast<int64_t>(1 + random() % (2U << random() % 15));
+        const auto length = static_cast<int64_t>(14 + random() % 5);
+        ASSERT_TRUE(HasRows(Rows(client, count, length), count, length));
+        const uint64_t bytes = client.LocalStats().private_cache_bytes;
+        ASSERT_LE(bytes, 1_MiB);
+        if (bytes > most) most = bytes;
+      }
+      EXPECT_TRUE(HasRows(held, 9000));
+    });
+  }
+  threads.clear();
+
+  EXPECT_GT(most, 768_KiB);
+}
+
+TEST(PrivateLimit, HeadroomNeverKeepsATableOutOfTheCache) {
+  const Client client = PrivateClient("900KiB");  // 800 KiB of it are for large tables.
+  Rows(client, 100'000);
+  const TadRef first = Rows(client, 102'000);
+  const TadRef again = Rows(client, 102'000);
+
+  EXPECT_EQ(again.offsets().data(), first.offsets().data());
+}
+
+TEST(PrivateLimit, OfZeroKeepsNothing) {
+  const Client client = PrivateClient("0");
+
+  EXPECT_TRUE(HasRows(Rows(client, 10), 10));
+  EXPECT_EQ(client.LocalStats().private_cache_bytes, 0);
+}
+
+TEST(PrivateLimit, ThatIsNoSizeIsNamedAndIgnored) {
+  testing::internal::CaptureStderr();
+  const Client client = PrivateClient("lots\x1b");
+
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              AllOf(HasSubstr("SHAPECACHE_PRIVATE_LIMIT"), HasSubstr("lots\\x1b"),
+                    HasSubstr("using 72 MiB")));
+  Rows(client, 1'000'000);
+  EXPECT_GT(client.LocalStats().private_cache_bytes, 8'000'000);
+}
+
+}  // namespace
+}  // namespace shapecache::test

@@ -2,12 +2,15 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <functional>
 #include <limits>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include <CLI/CLI.hpp>
@@ -26,6 +29,7 @@ using std::chrono::milliseconds;
 
 constexpr uint64_t kMaxWorkers = 1024;
 constexpr uint64_t kMaxRepeat = 1'000'000'000;
+const std::string kRunForm = "the command comes after --, as in: shapecache run -- java Job";
 
 // Every value reaches us as one string, as it was typed. CLI11's own conversions would split
 // "[2, 3]", drop "[]", take "" for a value's absence and read "010" as 8.
@@ -99,6 +103,7 @@ class CommandLine {
     app_.footer(help::kProgram.details)->require_subcommand(0, 1);
     app_.formatter(std::make_shared<Formatter>())->get_formatter()->label("SUBCOMMAND", "COMMAND");
     app_.set_version_flag("--version", "shapecache " SHAPECACHE_VERSION);
+    AddRun();
     AddLookups();
     AddViews();
     AddChanges();
@@ -111,7 +116,7 @@ class CommandLine {
 
   ExitCode Run(int argc, const char* const* argv) {
     try {
-      app_.parse(argc, argv);
+      app_.parse(SetCommandAside({argv, static_cast<size_t>(argc)}), argv);
     } catch (const CLI::CallForHelp&) {
       Write(app_.help());
       return ExitCode::kOk;
@@ -120,6 +125,7 @@ class CommandLine {
       return ExitCode::kOk;
     } catch (const CLI::ExtrasError& error) {
       const bool lists = key_.shape || key_.words || reshape_.from.shape;
+      if (app_.got_subcommand(help::kRun.name)) RefuseUsage(error.what() + ("; " + kRunForm));
       RefuseUsage(std::string(error.what()) +
                   (lists ? "; a list is one argument, as in 2,3 or '[2, 3]'" : ""));
     } catch (const CLI::ParseError& error) {
@@ -135,6 +141,22 @@ class CommandLine {
     const std::vector<CLI::App*> chosen = app_.get_subcommands();
     Refuse(cause, " (see `shapecache ", chosen.empty() ? "" : chosen[0]->get_name() + " ",
            "--help`)");
+  }
+
+  // What follows `run ... --` is another program's, so CLI11 must not read it. Returns how many
+  // arguments are left.
+  int SetCommandAside(std::span<const char* const> argv) {
+    const auto names_command = [this](std::string_view argument) {
+      return std::ranges::any_of(
+          commands_, [&](const auto& command) { return command.first->get_name() == argument; });
+    };
+    const auto name = std::find_if(argv.begin() + 1, argv.end(), names_command);
+    const auto dashes = std::find(name, argv.end(), std::string_view("--"));
+    if (dashes == argv.end() || std::string_view(*name) != help::kRun.name) {
+      return static_cast<int>(argv.size());
+    }
+    run_.command.assign(dashes + 1, argv.end());
+    return static_cast<int>(dashes - argv.begin());
   }
 
   // Not CLI11's `needs`, since each of these may stand before the command or after it.
@@ -204,6 +226,19 @@ class CommandLine {
   void AddKeyAndOffsetsOptions(CLI::App& app) {
     CLI::Option* dims = AddKeyOptions(app);
     app.add_flag("--offsets", offsets_, "Print the pack's whole table")->needs(dims);
+  }
+
+  void AddRun() {
+    CLI::App& run = AddCommand(help::kRun, [this] {
+      if (run_.command.empty()) RefuseUsage(kRunForm);
+      if (common_.json) RefuseUsage("run has no --json: standard output is the command's");
+      if (!common_.endpoint.target.empty()) {
+        RefuseUsage("run has no --target: workers can only map a pool on their own host");
+      }
+      return RunCommand(common_, run_);
+    });
+    AddOption(run, "--memory-limit", "SIZE", "The size of a temporary pool [256MiB]",
+              [this](const std::string& value) { run_.memory_limit = text::ParseByteSize(value); });
   }
 
   void AddLookups() {
@@ -330,6 +365,7 @@ class CommandLine {
   std::vector<std::string> files_;
   std::string output_ = "-";
   ReplayOptions replay_;
+  RunOptions run_;
   milliseconds patience_{0};
 };
 

@@ -11,6 +11,10 @@ enum class ExitCode {
   kBadInput = 2,  // Also a file that cannot be read, or output that cannot be written.
   kNoDaemon = 3,  // None answered, or it refused this user.
   kPoolFull = 4,
+  // Of `run`, which otherwise ends as its command does. They are those of env and the shells.
+  kCannotPrepareCommand = 125,
+  kCommandNotExecutable = 126,
+  kCommandNotFound = 127,
 };
 
 constexpr ExitCode ExitCodeOf(ErrorCode code) {

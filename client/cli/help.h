@@ -12,6 +12,7 @@ struct Page {
 inline constexpr Page kProgram = {
     "shapecache", "Inspect and manage this host's pool of tensor shapes and TAD packs.",
     R"(Examples:
+  shapecache run -- java -jar job.jar
   shapecache get 32x128x768 --dtype float32 --dims -1
   shapecache stats --watch
   shapecache dump --help
@@ -22,6 +23,17 @@ Exit codes:
   2  bad input, or a file that cannot be read or written
   3  no daemon answered, or it refused this user
   4  the pool is full)"};
+
+inline constexpr Page kRun = {
+    "run", "Run a command with a pool, and put its JVMs' ND4J on it",
+    R"(The command follows --. It uses the host's daemon, or else one that lasts as long
+as it does. Signals, standard streams and the exit code pass through, and a
+report follows on standard error. Exits with 125 if no daemon can be started,
+and with 126 or 127 if the command cannot be executed or is not found.
+
+Examples:
+  shapecache run -- java -jar job.jar
+  shapecache run --memory-limit 64MiB -- ./start-workers.sh)"};
 
 inline constexpr Page kGet = {"get", "Intern a shape or a TAD pack, and print it",
                               R"(Examples:

@@ -31,6 +31,11 @@ LeaseCounters LeaseRegistry::Totals() const {
   return totals;
 }
 
+uint64_t LeaseRegistry::added() const {
+  const std::lock_guard lock(mutex_);
+  return last_id_;
+}
+
 // A client that attaches during a scan needs no care: all its lookups come after the marks. An heir
 // does. If the scan misses an inherited hold, the parent let go after it forked, and so after it
 // took fork.lock. Then the lock is still held after the scan, or the heir has been added since the

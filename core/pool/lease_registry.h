@@ -33,6 +33,9 @@ class LeaseRegistry {
   // Of all clients, past and present.
   [[nodiscard]] LeaseCounters Totals() const;
 
+  // How many leases have ever been added.
+  [[nodiscard]] uint64_t added() const;
+
   // Step S2 of a sweep: everything that any client holds. Returns nothing if that cannot be known,
   // because a forked child may have holds that are in no lease yet.
   [[nodiscard]] std::optional<OffsetSet> Scan() const;

@@ -160,6 +160,8 @@ PoolStats Pool::Stats() const {
       parts_->arena.fixed_bytes() + parts_->index.node_bytes() + usage.heap_bytes;
   stats.memory.limit_bytes = parts_->limit;
   stats.fallbacks = ToStats(workers.fallbacks);
+  stats.attachments = parts_->leases.added();
+  stats.unshared = usage.unshared;
   stats.blocked_sweeps = parts_->sweeper.blocked_sweeps();
   return stats;
 }

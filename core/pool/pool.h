@@ -10,6 +10,7 @@
 #include "core/arena/record.h"
 #include "core/pool/client_info.h"
 #include "core/pool/record_ref.h"
+#include "core/pool/unshared_bytes.h"
 #include "core/shape/key.h"
 #include "shapecache/stats.h"
 
@@ -45,6 +46,8 @@ struct PoolStats : Stats {
   FallbackStats fallbacks;       // Summed over all clients, past and present.
   uint64_t old_arena_bytes = 0;  // Summed over attached clients: an arena counts once for each.
   uint64_t blocked_sweeps = 0;   // Sweeps that freed nothing because a fork was under way.
+  uint64_t attachments = 0;      // Clients that have attached, past and present.
+  UnsharedBytes unshared;
 };
 
 struct ClearResult {

@@ -23,12 +23,19 @@ uint64_t PayloadOf(const Record& record) {
   return record.kind == Kind::kTable ? record.table_offsets().size_bytes() : 0;
 }
 
+uint64_t UnsharedBytesOf(const Record& record) {
+  return record.key().is_tad() ? record.offsets().size_bytes() : 0;
+}
+
 void Count(Store::Usage& usage, const Record& record) {
   CacheStats& cache = CacheOf(usage, record);
   cache.entries += EntriesOf(record);
   cache.bytes += PayloadOf(record);
   cache.peak_entries = std::max(cache.peak_entries, cache.entries);
   cache.peak_bytes = std::max(cache.peak_bytes, cache.bytes);
+  usage.unshared.now += UnsharedBytesOf(record);
+  usage.unshared.total += UnsharedBytesOf(record);
+  usage.unshared.peak = std::max(usage.unshared.peak, usage.unshared.now);
 }
 
 }  // namespace
@@ -49,6 +56,7 @@ void Store::Free(const Record& record, DropCause cause) {
   CacheStats& cache = CacheOf(usage_, record);
   cache.entries -= EntriesOf(record);
   cache.bytes -= PayloadOf(record);
+  usage_.unshared.now -= UnsharedBytesOf(record);
   if (cause == DropCause::kEviction) cache.evictions += EntriesOf(record);
   live_.Erase(offset);
   heap_.Free(offset);
@@ -106,7 +114,8 @@ void Store::Check() const {
           "the heap's blocks are the records");
   Require(found.shapes.entries == usage_.shapes.entries &&
               found.shapes.bytes == usage_.shapes.bytes &&
-              found.tads.entries == usage_.tads.entries && found.tads.bytes == usage_.tads.bytes,
+              found.tads.entries == usage_.tads.entries && found.tads.bytes == usage_.tads.bytes &&
+              found.unshared.now == usage_.unshared.now,
           "entries and bytes are counted exactly");
 }
 

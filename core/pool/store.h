@@ -12,6 +12,7 @@
 #include "core/pool/heap.h"
 #include "core/pool/offset_set.h"
 #include "core/pool/record_ref.h"
+#include "core/pool/unshared_bytes.h"
 #include "shapecache/stats.h"
 
 namespace shapecache::internal {
@@ -26,6 +27,7 @@ class Store {
   struct Usage {
     CacheStats shapes;  // Without hits and misses, as is `tads`.
     CacheStats tads;
+    UnsharedBytes unshared;
     size_t heap_bytes = 0;
   };
 

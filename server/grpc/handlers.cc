@@ -245,6 +245,11 @@ void Handle(Pool& pool, const v1::StatsRequest& /*request*/, v1::StatsResponse& 
   fallbacks.set_timeout(stats.fallbacks.timeout);
   fallbacks.set_exhausted(stats.fallbacks.exhausted);
   fallbacks.set_handles(stats.fallbacks.handles);
+  v1::UnsharedStats& unshared = *response.mutable_unshared();
+  unshared.set_bytes(stats.unshared.now);
+  unshared.set_peak_bytes(stats.unshared.peak);
+  unshared.set_total_bytes(stats.unshared.total);
+  response.set_attachments(stats.attachments);
   response.set_clients(stats.clients);
   response.set_blocked_sweeps(stats.blocked_sweeps);
   response.set_version(SHAPECACHE_VERSION);

@@ -67,4 +67,11 @@ struct ReplayOptions {
 };
 ExitCode Replay(const Common& common, const ReplayOptions& options);
 
+struct RunOptions {
+  std::vector<std::string> command;  // Not empty.
+  std::optional<uint64_t> memory_limit;
+};
+// Returns only if the command could not be started. Otherwise this process ends as the command did.
+ExitCode RunCommand(const Common& common, const RunOptions& options);
+
 }  // namespace shapecache::cli

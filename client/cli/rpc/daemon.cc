@@ -257,6 +257,8 @@ DaemonStats Daemon::Stats() {
       {fallbacks.unavailable(), fallbacks.timeout(), fallbacks.exhausted(), fallbacks.handles()},
       memory.old_arena_bytes(),
       reply.blocked_sweeps(),
+      reply.attachments(),
+      {reply.unshared().bytes(), reply.unshared().peak_bytes(), reply.unshared().total_bytes()},
       reply.version()};
 }
 

@@ -12,6 +12,7 @@
 
 #include "client/cli/rpc/endpoint.h"
 #include "core/pool/client_info.h"
+#include "core/pool/unshared_bytes.h"
 #include "core/text/request.h"
 #include "shapecache/error.h"
 #include "shapecache/shape.h"
@@ -39,6 +40,8 @@ struct DaemonStats : Stats {
   FallbackStats fallbacks;
   uint64_t old_arena_bytes = 0;
   uint64_t blocked_sweeps = 0;
+  uint64_t attachments = 0;
+  internal::UnsharedBytes unshared;
   std::string version;
 };
 

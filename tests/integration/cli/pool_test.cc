@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "tests/integration/cli/cli.h"
+#include "tests/support/harness.h"
 
 namespace shapecache::test {
 namespace {
@@ -38,6 +39,20 @@ TEST(CliStats, AgreesWithTheLibrary) {
   EXPECT_EQ(run.Integer("/memory/limit_bytes"), 8_MiB);
   EXPECT_EQ(run.Integer("/clients"), 1);
   EXPECT_THAT(Cli(daemon, {"stats"}), Prints(ContainsRegex("\nbytes +176 B +1 KiB\n")));
+}
+
+TEST(CliStats, TellsWhatSharedTablesSave) {
+  const TestDaemon daemon(kWithMetrics);
+  for (const DType dtype : {DType::kFloat32, DType::kInt8, DType::kInt64}) {
+    daemon.Connect().GetOrCreateTad(Shape::Dense(dtype, {128, 3}), {1});
+  }
+
+  const CliRun run = Cli(daemon, {"stats", "--json"});
+
+  EXPECT_EQ(run.Json("/unshared"), R"({"bytes":3072,"peak_bytes":3072,"total_bytes":3072})");
+  EXPECT_EQ(run.Integer("/attachments"), 3);
+  EXPECT_EQ(Scrape(daemon).at("shapecache_unshared_bytes"), 3072);
+  EXPECT_THAT(Cli(daemon, {"stats"}), Prints(HasSubstr("1 KiB, against 3 KiB with one for each")));
 }
 
 TEST(CliStats, WatchOutlastsARestart) {

@@ -64,7 +64,7 @@ TEST_F(CliReplay, FourWorkersShareOnePoolOfAllFiveTraces) {
   EXPECT_EQ(run.Integer("/checked_answers"), 4 * (21'582 + 5'908));
   EXPECT_EQ(run.Integer("/fallbacks"), 0);
   EXPECT_EQ(run.Integer("/tads/entries"), 5'908);
-  EXPECT_LE(run.Integer("/tads/bytes"), 62'000'000);
+  EXPECT_LE(run.Integer("/tads/bytes"), 60'000'000);
   EXPECT_GT(run.Real("/hit_ratio"), 0.99);
   EXPECT_GT(run.Integer("/private_bytes"), 4 * 117'000'000);
 }
@@ -73,7 +73,7 @@ TEST_F(CliReplay, OneWorkerNeedsAtMost62MBOfTables) {
   const CliRun run = ReplayAllFive("1");
   EXPECT_EQ(run.status, 0);
   EXPECT_EQ(run.Integer("/tads/entries"), 5'908);
-  EXPECT_LE(run.Integer("/tads/bytes"), 62'000'000);
+  EXPECT_LE(run.Integer("/tads/bytes"), 60'000'000);
 }
 
 TEST_F(CliReplay, CountsOneKeyInManySpellingsOnce) {

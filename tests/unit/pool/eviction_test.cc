@@ -127,7 +127,56 @@ TEST_F(SharedTables, ShorterPackUsesAPrefixUnlessItIsTiny) {
   EXPECT_NE(Table(100, 0), table);
   EXPECT_NE(Table(1001, 0), table);
   EXPECT_NE(Table(1000, 1), table);
-  EXPECT_EQ(pool.Stats().tads.bytes, 8 * (1000 + 100 + 1001 + 1000));
+  EXPECT_EQ(pool.Stats().tads.bytes, 8 * (1000 + 100 + 2000 + 1000));
+}
+
+TEST_F(SharedTables, HeadroomIsLimitedByTheSizeOfThePool) {
+  constexpr int64_t kCount = kOffsetsPerLimit / 4;
+  Table(kCount, 0);
+  const int64_t* grown = Table(kCount + 1, 0);
+
+  EXPECT_EQ(Table(kCount + kOffsetsPerLimit / 20, 0), grown);
+  EXPECT_LE(pool.Stats().tads.bytes, 8 * (2 * kCount + kOffsetsPerLimit / 16));
+}
+
+TEST_F(SharedTables, HeadroomNeverMakesARequestFail) {
+  // A held table, and a longer one of its own family or of another, which gets no headroom.
+  const auto fits = [](int64_t count, int64_t family) {
+    Pool fresh({.memory_limit = kMiB});
+    InProcessWorker holder(fresh);
+    holder.Hold(TadKey(Rows(kOffsetsPerLimit * 2 / 5, 0), {1}, false), 0);
+    try {
+      const Record& pack = holder.Hold(TadKey(Rows(count, family), {1}, false), 1);
+      EXPECT_EQ(pack.offsets().back(), (count - 1) * (2 + family));
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  int fitting = 0;
+  int refused = 0;
+  for (int64_t count = kOffsetsPerLimit * 2 / 5 + 1; count < kOffsetsPerLimit / 2; count += 101) {
+    const bool without_headroom = fits(count, 1);
+    EXPECT_EQ(fits(count, 0), without_headroom) << count;
+    ++(without_headroom ? fitting : refused);
+  }
+  EXPECT_GT(fitting, 0);
+  EXPECT_GT(refused, 0);
+}
+
+TEST_F(SharedTables, UnsharedBytesCountATableForEachPack) {
+  worker.Hold(TadKey(Rows(1000, 0), {1}, false), 0);
+  Table(900, 0);
+  Table(900, 0);
+  EXPECT_EQ(pool.Stats().tads.bytes, 8 * 1000);
+  EXPECT_EQ(pool.Stats().unshared.now, 8 * 1900);
+
+  pool.Clear({});
+  Table(800, 0);
+
+  EXPECT_EQ(pool.Stats().unshared.now, 8 * 1800);
+  EXPECT_EQ(pool.Stats().unshared.peak, 8 * 1900);
+  EXPECT_EQ(pool.Stats().unshared.total, 8 * 2700);
 }
 
 TEST_F(SharedTables, DtypesAndContiguousAxesDoNotMatter) {

@@ -1,0 +1,118 @@
+// run: a command with a pool, and with the ND4J agent in its JVMs.
+#include <cerrno>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <system_error>
+
+#include "client/cli/commands/commands.h"
+#include "client/cli/io/output.h"
+#include "client/cli/run/child.h"
+#include "client/cli/run/temporary_daemon.h"
+#include "client/cli/run/usage_report.h"
+#include "core/os/environment.h"
+#include "core/os/runtime_dir.h"
+
+namespace shapecache::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kAgentName = "libshapecache-nd4j.so";
+
+// Thrown when the command itself cannot be executed.
+struct CannotExecute {
+  int error;
+};
+
+fs::path OwnDirectory() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+
+// The one beside this program, or else the one on PATH.
+std::string DaemonProgram() {
+  const fs::path beside = OwnDirectory() / "shapecached";
+  return fs::exists(beside) ? beside : beside.filename();
+}
+
+// Adds the agent to the options that every JVM reads from its environment.
+void AddAgent(Child::Variables& variables) {
+  const std::string options = internal::Environment("JAVA_TOOL_OPTIONS");
+  if (options.find(kAgentName) != std::string::npos) return;
+  const auto in = [](const char* dir) { return (OwnDirectory() / dir).lexically_normal(); };
+  // An installed tree has the first, and a build tree the second.
+  const fs::path installed = in(SHAPECACHE_LIBDIR_FROM_BINDIR) / kAgentName;
+  const std::string agent = fs::exists(installed) ? installed : in("../lib") / kAgentName;
+  // A JVM refuses to start with an agent that it cannot find.
+  if (!fs::exists(agent)) {
+    return Complain(installed.string() + " is not installed, so JVMs will not use the pool");
+  }
+  if (agent.find_first_of("=\"") != std::string::npos) {
+    return Complain("a JVM cannot load " + agent + ": move it to a path with no = and no \"");
+  }
+  variables["JAVA_TOOL_OPTIONS"] =
+      fmt::format("{}{}\"-agentpath:{}\"", options, options.empty() ? "" : " ", agent);
+}
+
+// The directory of the host's daemon, if this user can reach one.
+std::optional<std::string> FindHostDaemon(const Endpoint& endpoint) try {
+  return fs::absolute(ConnectLocally(endpoint.runtime_dir).runtime_dir);
+} catch (const Error& error) {
+  if (error.code() == ErrorCode::kPermissionDenied) Complain(error.what());
+  return std::nullopt;
+}
+
+// The command matters more than the report, so a daemon that does not answer stops only that.
+std::optional<DaemonStats> TryStats(const Endpoint& endpoint) try {
+  return Daemon(endpoint).Stats();
+} catch (const Error& error) {
+  Complain(fmt::format("there is no report: {}", error.what()));
+  return std::nullopt;
+}
+
+int StartAndWait(Child& child) {
+  if (const int error = child.Start(); error != 0) throw CannotExecute{error};
+  return child.Wait();
+}
+
+// These two return the command's status, as waitpid gives it.
+
+int RunWithoutPool(const RunOptions& options, const Child::Variables& variables) {
+  Child child(options.command, variables);
+  return StartAndWait(child);
+}
+
+int RunWithPool(const RunOptions& options, Child::Variables variables, Endpoint endpoint) {
+  std::optional<TemporaryDaemon> own;
+  if (const std::optional<std::string> dir = FindHostDaemon(endpoint)) {
+    endpoint.runtime_dir = *dir;
+    if (options.memory_limit) Complain("--memory-limit has no effect: the host has a daemon");
+  } else {
+    endpoint.runtime_dir = own.emplace(DaemonProgram(), options.memory_limit).runtime_dir();
+  }
+  variables["SHAPECACHE_RUNTIME_DIR"] = endpoint.runtime_dir;
+  Child child(options.command, variables);  // Before gRPC starts its threads.
+
+  const std::optional<DaemonStats> before = own ? DaemonStats() : TryStats(endpoint);
+  const int status = StartAndWait(child);
+  if (const std::optional<DaemonStats> after = before ? TryStats(endpoint) : std::nullopt) {
+    ReportUsage(*before, *after, own ? PoolOwner::kCommand : PoolOwner::kHost);
+  }
+  return status;
+}
+
+}  // namespace
+
+ExitCode RunCommand(const Common& common, const RunOptions& options) try {
+  Child::Variables variables;
+  AddAgent(variables);
+  EndLike(internal::DaemonDeclined() ? RunWithoutPool(options, variables)
+                                     : RunWithPool(options, variables, common.endpoint));
+} catch (const CannotExecute& failure) {
+  Complain(fmt::format("cannot run {}: {}", options.command.front(),
+                       std::generic_category().message(failure.error)));
+  return failure.error == ENOENT ? ExitCode::kCommandNotFound : ExitCode::kCommandNotExecutable;
+} catch (const std::exception& error) {
+  Complain(error.what());
+  return ExitCode::kCannotPrepareCommand;
+}
+
+}  // namespace shapecache::cli

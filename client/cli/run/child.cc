@@ -1,0 +1,119 @@
+#include "client/cli/run/child.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <utility>
+
+#include "client/cli/io/process_state.h"
+#include "client/cli/run/exec.h"
+
+namespace shapecache::cli {
+namespace {
+
+using internal::ThrowErrno;
+using internal::UniqueFd;
+
+sigset_t AllSignals() {
+  sigset_t all;
+  sigfillset(&all);
+  return all;
+}
+
+// Has a blocked signal take its usual effect on this process.
+void TakeEffect(int signal) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  std::raise(signal);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  pthread_sigmask(SIG_BLOCK, &only, nullptr);
+}
+
+bool IsStop(int signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
+
+// A terminal signals the whole process group, so the command has these already.
+bool CameFromTerminal(const siginfo_t& info) {
+  const int signal = info.si_signo;
+  return info.si_code == SI_KERNEL &&
+         (signal == SIGINT || signal == SIGQUIT || signal == SIGWINCH || IsStop(signal));
+}
+
+[[noreturn]] void BecomeCommand(const std::vector<std::string>& command,
+                                const Child::Variables& variables, const sigset_t& mask,
+                                int gate) noexcept {
+  // If the parent died before this, the gate is closed.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  char go = 0;
+  if (read(gate, &go, 1) != 1) _exit(1);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread.
+  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+  RestoreInheritedState();
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+  Exec(command);
+  const int error = errno;
+  send(gate, &error, sizeof error, MSG_NOSIGNAL);
+  _exit(1);
+}
+
+}  // namespace
+
+Child::Child(const std::vector<std::string>& command, const Variables& variables) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    ThrowErrno("cannot make a socket");
+  }
+  gate_ = UniqueFd(ends[0]);
+  const UniqueFd far_end(ends[1]);
+  const sigset_t all = AllSignals();
+  sigset_t inherited;
+  pthread_sigmask(SIG_BLOCK, &all, &inherited);
+  pid_ = fork();
+  if (pid_ < 0) ThrowErrno("cannot start a process");
+  if (pid_ == 0) {
+    gate_ = {};
+    BecomeCommand(command, variables, inherited, far_end.get());
+  }
+}
+
+int Child::Start() {
+  const UniqueFd gate = std::move(gate_);
+  int error = 0;
+  send(gate.get(), "", 1, MSG_NOSIGNAL);
+  recv(gate.get(), &error, sizeof error, MSG_WAITALL);
+  return error;
+}
+
+int Child::Wait() const {
+  const sigset_t all = AllSignals();
+  for (;;) {
+    // As a container's first process, this one also inherits orphans, which it must reap.
+    int status = 0;
+    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (ended == pid_) return status;
+    }
+    siginfo_t info{};
+    const int signal = sigwaitinfo(&all, &info);
+    if (signal < 0 || signal == SIGCHLD) continue;
+    // What the command sent to its own group or to its parent must not come back to it.
+    if (!CameFromTerminal(info) && info.si_pid != pid_) kill(pid_, signal);
+    if (IsStop(signal)) TakeEffect(signal);
+  }
+}
+
+void EndLike(int status) {
+  if (WIFEXITED(status)) _exit(WEXITSTATUS(status));
+  const int signal = WTERMSIG(status);
+  prctl(PR_SET_DUMPABLE, 0);  // A core file of this process would replace the command's.
+  std::signal(signal, SIG_DFL);
+  TakeEffect(signal);
+  _exit(128 + signal);  // A container's first process cannot be ended by its own signal.
+}
+
+}  // namespace shapecache::cli

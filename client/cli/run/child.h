@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/os/unique_fd.h"
+
+namespace shapecache::cli {
+
+// A command that behaves as if it had been run in this process's place. It has the same standard
+// streams and process group, gets the signals that this process is sent, and dies if this does.
+//
+// Make it while the process has one thread. From then on, signals reach this process only in Wait.
+class Child {
+ public:
+  using Variables = std::map<std::string, std::string>;
+
+  // Forks, but the command does not run until Start. It gets `variables` in its environment.
+  Child(const std::vector<std::string>& command, const Variables& variables);
+
+  // Returns 0 once the command is running, or else the errno of the attempt.
+  [[nodiscard]] int Start();
+  // Relays signals until the command ends. Returns its status, as waitpid gives it.
+  [[nodiscard]] int Wait() const;
+
+ private:
+  internal::UniqueFd gate_;  // A byte to the child starts it. An errno comes back, or the end.
+  pid_t pid_ = -1;
+};
+
+// Ends this process as one with that waitpid status ended: with its exit code, or by its signal.
+[[noreturn]] void EndLike(int status);
+
+}  // namespace shapecache::cli

@@ -1,0 +1,236 @@
+// run: what passes through to the command, and what is left afterwards. tests/nd4j runs JVMs.
+
+#include <pty.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <utmp.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+#include "client/cli/run/exec.h"
+#include "tests/integration/cli/cli.h"
+#include "tests/support/harness.h"
+
+namespace shapecache::test {
+namespace {
+
+namespace fs = std::filesystem;
+using cli::Exec;
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+// The state letter in /proc, or 'X' if the process is gone or only waits to be reaped.
+char StateOf(pid_t pid) {
+  const std::string stat = ReadFile("/proc/" + std::to_string(pid) + "/stat");
+  const char state = stat.empty() ? 'X' : stat[stat.rfind(')') + 2];
+  return state == 'Z' ? 'X' : state;
+}
+
+class CliRunCommand : public testing::Test {
+ protected:
+  CliRunCommand() { fs::create_directory(temporary); }
+
+  void TearDown() override {
+    EXPECT_TRUE(Eventually([&] { return fs::is_empty(temporary); }));
+  }
+
+  // On a host with no daemon.
+  Strings Command(const Strings& arguments) const {
+    return Strings{"/usr/bin/env", "TMPDIR=" + temporary, "SHAPECACHE_RUNTIME_DIR=" + dir.path(),
+                   cli, "run"} +
+           arguments;
+  }
+  CliRun Run(const Strings& arguments, const std::string& input = "") const {
+    return {RunProgram(Command(arguments), {}, input)};
+  }
+
+  // A command that logs its process id, and then each of `signals` that it gets.
+  Strings Listener(const std::string& signals) const {
+    return Command({"--", "bash", "-c",
+                    "for s in " + signals + "; do trap \"echo got $s >>$0\" $s; done; " +
+                        "echo $$ started >>$0; while :; do read -t 0.01 <> <(:); done",
+                    log});
+  }
+  [[nodiscard]] bool Logs(const std::string& text) const {
+    return Eventually([&] { return ReadFile(log).find(text) != std::string::npos; });
+  }
+  [[nodiscard]] pid_t ListenerPid() const { return std::stoi(ReadFile(log)); }
+  [[nodiscard]] pid_t DaemonPid() const {
+    const std::string run = fs::directory_iterator(temporary)->path();
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    getsockopt(ConnectUnix(run + "/grpc.sock").get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return peer.pid;
+  }
+
+  const TempDir dir;
+  const std::string temporary = dir.path() + "/tmp";
+  const std::string log = dir.path() + "/log";
+  const std::string cli = ProgramPath("shapecache");
+};
+
+TEST_F(CliRunCommand, StreamsArgumentsAndTheExitCodePassThrough) {
+  const CliRun run = Run({"--", "sh", "-c", R"(cat; printf '<%s>' "$@"; echo oops >&2; exit 42)",
+                          "sh", "[1, 2]", "", "--", "--help", "stats"},
+                         "input");
+
+  EXPECT_EQ(run.out, "input<[1, 2]><><--><--help><stats>");
+  EXPECT_THAT(run,
+              Fails(42, "oops\nshapecache: no worker attached to a temporary pool of 256 MiB"));
+}
+
+TEST_F(CliRunCommand, CommandInheritsWhatItWouldWithoutIt) {
+  const std::string script = R"(trap '' PIPE HUP CHLD; exec <&- 7</dev/null "$@")";
+  const Strings inspect = {"sh", "-c", "grep -E 'Sig(Blk|Ign)' /proc/$$/status; ls /proc/$$/fd"};
+  const Strings signals = {"grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"};
+
+  for (const Strings& command : {inspect, signals}) {
+    const CliRun direct = InShell(script, command);
+    EXPECT_THAT(direct.out, HasSubstr("SigIgn"));
+    EXPECT_EQ(InShell(script, Command(Strings{"--"} + command)).out, direct.out);
+  }
+}
+
+TEST_F(CliRunCommand, ReportsWhatWasAskedForAndWhatThePoolTook) {
+  const std::string keys = dir.path() + "/keys";
+  std::ofstream(keys) << R"({"words":[2,1024,3,3,1,8192,1,99],"dims":[1]})" << '\n'
+                      << R"({"words":[2,512,3,3,1,8192,1,99],"dims":[1]})" << '\n';
+
+  const CliRun run =
+      Run({"--memory-limit", "8m", "--", "sh", "-c",
+           R"("$0" replay "$1" --workers 1 && "$0" replay "$1" --workers 1)", cli, keys});
+
+  EXPECT_THAT(run, Fails(0, "workers attached to a temporary pool of 8 MiB\n"));
+  EXPECT_THAT(run.err, AllOf(HasSubstr("4 TAD packs; with a table each, the 2 new packs would "
+                                       "take 12 KiB\n"),
+                             HasSubstr("with 8 KiB of tables")));
+}
+
+TEST_F(CliRunCommand, UsesTheHostsDaemonAndCountsFromItsOwnStart) {
+  const TestDaemon daemon;
+  const Client earlier = daemon.Connect();
+  earlier.GetOrCreateTad(NumberedShape(0), {0});
+
+  const CliRun run =
+      Run({"--runtime-dir", daemon.runtime_dir(), "--memory-limit", "1m", "--", cli, "get", "7x7"});
+
+  EXPECT_THAT(run, Fails(0, "no worker attached to the host's pool of 256 MiB"));
+  EXPECT_THAT(run.err, HasSubstr("--memory-limit has no effect"));
+  EXPECT_TRUE(earlier.Exists(Shape::Dense(DType::kFloat32, {7, 7})));
+}
+
+TEST_F(CliRunCommand, StartsNoDaemonWhenNoneIsWanted) {
+  const CliRun run = {RunProgram(Command({"--", "ls", temporary}), {"SHAPECACHE_NO_DAEMON=1"})};
+
+  EXPECT_THAT(run, Prints(""));
+}
+
+TEST_F(CliRunCommand, KeepsTheUsersJavaOptions) {
+  const CliRun run = {
+      RunProgram(Command({"--", "printenv", "JAVA_TOOL_OPTIONS"}), {"JAVA_TOOL_OPTIONS=-Xmx1g"})};
+
+  EXPECT_THAT(run.out, testing::MatchesRegex("-Xmx1g \"-agentpath:/.*/libshapecache-nd4j.so\"\n"));
+}
+
+TEST_F(CliRunCommand, RelaysSignalsAndEndsByTheCommandsOwn) {
+  Process run = Process::Spawn(Listener("INT HUP USR1"), dir.path() + "/output");
+  ASSERT_TRUE(Logs("started"));
+  for (const auto& [signal, name] :
+       {std::pair{SIGINT, "INT"}, {SIGHUP, "HUP"}, {SIGUSR1, "USR1"}}) {
+    run.Signal(signal);
+    EXPECT_TRUE(Logs(std::string("got ") + name));
+  }
+
+  run.Signal(SIGTERM);
+
+  siginfo_t end{};
+  waitid(P_PID, run.pid(), &end, WEXITED | WNOWAIT);
+  EXPECT_EQ(end.si_code, CLD_KILLED);
+  EXPECT_EQ(end.si_status, SIGTERM);
+  EXPECT_TRUE(fs::is_empty(temporary));
+}
+
+TEST_F(CliRunCommand, StopsAndContinuesWithTheCommand) {
+  Process run = Process::Fork([&] {
+    setpgid(0, 0);  // As a shell would. The kernel does not stop a group that has no such parent.
+    Exec(Listener("USR1"));
+    return 1;
+  });
+  ASSERT_TRUE(Logs("started"));
+
+  run.Signal(SIGTSTP);
+  ASSERT_TRUE(
+      Eventually([&] { return StateOf(run.pid()) == 'T' && StateOf(ListenerPid()) == 'T'; }));
+  run.Signal(SIGCONT);
+  run.Signal(SIGUSR1);
+
+  EXPECT_TRUE(Logs("got USR1"));
+}
+
+TEST_F(CliRunCommand, ControlCReachesTheCommandOnceAndSparesTheDaemon) {
+  int terminal = -1;
+  int line = -1;
+  ASSERT_EQ(openpty(&terminal, &line, nullptr, nullptr, nullptr), 0);
+  const internal::UniqueFd keyboard(terminal);
+  const internal::UniqueFd screen(line);
+  Process run = Process::Fork([&] {
+    login_tty(line);
+    Exec(Listener("INT WINCH"));
+    return 1;
+  });
+  ASSERT_TRUE(Logs("started"));
+  const pid_t daemon = DaemonPid();
+
+  // While it is stopped, a relayed signal could not merge with the terminal's own.
+  run.Pause();
+  ASSERT_EQ(write(keyboard.get(), "\x03", 1), 1);
+  ASSERT_TRUE(Logs("got INT"));
+  run.Resume();
+  run.Signal(SIGWINCH);  // Pending signals are taken lowest first, so this is relayed last.
+
+  ASSERT_TRUE(Logs("got WINCH"));
+  EXPECT_THAT(ReadFile(log), testing::EndsWith("started\ngot INT\ngot WINCH\n"));
+  EXPECT_NE(StateOf(daemon), 'X');
+}
+
+TEST_F(CliRunCommand, LeavesNothingBehindWhenItIsKilled) {
+  Process run = Process::Spawn(Listener("TERM"), dir.path() + "/output");
+  ASSERT_TRUE(Logs("started"));
+  const pid_t daemon = DaemonPid();
+
+  run.Signal(SIGKILL);
+
+  EXPECT_TRUE(Eventually([&] { return StateOf(daemon) == 'X' && StateOf(ListenerPid()) == 'X'; }));
+}
+
+TEST_F(CliRunCommand, CommandOutlivesTheDaemon) {
+  Process run = Process::Spawn(Listener("USR1"), dir.path() + "/output");
+  ASSERT_TRUE(Logs("started"));
+
+  kill(DaemonPid(), SIGKILL);
+  run.Signal(SIGUSR1);
+  ASSERT_TRUE(Logs("got USR1"));
+  run.Signal(SIGTERM);
+
+  EXPECT_EQ(run.Wait(), 128 + SIGTERM);
+  EXPECT_THAT(ReadFile(dir.path() + "/output"), HasSubstr("there is no report"));
+}
+
+TEST_F(CliRunCommand, FailuresOfItsOwnNameTheirCause) {
+  EXPECT_THAT(Run({"--", "no-such-program"}), Fails(127, "cannot run no-such-program: No such"));
+  EXPECT_THAT(Run({"--", "no-such-program"}).err, Not(HasSubstr("worker")));
+  EXPECT_THAT(Run({"--", dir.path()}), Fails(126, "Permission denied"));
+  EXPECT_THAT(Run({"--memory-limit", "1", "--", "true"}), Fails(125, "256"));
+  EXPECT_THAT(Run({"--memory-limit", "lots", "--", "true"}),
+              Fails(2, "--memory-limit: cannot read"));
+  EXPECT_THAT(Run({"java", "-jar", "job.jar"}), Fails(2, "the command comes after --"));
+  EXPECT_THAT(Run({"--"}), Fails(2, "the command comes after --"));
+  EXPECT_THAT(Run({"--target", "localhost:1", "--", "true"}), Fails(2, "run has no --target"));
+}
+
+}  // namespace
+}  // namespace shapecache::test

@@ -7,6 +7,8 @@ project(shapecache
 # As a subproject only the client library is built, which needs neither gRPC nor Boost.
 option(SHAPECACHE_BUILD_PROGRAMS "Build shapecached and the CLI" ${PROJECT_IS_TOP_LEVEL})
 option(SHAPECACHE_BUILD_PYTHON "Build the Python extension module" OFF)
+set(SHAPECACHE_BUILD_ND4J AUTO CACHE STRING
+  "Build the ND4J agent with the programs: ON, OFF, or AUTO for wherever there is a JDK")
 option(SHAPECACHE_WERROR "Treat warnings as errors" OFF)
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests, benchmarks and examples" ${SHAPECACHE_BUILD_PROGRAMS})
@@ -31,6 +33,9 @@ if(SHAPECACHE_BUILD_PROGRAMS)
   add_subdirectory(proto)
   add_subdirectory(server)
   add_subdirectory(client/cli)
+  if(SHAPECACHE_BUILD_ND4J)
+    add_subdirectory(client/nd4j)
+  endif()
   if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
     enable_testing()
     add_subdirectory(client/examples)

@@ -1,4 +1,5 @@
-# The daemon, the CLI, the client library and the example worker. See docs/deployment.md.
+# The daemon, the CLI, the client library, the ND4J agent and the example worker.
+# See docs/deployment.md.
 ARG BASE_IMAGE=debian:bookworm-slim
 
 FROM ${BASE_IMAGE} AS toolchain
@@ -24,7 +25,8 @@ FROM ${BASE_IMAGE} AS runtime
 RUN groupadd --gid 17420 shapecache \
  && useradd --uid 17420 --gid 17420 --no-create-home --shell /usr/sbin/nologin shapecache \
  && install -d -o shapecache -g shapecache -m 0755 /run/shapecache
-COPY --from=build /src/dist/shapecache_*.deb /src/dist/libshapecache0_*.deb /packages/
+COPY --from=build /src/dist/shapecache_*.deb /src/dist/libshapecache0_*.deb \
+     /src/dist/libshapecache-nd4j_*.deb /packages/
 RUN apt-get update \
  && apt-get install -y --no-install-recommends /packages/*.deb \
  && rm -rf /packages /var/lib/apt/lists/*

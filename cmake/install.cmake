@@ -10,7 +10,7 @@ include(CMakePackageConfigHelpers)
 set(generated ${PROJECT_BINARY_DIR}/install)
 set(cmake_dir ${CMAKE_INSTALL_LIBDIR}/cmake/shapecache)
 
-# Three components, each one Debian package: library, development and programs.
+# Four components, each one Debian package: library, development, agent and programs.
 install(TARGETS shapecache_client shapecache_client_static
   EXPORT shapecache-targets
   LIBRARY COMPONENT library NAMELINK_COMPONENT development
@@ -29,6 +29,10 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
 configure_file(cmake/shapecache.pc.in ${generated}/shapecache.pc @ONLY)
 install(FILES ${generated}/shapecache.pc
   DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
+
+if(TARGET shapecache_nd4j)
+  install(TARGETS shapecache_nd4j LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT agent)
+endif()
 
 if(SHAPECACHE_BUILD_PROGRAMS)
   install(TARGETS shapecached shapecache_cli COMPONENT programs)

@@ -1,4 +1,4 @@
-# What CPack makes of the install rules: three Debian packages and a tarball.
+# What CPack makes of the install rules: four Debian packages and a tarball.
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The shapecache maintainers")
@@ -30,6 +30,12 @@ shapecache_describe_package(development libshapecache-dev libdevel
   "Headers, the static library, and files for CMake and pkg-config.")
 shapecache_describe_package(programs shapecache misc
   "The daemon, its systemd unit and the command-line tool.")
+if(TARGET shapecache_nd4j)
+  list(APPEND CPACK_COMPONENTS_ALL agent)
+  shapecache_describe_package(agent libshapecache-nd4j java
+    "A JVM agent that bounds and shares ND4J's TAD packs.")
+  set(CPACK_DEBIAN_PROGRAMS_PACKAGE_RECOMMENDS libshapecache-nd4j)
+endif()
 
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "${library} (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_DEPENDS passwd)

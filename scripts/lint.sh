@@ -17,8 +17,10 @@ lint_python() { ruff check && ruff format --check && mypy; }
 
 lint_proto() { buf lint proto; }
 
-# The build passes -Xlint:all -Werror to javac.
-lint_java() { maven --quiet test-compile; }
+# Both builds pass -Xlint:all -Werror to javac.
+lint_java() {
+  maven --quiet test-compile && mvn --batch-mode --quiet --file tests/nd4j/pom.xml compile
+}
 
 # tidy BUILD_DIR PATHSPEC...
 tidy() {

@@ -23,3 +23,11 @@ target_link_libraries(shapecache_bench PRIVATE
   shapecache_test_support shapecache_text shapecache_proto
   absl::flat_hash_map TBB::tbb PkgConfig::HIREDIS benchmark::benchmark_main ${CMAKE_DL_LIBS})
 add_custom_target(bench DEPENDS shapecache_bench shapecache_cli)
+
+if(TARGET shapecache_nd4j)
+  add_executable(shapecache_agent_bench EXCLUDE_FROM_ALL
+    agent_hit_bench.cc ${PROJECT_SOURCE_DIR}/client/nd4j/lending.cc)
+  target_link_libraries(shapecache_agent_bench PRIVATE
+    shapecache_nd4j_hooks shapecache_text benchmark::benchmark)
+  add_dependencies(bench shapecache_agent_bench)
+endif()

@@ -1,13 +1,15 @@
 """Runs the benchmark programs, and gathers their samples under names like "traces/absl"."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
@@ -20,33 +22,39 @@ def output_of(*command: object) -> str:
     return subprocess.check_output([str(word) for word in command], text=True)
 
 
+class Daemon(NamedTuple):
+    directory: str
+    pid: int
+
+
 @contextmanager
-def daemon(programs: Path) -> Iterator[str]:
-    """Yields the runtime directory of a fresh daemon."""
+def daemon(programs: Path, *options: str) -> Iterator[Daemon]:
     with tempfile.TemporaryDirectory(prefix="shapecache-") as directory:
         where = f"--runtime-dir={directory}"
-        command = [str(programs / "shapecached"), where, "--metrics-listen=off"]
+        command = [str(programs / "shapecached"), where, "--metrics-listen=off", *options]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
             try:
                 output_of(programs / "shapecache", "health", where, "--wait=30")
-                yield directory
+                yield Daemon(directory, process.pid)
             finally:
                 process.terminate()
 
 
-def native(programs: Path, pattern: str, repetitions: int) -> Samples:
+def native(
+    command: Sequence[str | Path], repetitions: int, variables: Mapping[str, str] | None = None
+) -> Samples:
     """Repetitions are shuffled, so that a drift in the machine's speed falls on all alike."""
     with tempfile.NamedTemporaryFile() as results:
         subprocess.run(
             [
-                programs / "shapecache_bench",
-                f"--benchmark_filter={pattern}",
+                *command,
                 f"--benchmark_repetitions={repetitions}",
                 "--benchmark_enable_random_interleaving",
                 "--benchmark_min_time=0.1",
                 "--benchmark_display_aggregates_only",
                 f"--benchmark_out={results.name}",
             ],
+            env={**os.environ, **(variables or {})},
             stdout=sys.stderr,
             check=True,
         )
@@ -66,7 +74,7 @@ def native(programs: Path, pattern: str, repetitions: int) -> Samples:
 
 
 def python(programs: Path, repetitions: int) -> Samples:
-    with daemon(programs) as directory:
+    with daemon(programs) as (directory, _):
         script = HERE / "python_hit.py"
         results = json.loads(
             output_of(sys.executable, script, directory, "--repetitions", repetitions)
@@ -76,7 +84,7 @@ def python(programs: Path, repetitions: int) -> Samples:
 
 def footprint(programs: Path, workers: int) -> Samples:
     traces = sorted((HERE.parent / "data/traces").glob("*.keys.jsonl.gz"))
-    with daemon(programs) as directory:
+    with daemon(programs) as (directory, _):
         options = (
             f"--runtime-dir={directory}",
             f"--workers={workers}",

@@ -7,7 +7,8 @@ from statistics import median, quantiles
 
 import chart
 import measure
-from rows import SCAN_LIMITS_MIB, TARGETS, UNFLATTERING, Row
+import nd4j
+from rows import ND4J, SCAN_LIMITS_MIB, TARGETS, UNFLATTERING, Row
 
 MIB = 1 << 20
 UNITS = {"ns": ((1e6, "ms"), (1e3, "µs"), (1, "ns")), "B": ((MIB, "MiB"), (1, "B"))}
@@ -52,8 +53,10 @@ def comparisons(samples: measure.Samples, rows: list[Row]) -> list[list[str]]:
             show(values(samples, row.ours), row.unit),
             row.peer_name,
             show(values(samples, row.peer), row.unit),
-            f"{ratio:.2f}",
-            "none" if row.most is None else f"{row.most:.2f}, {verdict(ratio <= row.most)}",
+            f"{ratio:.{row.digits}f}",
+            "none"
+            if row.most is None
+            else f"{row.most:.{row.digits}f}, {verdict(ratio <= row.most)}",
         ]
         for row in rows
         if (ratio := ratio_of(samples, row)) is not None
@@ -87,20 +90,28 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="also write the ratios to this SVG file")
     arguments = parser.parse_args()
 
-    samples = measure.native(arguments.programs, arguments.filter, arguments.repetitions)
+    command = [arguments.programs / "shapecache_bench", f"--benchmark_filter={arguments.filter}"]
+    samples = measure.native(command, arguments.repetitions)
     if re.search(arguments.filter, "python"):
         samples |= measure.python(arguments.programs, arguments.repetitions)
     if re.search(arguments.filter, "pss"):
         for workers in (1, 16):
             samples |= measure.footprint(arguments.programs, workers)
+    if re.search(arguments.filter, "nd4j/hit"):
+        samples |= nd4j.hits(arguments.programs, arguments.repetitions)
+    if re.search(arguments.filter, "nd4j/memory"):
+        samples |= nd4j.memory(arguments.programs)
+    if re.search(arguments.filter, "nd4j/cpu"):
+        samples |= nd4j.cpu(arguments.programs, arguments.repetitions)
 
     header = "Path | shapecache | Beside | Peer | Ratio | Target"
+    print_table(header, comparisons(samples, ND4J))
     print_table(header, comparisons(samples, TARGETS))
     print_table(header, comparisons(samples, UNFLATTERING))
     print_table("Limit | Clients | Hot hit ratio | Target | Peak RSS | Target", scans(samples))
     for least in values(samples, "pss/16 break_even_workers"):
         print(f"\nThe fewest workers for which the daemon saves memory on the traces: {least:.0f}")
-    if absent := sorted({row.path for row in TARGETS if ratio_of(samples, row) is None}):
+    if absent := sorted({row.path for row in ND4J + TARGETS if ratio_of(samples, row) is None}):
         print(f"\nNot measured, or not beside every peer: {'; '.join(absent)}.")
 
     if arguments.chart:

@@ -13,6 +13,7 @@ class Row:
     peer: str
     most: float | None = None  # The target for ours / peer.
     unit: str = "ns"
+    digits: int = 2  # Of the ratio and its target.
 
 
 def versus(path: str, workload: str, peer: str, most: float | None, suffix: str = "") -> Row:
@@ -24,6 +25,39 @@ def versus(path: str, workload: str, peer: str, most: float | None, suffix: str 
 AXES = {1: "1 outer axis", 2: "2 outer axes", 3: "3 outer axes", 4: "4 outer axes"}
 TWO = "/threads:2"
 GRPC = "grpc/shapecache"
+
+WAYS = {"pool": "on a pool", "private": "with no daemon"}
+
+ND4J = [
+    *(
+        Row(
+            f"PSS of three knn JVMs, {WAYS[way]}",
+            f"nd4j/memory {way}",
+            "stock ND4J",
+            "nd4j/memory stock",
+            most,
+            "B",
+            digits=3,
+        )
+        for way, most in (("pool", 1 / 8), ("private", 1 / 7))
+    ),
+    *(
+        Row(
+            f"CPU per step of {job}",
+            f"nd4j/cpu/{job} pool",
+            "stock ND4J",
+            f"nd4j/cpu/{job} stock",
+            1.03,
+            digits=3,
+        )
+        for job in ("lstm", "cnn")
+    ),
+    *(
+        versus(f"TAD hit of {job}, {text}", f"nd4j/hit/{job}/{way}", "libnd4j", 0.6)
+        for job in ("lstm", "score")
+        for way, text in WAYS.items()
+    ),
+]
 
 TARGETS = [
     versus("Shape hit, traces", "traces", "absl", 1.1),

@@ -11,7 +11,7 @@ consumer=$sandbox/consumer
 
 install_and_move() {
   local component
-  for component in library development programs; do
+  for component in library development agent programs; do
     cmake --install build/release --component $component --prefix "$sandbox/installed" || return
   done
   mv "$sandbox/installed" "$prefix"
@@ -19,6 +19,9 @@ install_and_move() {
 
 # shares PROGRAM: it uses the pool, and loads neither gRPC, protobuf nor Boost.
 shares() { gives "128 rows, shared" "$1" && ! ldd "$1" | grep -E 'grpc|protobuf|boost'; }
+
+# A JVM does not start if it cannot load an agent.
+runs_java_with() { shapecache run -- java -version 2>&1 | grep -F -- "-agentpath:$1"; }
 
 # builds_with_cmake NAME OPTION...
 builds_with_cmake() {
@@ -40,6 +43,7 @@ cp -r tests/deploy/consumer "$consumer"
 check "the project installs" install_and_move
 start_daemon "$prefix/bin"
 check "the programs run from a moved prefix" shapecache health
+check "run gives a JVM the installed agent" runs_java_with "$prefix/lib/libshapecache-nd4j.so"
 check "find_package" builds_with_cmake found -DCMAKE_PREFIX_PATH="$prefix"
 check "pkg-config" builds_with_pkg_config
 check "FetchContent" builds_with_cmake fetched -DSHAPECACHE_GIT_URL="file://$PWD"

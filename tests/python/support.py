@@ -1,5 +1,6 @@
 """A real daemon, and other things that several test files need."""
 
+import json
 import os
 import signal
 import subprocess
@@ -30,13 +31,14 @@ def run(*command, **options):
 
 
 class Daemon:
-    def __init__(self, runtime_dir):
+    def __init__(self, runtime_dir, limit="16MiB"):
+        self.limit = limit
         self.runtime_dir = runtime_dir
         self.environment = {**os.environ, "SHAPECACHE_RUNTIME_DIR": str(runtime_dir)}
         self.start()
 
     def start(self):
-        command = [BIN_DIR / "shapecached", "--metrics-listen", "off", "--memory-limit", "16MiB"]
+        command = [BIN_DIR / "shapecached", "--metrics-listen", "off", "--memory-limit", self.limit]
         self.process = subprocess.Popen(command, env=self.environment)
         eventually(self._answers)
 
@@ -64,6 +66,9 @@ class Daemon:
 
     def cli(self, *arguments):
         return run(BIN_DIR / "shapecache", *arguments, env=self.environment)
+
+    def stats(self):
+        return json.loads(self.cli("stats", "--json"))
 
     def python(self, code, interpreter=sys.executable):
         """Runs code as a worker of this daemon, outside the checkout."""

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory_resource>
+#include <mutex>
+#include <span>
+
+#include "client/nd4j/libnd4j.h"
+#include "client/nd4j/tad_request.h"
+#include "shapecache/client.h"
+
+namespace shapecache::nd4j {
+
+// Where packs come from.
+struct PackSource {
+  Libnd4j library;
+  Client client;
+};
+
+// Packs that libnd4j may use for as long as this object lives. It has each once, however often it
+// is asked for, and the first few need no allocation.
+//
+// Not thread-safe.
+class PackSet {
+ public:
+  PackSet() noexcept : memory_(buffer_.data(), buffer_.size()), packs_(&memory_) {}
+
+  // Throws if the pool refuses the request, or memory runs out.
+  const PackParts& GetOrCreate(const TadRequest& request, const PackSource& source);
+
+ private:
+  class Pack {
+   public:
+    // `handle` is empty for the whole array. The request's words must outlive this.
+    Pack(const TadRequest& request, TadRef handle, const Libnd4j& library) noexcept;
+    Pack(const Pack&) = delete;
+    Pack& operator=(const Pack&) = delete;
+    ~Pack();
+
+    [[nodiscard]] const PackParts& parts() const noexcept { return parts_; }
+
+   private:
+    const TadRef handle_;
+    const std::span<const int64_t> words_;
+    const std::span<const int64_t> offsets_;
+    PackParts parts_;
+  };
+
+  std::array<std::byte, 2048> buffer_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::map<TadRequest, Pack> packs_;  // The keys' words are in `memory_`.
+};
+
+// A PackSet for several threads.
+class LockedPackSet {
+ public:
+  const PackParts& GetOrCreate(const TadRequest& request, const PackSource& source) {
+    const std::lock_guard lock(mutex_);
+    return packs_.GetOrCreate(request, source);
+  }
+
+ private:
+  std::mutex mutex_;
+  PackSet packs_;
+};
+
+}  // namespace shapecache::nd4j

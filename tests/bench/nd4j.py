@@ -1,0 +1,112 @@
+"""Measures the ND4J agent beside a stock ND4J. The jobs are those of tests/nd4j/jobs."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jvm
+import measure
+
+TRACES = measure.HERE.parent / "data/nd4j-traces"
+POOL = "--memory-limit=64MiB"
+KNN_JVMS, KNN_STEPS = 3, 2000
+# Steps in a turn, for about a tenth of a second each. The first turns let the compiler settle.
+TURN_STEPS = {"lstm": 2, "cnn": 5}
+WARM_UP_TURNS, TIMED_TURNS = 50, 100
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One way to run a JVM."""
+
+    options: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    daemon_pid: int | None = None
+
+    def start(self, job: str, steps: int, every: int) -> jvm.Jvm:
+        options = (*self.options, "-Dpaced=true", f"-Devery={every}")
+        return jvm.Jvm(f"{job}:{steps}", options=options, variables=self.variables)
+
+
+@contextmanager
+def setups(programs: Path) -> Iterator[dict[str, Setup]]:
+    agent = (jvm.agent(programs),)
+    with measure.daemon(programs, POOL) as daemon:
+        yield {
+            "stock": Setup(),
+            "pool": Setup(agent, {"SHAPECACHE_RUNTIME_DIR": daemon.directory}, daemon.pid),
+            "private": Setup(agent, {"SHAPECACHE_NO_DAEMON": "1"}),
+        }
+
+
+def next_progress(running: jvm.Jvm, reports: Iterator[jvm.Progress]) -> jvm.Progress:
+    progress = next(reports, None)
+    if progress is None or "shapecache:" in running.output:
+        raise RuntimeError(f"a JVM ended early, or the agent warned:\n{running.output}")
+    return progress
+
+
+def total_pss(setup: Setup) -> int:
+    """Of several JVMs that stand at their last step, and of their daemon."""
+    with ExitStack() as stack:
+        jvms = [
+            stack.enter_context(setup.start("knn", KNN_STEPS, KNN_STEPS)) for _ in range(KNN_JVMS)
+        ]
+        for running in jvms:
+            next_progress(running, running.progress())
+        pids = [*(running.process.pid for running in jvms), setup.daemon_pid]
+        return sum(jvm.pss(pid) for pid in pids if pid is not None)
+
+
+def memory(programs: Path) -> measure.Samples:
+    with setups(programs) as ways:
+        return {"nd4j/memory": {name: [total_pss(setup)] for name, setup in ways.items()}}
+
+
+def cpu_per_step(job: str, ways: Mapping[str, Setup]) -> dict[str, float]:
+    """The JVMs take turns at the same steps, so that the machine's drift falls on all alike."""
+    turn = TURN_STEPS[job]
+    turns = WARM_UP_TURNS + TIMED_TURNS
+    used: dict[str, list[int]] = {name: [] for name in ways}
+    with ExitStack() as stack:
+        jvms = {
+            name: stack.enter_context(setup.start(job, turns * turn, turn))
+            for name, setup in ways.items()
+        }
+        reports = {name: running.progress() for name, running in jvms.items()}
+        for _ in range(turns):
+            for name, setup in ways.items():
+                own = next_progress(jvms[name], reports[name]).cpu_ns
+                used[name].append(own + (jvm.cpu_ns(setup.daemon_pid) if setup.daemon_pid else 0))
+    return {
+        name: (totals[-1] - totals[WARM_UP_TURNS - 1]) / (TIMED_TURNS * turn)
+        for name, totals in used.items()
+    }
+
+
+def cpu(programs: Path, repetitions: int) -> measure.Samples:
+    samples: measure.Samples = {}
+    for job in TURN_STEPS:
+        fields = samples[f"nd4j/cpu/{job}"] = {}
+        for _ in range(repetitions):
+            with setups(programs) as ways:
+                pair = {name: ways[name] for name in ("stock", "pool")}
+                for name, nanoseconds in cpu_per_step(job, pair).items():
+                    fields.setdefault(name, []).append(nanoseconds)
+    return samples
+
+
+def hits(programs: Path, repetitions: int) -> measure.Samples:
+    """Each trace gets a process of its own, in which libnd4j's cache holds nothing else."""
+    samples: measure.Samples = {}
+    if "LIBND4J_DIR" not in os.environ:
+        return samples
+    with setups(programs) as ways:
+        for job in ("lstm", "score"):
+            command = [programs / "shapecache_agent_bench", TRACES / f"dl4j_{job}.keys.jsonl.gz"]
+            for way in ("pool", "private"):
+                found = measure.native(command, repetitions, ways[way].variables)
+                samples |= {f"nd4j/hit/{job}/{way}/{name}": found[name] for name in found}
+    return samples

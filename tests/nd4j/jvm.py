@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ CLASSES = ROOT / "build/nd4j/classes"
 VERSION = os.environ.get("ND4J_VERSION", "1.0.0-M2.1")
 PLATFORM = "linux-arm64" if platform.machine() == "aarch64" else "linux-x86_64"
 JAVA = Path(os.environ["JAVA_HOME"], "bin/java") if "JAVA_HOME" in os.environ else "java"
+HUNG_SECONDS = 900  # A JVM that is still running after this long is killed.
 
 
 def maven(*arguments: str) -> None:
@@ -97,11 +99,14 @@ class Jvm:
             text=True,
             errors="replace",
         )
+        self._watchdog = threading.Timer(HUNG_SECONDS, self.process.kill)
+        self._watchdog.start()
 
     def __enter__(self) -> "Jvm":
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._watchdog.cancel()
         self.process.kill()
         self.process.__exit__(None, None, None)
         self._directory.cleanup()

@@ -13,6 +13,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.exception.ND4JIllegalStateException;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** Less usual things that programs do with ND4J. The first argument names one. */
@@ -20,6 +21,7 @@ public final class Habits {
   private Habits() {}
 
   public static void main(String[] arguments) throws Exception {
+    Main.haltOnAnyException();
     switch (arguments[0]) {
       case "store":
         readLater(rowOffsets());
@@ -80,7 +82,7 @@ public final class Habits {
       List<INDArray> unequal = List.of(Nd4j.ones(4, 3), Nd4j.ones(5, 3));
       try {
         Nd4j.shuffle(unequal, new Random(1), 1);
-      } catch (IllegalStateException refusedAfterTwoPacks) {
+      } catch (ND4JIllegalStateException refusedAfterTwoPacks) {
         System.out.println("refused");
       }
     };

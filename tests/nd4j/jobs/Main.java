@@ -28,10 +28,7 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] jobs) throws InterruptedException {
-    Thread.setDefaultUncaughtExceptionHandler((thread, error) -> {
-      error.printStackTrace();
-      Runtime.getRuntime().halt(1);
-    });
+    haltOnAnyException();
     Nd4j.scalar(0); // ND4J's classes can deadlock if several threads initialise them.
     List<Thread> threads = new ArrayList<>();
     for (int i = 0; i < Integer.getInteger("threads", 1); i++) {
@@ -41,6 +38,13 @@ public final class Main {
     for (Thread thread : threads) {
       thread.join();
     }
+  }
+
+  static void haltOnAnyException() {
+    Thread.setDefaultUncaughtExceptionHandler((thread, error) -> {
+      error.printStackTrace();
+      Runtime.getRuntime().halt(1);
+    });
   }
 
   private static void run(String nameAndSteps) {

@@ -8,13 +8,16 @@ WORKDIR /home/user
 # The packages run a daemon and a replay as an ordinary user, with no flag.
 FROM bare AS programs
 COPY dist /dist
-RUN apt-get install -y --no-install-recommends /dist/shapecache_*.deb && id shapecache
+RUN apt-get install -y --no-install-recommends /dist/shapecache_*.deb \
+      /dist/libshapecache-nd4j_*.deb \
+ && id shapecache
 COPY shapecache/tests/data/traces/bert_base.* ./
 USER user
 RUN set -e; shapecached --metrics-listen off & \
     shapecache health --wait 60; \
     shapecache replay bert_base.keys.jsonl.gz --workers 4; \
     shapecache stats --json | grep '"entries":551'; \
+    shapecache run -- printenv JAVA_TOOL_OPTIONS | grep libshapecache-nd4j.so; \
     kill $!; wait $!
 
 # A worker builds against the packages, and from git, where there is neither gRPC nor Boost.

@@ -56,6 +56,8 @@ def test_a_job_that_kills_a_stock_nd4j_runs_in_level_memory(job):
         assert stock.finish() != 0
         assert "OutOfMemoryError: Physical memory usage is too high" in stock.output
 
+    # Java's heap is bounded, but takes thousands of steps to touch all its pages by itself.
+    options += ["-Xms256m", "-XX:+AlwaysPreTouch"]
     launcher = [BIN_DIR / "shapecache", "run", "--memory-limit=64MiB", "--"]
     variables = {"SHAPECACHE_RUNTIME_DIR": "/nonexistent"}
     with Jvm(job, options=options, launcher=launcher, variables=variables) as jvm:

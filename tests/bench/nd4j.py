@@ -12,9 +12,10 @@ import measure
 TRACES = measure.HERE.parent / "data/nd4j-traces"
 POOL = "--memory-limit=64MiB"
 KNN_JVMS, KNN_STEPS = 3, 2000
-# Steps in a turn, for about a tenth of a second each. The first turns let the compiler settle.
-TURN_STEPS = {"lstm": 2, "cnn": 5}
-WARM_UP_TURNS, TIMED_TURNS = 50, 100
+# The first steps let Java's compiler settle.
+WARM_UP_STEPS, TIMED_STEPS = 50, 100
+# Idle OpenMP threads spin, which would add the same time to both sides and so hide the agent's.
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,9 @@ class Setup:
     variables: Mapping[str, str] = field(default_factory=dict)
     daemon_pid: int | None = None
 
-    def start(self, job: str, steps: int, every: int) -> jvm.Jvm:
+    def start(self, job: str, steps: int, every: int, **variables: str) -> jvm.Jvm:
         options = (*self.options, "-Dpaced=true", f"-Devery={every}")
-        return jvm.Jvm(f"{job}:{steps}", options=options, variables=self.variables)
+        return jvm.Jvm(f"{job}:{steps}", options=options, variables={**self.variables, **variables})
 
 
 @contextmanager
@@ -66,29 +67,25 @@ def memory(programs: Path) -> measure.Samples:
 
 
 def cpu_per_step(job: str, ways: Mapping[str, Setup]) -> dict[str, float]:
-    """The JVMs take turns at the same steps, so that the machine's drift falls on all alike."""
-    turn = TURN_STEPS[job]
-    turns = WARM_UP_TURNS + TIMED_TURNS
+    """The JVMs take turns at each step, so that the machine's drift falls on all alike."""
+    steps = WARM_UP_STEPS + TIMED_STEPS
     used: dict[str, list[int]] = {name: [] for name in ways}
     with ExitStack() as stack:
         jvms = {
-            name: stack.enter_context(setup.start(job, turns * turn, turn))
+            name: stack.enter_context(setup.start(job, steps, 1, **ONE_THREAD))
             for name, setup in ways.items()
         }
         reports = {name: running.progress() for name, running in jvms.items()}
-        for _ in range(turns):
+        for _ in range(steps):
             for name, setup in ways.items():
                 own = next_progress(jvms[name], reports[name]).cpu_ns
                 used[name].append(own + (jvm.cpu_ns(setup.daemon_pid) if setup.daemon_pid else 0))
-    return {
-        name: (totals[-1] - totals[WARM_UP_TURNS - 1]) / (TIMED_TURNS * turn)
-        for name, totals in used.items()
-    }
+    return {name: (ns[-1] - ns[WARM_UP_STEPS - 1]) / TIMED_STEPS for name, ns in used.items()}
 
 
 def cpu(programs: Path, repetitions: int) -> measure.Samples:
     samples: measure.Samples = {}
-    for job in TURN_STEPS:
+    for job in ("lstm", "cnn"):
         fields = samples[f"nd4j/cpu/{job}"] = {}
         for _ in range(repetitions):
             with setups(programs) as ways:

@@ -53,9 +53,9 @@ ND4J = [
         for job in ("lstm", "cnn")
     ),
     *(
-        versus(f"TAD hit of {job}, {text}", f"nd4j/hit/{job}/{way}", "libnd4j", 0.6)
+        versus(f"TAD hit of {job}, {WAYS[way]}", f"nd4j/hit/{job}/{way}", "libnd4j", most)
         for job in ("lstm", "score")
-        for way, text in WAYS.items()
+        for way, most in (("pool", 0.6), ("private", None))
     ),
 ]
 

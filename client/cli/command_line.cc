@@ -94,6 +94,10 @@ class Formatter : public CLI::Formatter {
   std::string make_option_opts(const CLI::Option* option) const override {
     return option->get_type_size() == 0 ? "" : " " + option->get_type_name();
   }
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    if (app->get_name() != help::kRun.name) return CLI::Formatter::make_usage(app, name);
+    return "Usage: " + name + " [OPTIONS] -- COMMAND...\n";
+  }
 };
 
 // The whole grammar. Options write into the members, and only then does the command run.
@@ -112,6 +116,11 @@ class CommandLine {
     // Last, so that each command's help begins with its own options.
     AddCommonOptions(app_);
     for (const auto& [command, run] : commands_) AddCommonOptions(*command);
+    // `run` refuses these with a reason, so it knows them, but its help does not offer them.
+    for (const char* name :
+         {"--json", "--target", "--tls-ca", "--tls-cert", "--tls-key", "--tls-server-name"}) {
+      app_.get_subcommand(help::kRun.name)->get_option(name)->group("");
+    }
   }
 
   ExitCode Run(int argc, const char* const* argv) {

@@ -26,10 +26,10 @@ Exit codes:
 
 inline constexpr Page kRun = {
     "run", "Run a command with a pool, and put its JVMs' ND4J on it",
-    R"(The command follows --. It uses the host's daemon, or else one that lasts as long
-as it does. Signals, standard streams and the exit code pass through, and a
-report follows on standard error. Exits with 125 if no daemon can be started,
-and with 126 or 127 if the command cannot be executed or is not found.
+    R"(The command uses the host's daemon, or else one that lasts as long as it does.
+Signals, standard streams and the exit code pass through, and a report follows
+on standard error. Exits with 125 if no daemon can be started, and with 126 or
+127 if the command cannot be executed or is not found.
 
 Examples:
   shapecache run -- java -jar job.jar

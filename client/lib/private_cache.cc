@@ -5,6 +5,8 @@
 #include <new>
 
 #include "client/lib/private_copy.h"
+#include "client/lib/warn.h"
+#include "core/text/byte_size.h"
 
 namespace shapecache::internal {
 namespace {
@@ -68,7 +70,13 @@ Held PrivateCache::GetOrCreateTable(TableFamily& family, ProcessLock& lock) {
   const int64_t count = family.CountToBuild(find, large_.budget / kHeadroomShare);
   const size_t size = family.SizeFor(count);
   const bool will_be_kept = size + kMaxPackCost <= ShelfForTable(size).budget;
+  const bool thrashing = rebuilds_.Built(KeyHash()(family.KeyFor(count)) + count, size);
   const Unlocked unlocked(lock);
+  if (thrashing) {
+    Warn(Concat("the same private tables, such as one of ", text::FormatByteSize(size),
+                ", are being built over and over, which is slow: raise SHAPECACHE_PRIVATE_LIMIT (",
+                text::FormatByteSize(small_.budget + large_.budget), ") so that all fit together"));
+  }
   try {
     if (count > family.needed() && will_be_kept) return MakePrivateTable(family, count);
   } catch (const std::bad_alloc&) {

@@ -6,6 +6,7 @@
 
 #include "client/lib/hold.h"
 #include "client/lib/process_lock.h"
+#include "client/lib/rebuild_detector.h"
 #include "core/arena/table_family.h"
 #include "core/shape/key.h"
 
@@ -62,6 +63,7 @@ class PrivateCache {
   Shelf large_;
   Map<std::list<Held>::iterator> copies_;
   Map<const Record*> tables_;
+  RebuildDetector rebuilds_;
 };
 
 }  // namespace shapecache::internal

@@ -59,21 +59,25 @@ std::vector<OperationMethod> OperationsOf(std::string_view class_name) {
 }
 
 void JNICALL OnClassFile(jvmtiEnv* jvmti, JNIEnv* /*env*/, jclass /*redefined*/, jobject /*loader*/,
-                         const char* name, jobject /*domain*/, jint size, const unsigned char* data,
-                         jint* new_size, unsigned char** new_data) try {
-  if (name == nullptr) return;
-  if (name == kCudaExecutioner) return GiveUp("ND4J uses its CUDA backend");
-  const std::vector<OperationMethod> methods = OperationsOf(name);
-  if (methods.empty()) return;
+                         const char* given_name, jobject /*domain*/, jint size,
+                         const unsigned char* data, jint* new_size, unsigned char** new_data) {
+  const std::string_view file(reinterpret_cast<const char*>(data), static_cast<size_t>(size));
+  std::string_view name;
+  try {
+    // A class loader need not say which class it defines.
+    name = given_name != nullptr ? given_name : ClassNameOf(file);
+    if (name == kCudaExecutioner) return GiveUp("ND4J uses its CUDA backend");
+    const std::vector<OperationMethod> methods = OperationsOf(name);
+    if (methods.empty()) return;
 
-  const std::string rewritten =
-      MakeNative({reinterpret_cast<const char*>(data), static_cast<size_t>(size)}, methods);
-  Check(jvmti->SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_CLASS_PREPARE, nullptr));
-  Check(jvmti->Allocate(std::ssize(rewritten), new_data));
-  std::memcpy(*new_data, rewritten.data(), rewritten.size());
-  *new_size = static_cast<jint>(rewritten.size());
-} catch (const std::exception& error) {
-  GiveUp(std::string("the agent cannot use the class ") + name + ": " + error.what());
+    const std::string rewritten = MakeNative(file, methods);
+    Check(jvmti->SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_CLASS_PREPARE, nullptr));
+    Check(jvmti->Allocate(std::ssize(rewritten), new_data));
+    std::memcpy(*new_data, rewritten.data(), rewritten.size());
+    *new_size = static_cast<jint>(rewritten.size());
+  } catch (const std::exception& error) {
+    GiveUp("the agent cannot use the class " + std::string(name) + ": " + error.what());
+  }
 }
 
 // Binds the wrapper of each method whose moved code is in the class. JNI's own GetMethodID would

@@ -71,36 +71,35 @@ size_t ConstantSize(char tag) {
 
 class ConstantPool {
  public:
-  explicit ConstantPool(Reader& in) : texts_(in.U2()) {
+  explicit ConstantPool(Reader& in) : values_(in.U2()) {
     bytes_ = in.Capture([&] {
-      for (size_t index = 1; index < texts_.size(); ++index) {
+      for (size_t index = 1; index < values_.size(); ++index) {
         const char tag = in.Take(1)[0];
-        const std::string_view value = in.Take(tag == kTagText ? in.U2() : ConstantSize(tag));
-        if (tag == kTagText) texts_[index] = value;
+        values_[index] = in.Take(tag == kTagText ? in.U2() : ConstantSize(tag));
         if (tag == kTagLong || tag == kTagDouble) ++index;  // These take two places.
       }
     });
   }
 
-  // Empty unless the class file came with a text at `index`.
-  [[nodiscard]] std::string_view Text(size_t index) const {
-    return index < texts_.size() ? texts_[index] : "";
+  // The text, or the bytes after the tag. Empty unless the class file came with that constant.
+  [[nodiscard]] std::string_view At(size_t index) const {
+    return index < values_.size() ? values_[index] : "";
   }
   // Returns its index.
   size_t AddText(std::string_view text) {
     bytes_ += kTagText;
     PutU2(text.size(), bytes_);
     bytes_ += text;
-    texts_.emplace_back();
-    return texts_.size() - 1;
+    values_.emplace_back();
+    return values_.size() - 1;
   }
   void Write(std::string& out) const {
-    PutU2(texts_.size(), out);
+    PutU2(values_.size(), out);
     out += bytes_;
   }
 
  private:
-  std::vector<std::string_view> texts_;
+  std::vector<std::string_view> values_;
   std::string bytes_;
 };
 
@@ -146,7 +145,7 @@ void WriteMembers(const std::vector<Member>& members, std::string& out) {
 void MoveCode(const OperationMethod& wanted, ConstantPool& pool, std::vector<Member>& methods) {
   const auto find = [&](std::string_view name) {
     return std::ranges::find_if(methods, [&](const Member& method) {
-      return pool.Text(method.name) == name && pool.Text(method.descriptor) == wanted.descriptor;
+      return pool.At(method.name) == name && pool.At(method.descriptor) == wanted.descriptor;
     });
   };
   const std::string body_name = wanted.name + std::string(kBodySuffix);
@@ -158,7 +157,7 @@ void MoveCode(const OperationMethod& wanted, ConstantPool& pool, std::vector<Mem
   const auto method = find(wanted.name);
   if (method == methods.end()) throw missing();
   const auto code = std::ranges::find_if(method->attributes, [&](const Attribute& attribute) {
-    return pool.Text(attribute.name) == "Code";
+    return pool.At(attribute.name) == "Code";
   });
   if (code == method->attributes.end()) throw missing();
 
@@ -171,6 +170,16 @@ void MoveCode(const OperationMethod& wanted, ConstantPool& pool, std::vector<Mem
 }
 
 }  // namespace
+
+std::string_view ClassNameOf(std::string_view class_file) try {
+  Reader in(class_file);
+  in.Take(8);  // The magic number and the version.
+  const ConstantPool pool(in);
+  in.Take(2);  // The access flags.
+  return pool.At(Reader(pool.At(in.U2())).U2());
+} catch (const std::runtime_error&) {
+  return "";
+}
 
 std::string MakeNative(std::string_view class_file, std::span<const OperationMethod> methods) {
   Reader in(class_file);

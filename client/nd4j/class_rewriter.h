@@ -8,6 +8,9 @@
 
 namespace shapecache::nd4j {
 
+// Such as "java/lang/String". It points into the file, and is empty if that cannot be read.
+std::string_view ClassNameOf(std::string_view class_file);
+
 // Returns the class file with each of `methods` declared native, and its code moved to a private
 // method whose name ends in kBodySuffix. No bytecode changes. A method that has been moved already
 // stays as it is.

@@ -7,7 +7,8 @@
 // 1. A pack takes a table only if it is less than eight times what the pack needs, so a tiny pack
 //    never keeps a huge table alive.
 // 2. A table that replaces an outgrown one is at least twice as long, unless the cache limits that
-//    headroom. So all the tables of a rising length take less than four times its last request.
+//    headroom. So while only the outermost extent rises, all of a family's tables take less than
+//    four times its last request.
 #pragma once
 
 #include <array>

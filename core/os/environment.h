@@ -11,10 +11,10 @@ inline std::string Environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-// Whether the variable is set to anything but "" or "0".
+// Whether the variable is set to anything but "", "0" or "false".
 inline bool EnvironmentSwitch(const char* name) {
   const std::string value = Environment(name);
-  return !value.empty() && value != "0";
+  return !value.empty() && value != "0" && value != "false";
 }
 
 }  // namespace shapecache::internal

@@ -13,8 +13,6 @@ namespace {
 
 // Filling this many offsets takes less time than handing the request to another thread.
 constexpr int64_t kQuickFillCount = 2048;
-// A table's headroom is at most this share of the room for tables, since a held table keeps it too.
-constexpr size_t kHeadroomShare = 16;
 
 [[noreturn]] void ThrowExhausted(size_t size, const std::string& why) {
   throw Error(ErrorCode::kExhausted,
@@ -22,12 +20,6 @@ constexpr size_t kHeadroomShare = 16;
 }
 
 }  // namespace
-
-Interner::Interner(Store& store, Index& index, Sweeper& sweeper)
-    : store_(store),
-      index_(index),
-      sweeper_(sweeper),
-      tables_(store, index, store.RangeFor(SIZE_MAX).size() / kHeadroomShare) {}
 
 template <typename Attempt>
 Interned Interner::WithRoom(size_t size, Patience patience, Attempt attempt) {

@@ -24,7 +24,8 @@ enum class Patience {
 // is freed.
 class Interner {
  public:
-  Interner(Store& store, Index& index, Sweeper& sweeper);
+  Interner(Store& store, Index& index, Sweeper& sweeper)
+      : store_(store), index_(index), sweeper_(sweeper), tables_(store, index) {}
 
   Interned Intern(const Key& key, Patience patience);
 

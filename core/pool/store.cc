@@ -27,6 +27,10 @@ uint64_t UnsharedBytesOf(const Record& record) {
   return record.key().is_tad() ? record.offsets().size_bytes() : 0;
 }
 
+size_t SpareBytesOf(const Record& record) {
+  return record.kind == Kind::kTable ? sizeof(int64_t) * record.table_spare() : 0;
+}
+
 void Count(Store::Usage& usage, const Record& record) {
   CacheStats& cache = CacheOf(usage, record);
   cache.entries += EntriesOf(record);
@@ -36,6 +40,7 @@ void Count(Store::Usage& usage, const Record& record) {
   usage.unshared.now += UnsharedBytesOf(record);
   usage.unshared.total += UnsharedBytesOf(record);
   usage.unshared.peak = std::max(usage.unshared.peak, usage.unshared.now);
+  usage.spare_bytes += SpareBytesOf(record);
 }
 
 }  // namespace
@@ -48,6 +53,15 @@ void Store::Admit(const Record& record) {
   live_.Insert(offset);
   arena_.uses().TestAndClear(offset);  // It may tell of the record that was here before.
   Count(usage_, record);
+  if (record.key().is_tad()) UseTable(record);
+}
+
+void Store::UseTable(const Record& pack) {
+  const Record& table = pack.table();
+  const int64_t beyond_pack = std::ssize(table.table_offsets()) - std::ssize(pack.offsets());
+  usage_.spare_bytes -= SpareBytesOf(table);
+  table.table_spare() = std::min(table.table_spare(), beyond_pack);
+  usage_.spare_bytes += SpareBytesOf(table);
 }
 
 void Store::Free(const Record& record, DropCause cause) {
@@ -57,6 +71,7 @@ void Store::Free(const Record& record, DropCause cause) {
   cache.entries -= EntriesOf(record);
   cache.bytes -= PayloadOf(record);
   usage_.unshared.now -= UnsharedBytesOf(record);
+  usage_.spare_bytes -= SpareBytesOf(record);
   if (cause == DropCause::kEviction) cache.evictions += EntriesOf(record);
   live_.Erase(offset);
   heap_.Free(offset);
@@ -115,7 +130,7 @@ void Store::Check() const {
   Require(found.shapes.entries == usage_.shapes.entries &&
               found.shapes.bytes == usage_.shapes.bytes &&
               found.tads.entries == usage_.tads.entries && found.tads.bytes == usage_.tads.bytes &&
-              found.unshared.now == usage_.unshared.now,
+              found.unshared.now == usage_.unshared.now && found.spare_bytes == usage_.spare_bytes,
           "entries and bytes are counted exactly");
 }
 

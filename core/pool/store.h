@@ -29,6 +29,7 @@ class Store {
     CacheStats tads;
     UnsharedBytes unshared;
     size_t heap_bytes = 0;
+    size_t spare_bytes = 0;  // The tables' headroom that no pack has used.
   };
 
   explicit Store(const Arena& arena);
@@ -79,6 +80,7 @@ class Store {
 
  private:
   void Admit(const Record& record);
+  void UseTable(const Record& pack);
 
   const Arena& arena_;
   mutable std::mutex mutex_;

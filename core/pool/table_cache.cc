@@ -4,6 +4,13 @@
 #include <utility>
 
 namespace shapecache::internal {
+namespace {
+
+// A held table keeps its headroom from other requests. So all unused headroom together gets only
+// one part in this many of the room for tables.
+constexpr size_t kSpareShare = 8;
+
+}  // namespace
 
 RecordRef TableCache::Find(TableFamily& family) const {
   return family.FindUsable([this](const Key& key) { return index_.Find(key); });
@@ -11,8 +18,10 @@ RecordRef TableCache::Find(TableFamily& family) const {
 
 int64_t TableCache::CountToBuild(TableFamily& family) const {
   if (Find(family)) return family.needed();
-  return family.CountToBuild([this](const Key& key) { return index_.Find(key); },
-                             max_headroom_bytes_);
+  const size_t budget = store_.RangeFor(SIZE_MAX).size() / kSpareShare;
+  const size_t left = budget - std::min(budget, store_.usage().spare_bytes);
+  // Half, so that a table whose length stops rising leaves some for the others.
+  return family.CountToBuild([this](const Key& key) { return index_.Find(key); }, left / 2);
 }
 
 Interned TableCache::Claim(TableFamily& family, int64_t count) {
@@ -23,8 +32,10 @@ Interned TableCache::Claim(TableFamily& family, int64_t count) {
   index_.Forget(key);
   filling_.reserve(filling_.size() + 1);
   Interned table = index_.FindOrInsert(key, [&] {
-    return store_.Create(Record::SizeFor(key, count),
-                         [&](Record& record) { record.InitTable(key, count); });
+    return store_.Create(Record::SizeFor(key, count), [&](Record& record) {
+      record.InitTable(key, count);
+      record.table_spare() = count - family.needed();
+    });
   });
   if (table.entry) filling_.push_back(&*table.entry);
   return table;

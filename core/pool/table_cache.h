@@ -18,8 +18,7 @@ namespace shapecache::internal {
 // Thread-safe. Its lock is taken after the sweep's and before a stripe's, and not held for filling.
 class TableCache {
  public:
-  TableCache(Store& store, Index& index, size_t max_headroom_bytes)
-      : store_(store), index_(index), max_headroom_bytes_(max_headroom_bytes) {}
+  TableCache(Store& store, Index& index) : store_(store), index_(index) {}
 
   // A table that the family's pack may use, if there is one. Another thread may be filling it.
   [[nodiscard]] RecordRef Find(TableFamily& family) const;
@@ -39,7 +38,6 @@ class TableCache {
  private:
   Store& store_;
   Index& index_;
-  const size_t max_headroom_bytes_;
 
   std::mutex mutex_;
   std::condition_variable filled_;

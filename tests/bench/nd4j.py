@@ -11,7 +11,7 @@ import measure
 
 TRACES = measure.HERE.parent / "data/nd4j-traces"
 POOL = "--memory-limit=64MiB"
-KNN_JVMS, KNN_STEPS = 3, 2000
+KNN_JVMS, KNN_STEPS, KNN_RUNS = 3, 2000, 3
 # The first steps let Java's compiler settle.
 WARM_UP_STEPS, TIMED_STEPS = 50, 100
 # Idle OpenMP threads spin, which would add the same time to both sides and so hide the agent's.
@@ -62,8 +62,12 @@ def total_pss(setup: Setup) -> int:
 
 
 def memory(programs: Path) -> measure.Samples:
-    with setups(programs) as ways:
-        return {"nd4j/memory": {name: [total_pss(setup)] for name, setup in ways.items()}}
+    fields: dict[str, list[float]] = {}
+    for _ in range(KNN_RUNS):
+        with setups(programs) as ways:
+            for name, setup in ways.items():
+                fields.setdefault(name, []).append(total_pss(setup))
+    return {"nd4j/memory": fields}
 
 
 def cpu_per_step(job: str, ways: Mapping[str, Setup]) -> dict[str, float]:
@@ -85,7 +89,7 @@ def cpu_per_step(job: str, ways: Mapping[str, Setup]) -> dict[str, float]:
 
 def cpu(programs: Path, repetitions: int) -> measure.Samples:
     samples: measure.Samples = {}
-    for job in ("lstm", "cnn"):
+    for job in ("lstm", "cnn", "tiny"):
         fields = samples[f"nd4j/cpu/{job}"] = {}
         for _ in range(repetitions):
             with setups(programs) as ways:

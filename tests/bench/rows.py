@@ -47,10 +47,10 @@ ND4J = [
             f"nd4j/cpu/{job} pool",
             "stock ND4J",
             f"nd4j/cpu/{job} stock",
-            1.03,
+            most,
             digits=3,
         )
-        for job in ("lstm", "cnn")
+        for job, most in (("lstm", 1.03), ("cnn", 1.03), ("tiny", None))
     ),
     *(
         versus(f"TAD hit of {job}, {WAYS[way]}", f"nd4j/hit/{job}/{way}", "libnd4j", most)

@@ -47,7 +47,7 @@ list_workers
 
 check "the daemon is healthy" gives healthy inspect '{{.State.Health.Status}}' "$daemon"
 check "the daemon is not root" gives 17420 docker exec "$daemon" id -u
-check "the image has the ND4J agent" docker exec "$daemon" sh -c 'ls /usr/lib/*/libshapecache-nd4j.so'
+check "the image has the ND4J agent" docker exec "$daemon" test -r /usr/lib/libshapecache-nd4j.so
 check "the workers are another user" gives 1000 docker exec "${workers[0]}" id -u
 check "the target is up" eventually gives 1 query 'up{job="shapecache"}'
 check "3 workers are attached" workers_are_counted 3

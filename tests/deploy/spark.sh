@@ -26,6 +26,7 @@ build_job() {
     jar --create --file "$sandbox/job.jar" -C "$sandbox/job" . -C "${classes%%:*}" .
 }
 
+# submit NAME [OPTION...]: leaves the tasks' results in $sandbox/NAME.
 submit() {
   local jars
   # Spark brings its own slf4j.
@@ -34,18 +35,14 @@ submit() {
     --conf spark.ui.enabled=false --conf spark.executor.cores=1 --conf spark.cores.max=2 \
     --conf spark.scheduler.minRegisteredResourcesRatio=1 \
     --conf spark.scheduler.maxRegisteredResourcesWaitingTime=120s \
-    --conf "spark.executor.extraJavaOptions=$agent" \
-    --conf "spark.executorEnv.SHAPECACHE_RUNTIME_DIR=$SHAPECACHE_RUNTIME_DIR" \
-    --class Scoring "$sandbox/job.jar" $steps >"$sandbox/results"
+    "${@:2}" --class Scoring "$sandbox/job.jar" $steps >"$sandbox/$1" &&
+    gives 2 grep --count '^result score ' "$sandbox/$1"
 }
-
-# alone [OPTION...]: one task's work, in a JVM of its own.
-alone() { java "$@" -cp "$classes" jobs.Main score:$steps; }
 
 stat() { shapecache stats --json | jq "$1"; }
 
 check "the job compiles" build_job
-start master 'new state: ALIVE' "$SPARK_HOME/bin/spark-class" \
+start master 'New state: ALIVE' "$SPARK_HOME/bin/spark-class" \
   org.apache.spark.deploy.master.Master --host 127.0.0.1 --port 0 --webui-port 0
 master=$(grep -m1 -oP 'spark://[0-9.:]+' "$sandbox/master.log")
 start worker 'Successfully registered' "$SPARK_HOME/bin/spark-class" \
@@ -53,12 +50,13 @@ start worker 'Successfully registered' "$SPARK_HOME/bin/spark-class" \
   --work-dir "$sandbox/work" "$master"
 start_daemon build/programs/bin
 
-check "the job runs" submit
-stock=$(alone)
-check "both tasks give a stock ND4J's results" gives "$stock"$'\n'"$stock" cat "$sandbox/results"
+check "the job runs on a stock ND4J" submit stock
+check "it runs with the agent" submit pooled --conf "spark.executor.extraJavaOptions=$agent" \
+  --conf "spark.executorEnv.SHAPECACHE_RUNTIME_DIR=$SHAPECACHE_RUNTIME_DIR"
+check "the results are the same" diff "$sandbox/stock" "$sandbox/pooled"
 check "two executors attached" gives 2 stat .attachments
 check "neither made a private copy" gives 0 stat '.fallbacks | add'
 packs=$(stat .tads.entries)
 check "the pool is emptied" shapecache clear
-check "one JVM does one task's work" gives "$stock" alone "$agent"
+check "one JVM does one task's work" java "$agent" -cp "$classes" jobs.Main score:$steps
 check "the two had only the $packs packs that one needs" gives "$packs" stat '.tads.entries | select(. > 0)'

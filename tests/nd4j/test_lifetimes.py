@@ -6,7 +6,7 @@ from statistics import median
 
 import pytest
 from jvm import Jvm
-from programs import AGENT, GUARDED, NO_DAEMON, on, start, succeed, warnings
+from programs import AGENT, GUARDED, NO_DAEMON, on, start, succeed
 from support import BIN_DIR
 
 MIB = 1 << 20
@@ -50,20 +50,24 @@ def test_idle_and_ended_threads_hold_nothing_even_after_an_exception(small_pool)
 
 
 @pytest.mark.parametrize("job", ["knn:8000", "score:8000"])
-def test_a_job_that_kills_a_stock_nd4j_runs_in_level_memory(job):
-    options = ["-Xmx256m", "-Devery=100"]
-    with Jvm(job, options=options) as stock:
+def test_a_long_job_kills_a_stock_nd4j(job):
+    with Jvm(job, options=["-Xmx256m"]) as stock:
         assert stock.finish() != 0
-        assert "OutOfMemoryError: Physical memory usage is too high" in stock.output
+    assert "OutOfMemoryError: Physical memory usage is too high" in stock.output
 
+
+@pytest.mark.parametrize(
+    ("job", "daemon"), [("knn:8000", True), ("score:8000", True), ("knn:8000", False)]
+)
+def test_a_long_job_runs_in_level_memory(job, daemon):
     # Java's heap is bounded, but takes thousands of steps to touch all its pages by itself.
-    options += ["-Xms256m", "-XX:+AlwaysPreTouch"]
-    launcher = [BIN_DIR / "shapecache", "run", "--memory-limit=64MiB", "--"]
-    variables = {"SHAPECACHE_RUNTIME_DIR": "/nonexistent"}
+    options = ["-Xmx256m", "-Xms256m", "-XX:+AlwaysPreTouch", "-Devery=100"]
+    launcher = [BIN_DIR / "shapecache", "run", "--"]
+    variables = {"SHAPECACHE_RUNTIME_DIR": "/nonexistent"} if daemon else NO_DAEMON
     with Jvm(job, options=options, launcher=launcher, variables=variables) as jvm:
         resident = [progress.resident_bytes for progress in jvm.progress()]
         assert jvm.finish() == 0, jvm.output
 
     assert len(resident) == 80
     assert median(resident[-20:]) - median(resident[20:40]) < 48 * MIB
-    assert warnings(jvm)[0] == "shapecache: 1 worker attached to a temporary pool of 64 MiB\n"
+    assert ("1 worker attached to a temporary pool" in jvm.output) == daemon

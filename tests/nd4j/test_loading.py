@@ -74,7 +74,8 @@ def test_it_serves_every_class_loaders_nd4j_and_passes_the_jvms_checks(tmp_path)
     jvm = succeed("load-twice", str(tmp_path), main=HABITS, options=options, variables=NO_DAEMON)
 
     assert results(jvm) == stock_results(KNN, "knn:20", "knn:30")
-    assert guard_counts(jvm)["stock"] == 0
+    one_loader = succeed(KNN, "knn:20", "knn:30", options=[GUARDED], variables=NO_DAEMON)
+    assert guard_counts(jvm) == guard_counts(one_loader)
     assert warnings(jvm) == []
 
 

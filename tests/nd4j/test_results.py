@@ -97,6 +97,9 @@ def test_the_agent_answers_all_but_empty_arrays_on_every_thread():
     assert counts["stock"] == 0
     assert counts["to_helpers"] > 0 or len(os.sched_getaffinity(0)) == 1
 
+    with_empty = succeed("knn:1", "empty:1", options=[GUARDED], variables=NO_DAEMON)
+    assert guard_counts(with_empty)["stock"] > 0
+
 
 def test_with_the_avx2_build(small_pool):
     if PLATFORM != "linux-x86_64" or " avx2 " not in Path("/proc/cpuinfo").read_text():

@@ -1,5 +1,7 @@
 // run: a command with a pool, and with the ND4J agent in its JVMs.
+#include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -19,6 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kAgentName = "libshapecache-nd4j.so";
+// The command and its signals wait while the daemon is asked for the report's figures.
+constexpr std::chrono::milliseconds kStatsTimeout = std::chrono::seconds(2);
 
 // Thrown when the command itself cannot be executed.
 struct CannotExecute {
@@ -61,7 +65,8 @@ std::optional<std::string> FindHostDaemon(const Endpoint& endpoint) try {
 }
 
 // The command matters more than the report, so a daemon that does not answer stops only that.
-std::optional<DaemonStats> TryStats(const Endpoint& endpoint) try {
+std::optional<DaemonStats> TryStats(Endpoint endpoint) try {
+  endpoint.timeout = std::min(endpoint.timeout, kStatsTimeout);
   return Daemon(endpoint).Stats();
 } catch (const Error& error) {
   Complain(fmt::format("there is no report: {}", error.what()));
@@ -76,6 +81,7 @@ int StartAndWait(Child& child) {
 // These two return the command's status, as waitpid gives it.
 
 int RunWithoutPool(const RunOptions& options, const Child::Variables& variables) {
+  if (options.memory_limit) Complain("--memory-limit has no effect: SHAPECACHE_NO_DAEMON is set");
   Child child(options.command, variables);
   return StartAndWait(child);
 }
@@ -91,7 +97,7 @@ int RunWithPool(const RunOptions& options, Child::Variables variables, Endpoint 
   variables["SHAPECACHE_RUNTIME_DIR"] = endpoint.runtime_dir;
   Child child(options.command, variables);  // Before gRPC starts its threads.
 
-  const std::optional<DaemonStats> before = own ? DaemonStats() : TryStats(endpoint);
+  const std::optional<DaemonStats> before = TryStats(endpoint);
   const int status = StartAndWait(child);
   if (const std::optional<DaemonStats> after = before ? TryStats(endpoint) : std::nullopt) {
     ReportUsage(*before, *after, own ? PoolOwner::kCommand : PoolOwner::kHost);

@@ -33,18 +33,20 @@ void PrintJson(const DaemonStats& stats) {
   JsonWriter json;
   AddCache(json, "shapes", stats.shapes);
   AddCache(json, "tads", stats.tads);
-  json.Object("unshared")
-      .Add("bytes", stats.unshared.now)
-      .Add("peak_bytes", stats.unshared.peak)
-      .Add("total_bytes", stats.unshared.total)
-      .End();
   json.Object("memory")
       .Add("used_bytes", stats.memory.used_bytes)
       .Add("limit_bytes", stats.memory.limit_bytes)
       .Add("held_bytes", stats.memory.held_bytes)
       .End()
-      .Add("clients", stats.clients)
-      .Add("attachments", stats.attachments);
+      .Add("clients", stats.clients);
+  if (stats.payoff) {
+    json.Add("attachments", stats.payoff->attachments)
+        .Object("unshared")
+        .Add("bytes", stats.payoff->unshared.now)
+        .Add("peak_bytes", stats.payoff->unshared.peak)
+        .Add("total_bytes", stats.payoff->unshared.total)
+        .End();
+  }
   json.Object("fallbacks")
       .Add("unavailable", stats.fallbacks.unavailable)
       .Add("timeout", stats.fallbacks.timeout)
@@ -90,10 +92,13 @@ void PrintTables(const DaemonStats& stats) {
                              FormatByteSize(memory.limit_bytes),
                              Percent(memory.used_bytes, memory.limit_bytes),
                              FormatByteSize(memory.held_bytes))},
-      {"tables", fmt::format("{}, against {} with one for each pack",
-                             FormatByteSize(stats.tads.bytes), FormatByteSize(stats.unshared.now))},
       {"clients", Grouped(stats.clients)},
       {"fallbacks", DescribeFallbacks(stats.fallbacks)}};
+  if (stats.payoff) {
+    pool.push_back({"tables", fmt::format("{}, against {} with one for each pack",
+                                          FormatByteSize(stats.tads.bytes),
+                                          FormatByteSize(stats.payoff->unshared.now))});
+  }
   if (stats.old_arena_bytes > 0) {
     pool.push_back({"old arenas", FormatByteSize(stats.old_arena_bytes)});
   }

@@ -114,6 +114,12 @@ BatchResult FromBatchProto(const Result& result) {
   return {.error = Error(CodeOf(result.error().code()), result.error().message())};
 }
 
+std::optional<DaemonStats::Payoff> PayoffOf(const v1::StatsResponse& reply) {
+  if (!reply.has_unshared()) return std::nullopt;
+  const v1::UnsharedStats& unshared = reply.unshared();
+  return {{reply.attachments(), {unshared.bytes(), unshared.peak_bytes(), unshared.total_bytes()}}};
+}
+
 }  // namespace
 
 class Daemon::Connection {
@@ -257,9 +263,8 @@ DaemonStats Daemon::Stats() {
       {fallbacks.unavailable(), fallbacks.timeout(), fallbacks.exhausted(), fallbacks.handles()},
       memory.old_arena_bytes(),
       reply.blocked_sweeps(),
-      reply.attachments(),
-      {reply.unshared().bytes(), reply.unshared().peak_bytes(), reply.unshared().total_bytes()},
-      reply.version()};
+      reply.version(),
+      PayoffOf(reply)};
 }
 
 void Daemon::List(const ListFilter& filter, const std::function<void(std::span<Entry>)>& visit) {

@@ -40,9 +40,13 @@ struct DaemonStats : Stats {
   FallbackStats fallbacks;
   uint64_t old_arena_bytes = 0;
   uint64_t blocked_sweeps = 0;
-  uint64_t attachments = 0;
-  internal::UnsharedBytes unshared;
   std::string version;
+
+  struct Payoff {
+    uint64_t attachments = 0;
+    internal::UnsharedBytes unshared;
+  };
+  std::optional<Payoff> payoff;  // An older daemon does not count it.
 };
 
 // An entry must pass every field that is set.

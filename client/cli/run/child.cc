@@ -36,9 +36,15 @@ void TakeEffect(int signal) {
   pthread_sigmask(SIG_BLOCK, &only, nullptr);
 }
 
+bool IsPending(int signal) {
+  sigset_t pending;
+  sigpending(&pending);
+  return sigismember(&pending, signal) == 1;
+}
+
 bool IsStop(int signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
 
-// A terminal signals the whole process group, so the command has these already.
+// A terminal sends these to a whole process group.
 bool CameFromTerminal(const siginfo_t& info) {
   const int signal = info.si_signo;
   return info.si_code == SI_KERNEL &&
@@ -90,20 +96,32 @@ int Child::Start() {
   return error;
 }
 
+bool Child::NeedsRelay(const siginfo_t& info) const {
+  // What the command sent to its own group or to its parent must not come back to it.
+  if (info.si_pid == pid_) return false;
+  // Some commands, such as `timeout`, leave this process's group.
+  return !CameFromTerminal(info) || getpgid(pid_) != getpgrp();
+}
+
 int Child::Wait() const {
   const sigset_t all = AllSignals();
+  bool asked_to_stop = false;
   for (;;) {
     // As a container's first process, this one also inherits orphans, which it must reap.
     int status = 0;
-    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
-      if (ended == pid_) return status;
+    for (pid_t changed = 0; (changed = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+      if (changed != pid_) continue;
+      if (!WIFSTOPPED(status)) return status;
+      // The shell must see a stop that is job control's. A SIGSTOP from elsewhere is not, and its
+      // sender would continue only the command.
+      const bool asked = std::exchange(asked_to_stop, false) || IsPending(SIGTSTP);
+      if ((asked || IsStop(WSTOPSIG(status))) && !IsPending(SIGCONT)) TakeEffect(SIGTSTP);
     }
     siginfo_t info{};
     const int signal = sigwaitinfo(&all, &info);
     if (signal < 0 || signal == SIGCHLD) continue;
-    // What the command sent to its own group or to its parent must not come back to it.
-    if (!CameFromTerminal(info) && info.si_pid != pid_) kill(pid_, signal);
-    if (IsStop(signal)) TakeEffect(signal);
+    if (IsStop(signal)) asked_to_stop = true;
+    if (NeedsRelay(info)) kill(pid_, signal);
   }
 }
 

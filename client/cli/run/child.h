@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <map>
 #include <string>
 #include <vector>
@@ -23,10 +24,13 @@ class Child {
 
   // Returns 0 once the command is running, or else the errno of the attempt.
   [[nodiscard]] int Start();
-  // Relays signals until the command ends. Returns its status, as waitpid gives it.
+  // Relays signals until the command ends, and stops when job control has stopped the command.
+  // Returns its status, as waitpid gives it.
   [[nodiscard]] int Wait() const;
 
  private:
+  [[nodiscard]] bool NeedsRelay(const siginfo_t& info) const;
+
   internal::UniqueFd gate_;  // A byte to the child starts it. An errno comes back, or the end.
   pid_t pid_ = -1;
 };

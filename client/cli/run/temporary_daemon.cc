@@ -56,8 +56,12 @@ void RemoveDirectory(const std::string& path) noexcept {
 [[noreturn]] void BecomeDaemon(const std::vector<std::string>& command, pid_t keeper, int log) {
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != keeper) _exit(1);
   dup2(log, STDERR_FILENO);
-  // That socket is for the command's service manager, which must not hear from this daemon.
-  unsetenv("NOTIFY_SOCKET");  // NOLINT(concurrency-mt-unsafe): there is one thread.
+  // These are meant for the host's daemon, and for the command's service manager.
+  for (const char* name : {"SHAPECACHE_SOCKET_GROUP", "SHAPECACHE_SOCKET_MODE",
+                           "SHAPECACHE_TLS_CERT", "SHAPECACHE_TLS_KEY", "SHAPECACHE_TLS_CLIENT_CA",
+                           "SHAPECACHE_GRPC_INSECURE", "NOTIFY_SOCKET"}) {
+    unsetenv(name);  // NOLINT(concurrency-mt-unsafe): there is one thread.
+  }
   Exec(command);
   std::perror(command[0].c_str());
   _exit(1);

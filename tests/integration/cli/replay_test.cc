@@ -69,7 +69,7 @@ TEST_F(CliReplay, FourWorkersShareOnePoolOfAllFiveTraces) {
   EXPECT_GT(run.Integer("/private_bytes"), 4 * 117'000'000);
 }
 
-TEST_F(CliReplay, OneWorkerNeedsAtMost62MBOfTables) {
+TEST_F(CliReplay, OneWorkerNeedsAtMost60MBOfTables) {
   const CliRun run = ReplayAllFive("1");
   EXPECT_EQ(run.status, 0);
   EXPECT_EQ(run.Integer("/tads/entries"), 5'908);

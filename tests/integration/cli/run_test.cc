@@ -30,6 +30,40 @@ char StateOf(pid_t pid) {
   return state == 'Z' ? 'X' : state;
 }
 
+// In a process group of its own, as a shell would start it. The kernel does not stop a group that
+// has no such parent.
+Process StartJob(const Strings& command) {
+  return Process::Fork([&] {
+    setpgid(0, 0);
+    Exec(command);
+    return 1;
+  });
+}
+
+class Terminal {
+ public:
+  Terminal() {
+    int keyboard = -1;
+    int line = -1;
+    EXPECT_EQ(openpty(&keyboard, &line, nullptr, nullptr, nullptr), 0);
+    keyboard_ = internal::UniqueFd(keyboard);
+    line_ = internal::UniqueFd(line);
+  }
+
+  [[nodiscard]] Process Start(const Strings& command) const {
+    return Process::Fork([&] {
+      login_tty(line_.get());
+      Exec(command);
+      return 1;
+    });
+  }
+  void PressControlC() const { EXPECT_EQ(write(keyboard_.get(), "\x03", 1), 1); }
+
+ private:
+  internal::UniqueFd keyboard_;
+  internal::UniqueFd line_;
+};
+
 class CliRunCommand : public testing::Test {
  protected:
   CliRunCommand() { fs::create_directory(temporary); }
@@ -49,11 +83,12 @@ class CliRunCommand : public testing::Test {
   }
 
   // A command that logs its process id, and then each of `signals` that it gets.
-  Strings Listener(const std::string& signals) const {
-    return Command({"--", "bash", "-c",
-                    "for s in " + signals + "; do trap \"echo got $s >>$0\" $s; done; " +
-                        "echo $$ started >>$0; while :; do read -t 0.01 <> <(:); done",
-                    log});
+  Strings Listener(const std::string& signals, const Strings& launcher = {}) const {
+    return Command(Strings{"--"} + launcher +
+                   Strings{"bash", "-c",
+                           "for s in " + signals + "; do trap \"echo got $s >>$0\" $s; done; " +
+                               "echo $$ started >>$0; while :; do read -t 0.01 <> <(:); done",
+                           log});
   }
   [[nodiscard]] bool Logs(const std::string& text) const {
     return Eventually([&] { return ReadFile(log).find(text) != std::string::npos; });
@@ -110,6 +145,39 @@ TEST_F(CliRunCommand, ReportsWhatWasAskedForAndWhatThePoolTook) {
                              HasSubstr("with 8 KiB of tables")));
 }
 
+TEST_F(CliRunCommand, ReportsARangeForPacksThatWereEvictedAndMadeAgain) {
+  const std::string keys = dir.path() + "/keys";
+  std::ofstream(keys) << R"({"words":[2,65536,2,2,1,8192,1,99],"dims":[1]})" << '\n'
+                      << R"({"words":[2,65536,3,3,1,8192,1,99],"dims":[1]})" << '\n';
+
+  const CliRun run =
+      Run({"--memory-limit", "1m", "--", cli, "replay", keys, "--workers", "1", "--repeat", "8"});
+
+  EXPECT_THAT(run, Fails(0, "the 16 new packs would take between 512 KiB and 8 MiB\n"));
+  EXPECT_THAT(run.err, HasSubstr("it evicted 15 packs"));
+}
+
+TEST_F(CliRunCommand, ReportsWhatTheHostsPoolHadBefore) {
+  const TestDaemon daemon;
+  const TadRef earlier =
+      daemon.Connect().GetOrCreateTad(Shape::Dense(DType::kInt8, {4096, 2}), {1});
+  const std::string keys = dir.path() + "/keys";
+  std::ofstream(keys) << R"({"words":[2,1024,3,3,1,8192,1,99],"dims":[1]})" << '\n';
+
+  const CliRun run =
+      Run({"--runtime-dir", daemon.runtime_dir(), "--", cli, "replay", keys, "--workers", "1"});
+
+  EXPECT_THAT(run, Fails(0, "the 1 new pack would take 8 KiB\n"));
+  EXPECT_THAT(run.err, testing::ContainsRegex("from .* 32 KiB of tables to .* 40 KiB of tables"));
+}
+
+TEST_F(CliRunCommand, IgnoresTheVariablesThatOpenTheHostsDaemonToOthers) {
+  const CliRun run = {RunProgram(Command({"--", "true"}), {"SHAPECACHE_SOCKET_GROUP=no-such-group",
+                                                           "SHAPECACHE_TLS_CERT=/no/such/file"})};
+
+  EXPECT_THAT(run, Fails(0, "a temporary pool"));
+}
+
 TEST_F(CliRunCommand, UsesTheHostsDaemonAndCountsFromItsOwnStart) {
   const TestDaemon daemon;
   const Client earlier = daemon.Connect();
@@ -124,12 +192,15 @@ TEST_F(CliRunCommand, UsesTheHostsDaemonAndCountsFromItsOwnStart) {
 }
 
 TEST_F(CliRunCommand, StartsNoDaemonWhenNoneIsWanted) {
-  const CliRun run = {RunProgram(Command({"--", "ls", temporary}), {"SHAPECACHE_NO_DAEMON=1"})};
+  const Strings list = Command({"--", "ls", temporary});
 
-  EXPECT_THAT(run, Prints(""));
+  EXPECT_THAT(CliRun{RunProgram(list, {"SHAPECACHE_NO_DAEMON=1"})}, Prints(""));
+  EXPECT_THAT(RunProgram(list, {"SHAPECACHE_NO_DAEMON=false"}).out, HasSubstr("shapecache-run-"));
 }
 
 TEST_F(CliRunCommand, KeepsTheUsersJavaOptions) {
+  if (!fs::exists(ProgramPath("../lib/libshapecache-nd4j.so")))
+    GTEST_SKIP() << "it needs the agent";
   const CliRun run = {
       RunProgram(Command({"--", "printenv", "JAVA_TOOL_OPTIONS"}), {"JAVA_TOOL_OPTIONS=-Xmx1g"})};
 
@@ -155,11 +226,7 @@ TEST_F(CliRunCommand, RelaysSignalsAndEndsByTheCommandsOwn) {
 }
 
 TEST_F(CliRunCommand, StopsAndContinuesWithTheCommand) {
-  Process run = Process::Fork([&] {
-    setpgid(0, 0);  // As a shell would. The kernel does not stop a group that has no such parent.
-    Exec(Listener("USR1"));
-    return 1;
-  });
+  Process run = StartJob(Listener("USR1"));
   ASSERT_TRUE(Logs("started"));
 
   run.Signal(SIGTSTP);
@@ -171,23 +238,45 @@ TEST_F(CliRunCommand, StopsAndContinuesWithTheCommand) {
   EXPECT_TRUE(Logs("got USR1"));
 }
 
+TEST_F(CliRunCommand, StopsWhenTheCommandStopsItself) {
+  Process run = StartJob(Command({"--", "sh", "-c", "kill -TSTP $$; exit 7"}));
+
+  ASSERT_TRUE(Eventually([&] { return StateOf(run.pid()) == 'T'; }));
+  run.Signal(SIGCONT);
+
+  EXPECT_EQ(run.Wait(), 7);
+}
+
+TEST_F(CliRunCommand, KeepsRunningIfTheCommandDoesNotStop) {
+  Process run = StartJob(Listener("TSTP WINCH"));
+  ASSERT_TRUE(Logs("started"));
+
+  run.Signal(SIGTSTP);
+  ASSERT_TRUE(Logs("got TSTP"));
+  run.Signal(SIGWINCH);
+
+  EXPECT_TRUE(Logs("got WINCH"));
+}
+
+TEST_F(CliRunCommand, ControlCReachesACommandThatHasLeftTheProcessGroup) {
+  const Terminal terminal;
+  Process run = terminal.Start(Listener("INT", {"setsid"}));
+  ASSERT_TRUE(Logs("started"));
+
+  terminal.PressControlC();
+
+  EXPECT_TRUE(Logs("got INT"));
+}
+
 TEST_F(CliRunCommand, ControlCReachesTheCommandOnceAndSparesTheDaemon) {
-  int terminal = -1;
-  int line = -1;
-  ASSERT_EQ(openpty(&terminal, &line, nullptr, nullptr, nullptr), 0);
-  const internal::UniqueFd keyboard(terminal);
-  const internal::UniqueFd screen(line);
-  Process run = Process::Fork([&] {
-    login_tty(line);
-    Exec(Listener("INT WINCH"));
-    return 1;
-  });
+  const Terminal terminal;
+  Process run = terminal.Start(Listener("INT WINCH"));
   ASSERT_TRUE(Logs("started"));
   const pid_t daemon = DaemonPid();
 
   // While it is stopped, a relayed signal could not merge with the terminal's own.
   run.Pause();
-  ASSERT_EQ(write(keyboard.get(), "\x03", 1), 1);
+  terminal.PressControlC();
   ASSERT_TRUE(Logs("got INT"));
   run.Resume();
   run.Signal(SIGWINCH);  // Pending signals are taken lowest first, so this is relayed last.

@@ -134,6 +134,20 @@ TEST(PrivateLimit, HeadroomNeverKeepsATableOutOfTheCache) {
   EXPECT_EQ(again.offsets().data(), first.offsets().data());
 }
 
+TEST(PrivateLimit, ThatTheTablesInUseExceedIsNamedOnce) {
+  const auto warnings = [](int64_t tables_in_use) {
+    const Client client = PrivateClient("4MiB");  // It has room for three of these.
+    testing::internal::CaptureStderr();
+    for (int64_t i = 0; i < 100; ++i) Rows(client, 140'000, 2 + i % tables_in_use);
+    return testing::internal::GetCapturedStderr();
+  };
+
+  EXPECT_EQ(warnings(3), "");
+  EXPECT_THAT(warnings(4),
+              testing::MatchesRegex("[^\n]*raise SHAPECACHE_PRIVATE_LIMIT .4 MiB[^\n]*\n"));
+  EXPECT_EQ(warnings(100), "");  // No cache helps with tables that are used once.
+}
+
 TEST(PrivateLimit, OfZeroKeepsNothing) {
   const Client client = PrivateClient("0");
 

@@ -3,7 +3,6 @@ package jobs;
 import java.io.File;
 import java.io.IOException;
 import java.net.URL;
-import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -108,7 +107,7 @@ public final class Habits {
     // The JVM gives a native library to one class loader only, so the other needs its own files.
     System.setProperty("org.bytedeco.javacpp.cachedir", cacheDirectory);
     ClassLoader own = Thread.currentThread().getContextClassLoader();
-    var other = new URLClassLoader(urls.toArray(URL[] ::new), ClassLoader.getPlatformClassLoader());
+    ClassLoader other = new NamelessLoader(urls.toArray(new URL[0]));
     Thread.currentThread().setContextClassLoader(other);
     other.loadClass(Main.class.getName())
         .getMethod("main", String[].class)

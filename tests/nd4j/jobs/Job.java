@@ -14,6 +14,7 @@ public interface Job {
       case "score" -> new Score();
       case "lstm" -> new Lstm();
       case "cnn" -> new Cnn();
+      case "tiny" -> new Tiny();
       case "operations" -> new Operations();
       case "empty" -> Operations::stepWithEmpty;
       case "lists" -> new Lists();

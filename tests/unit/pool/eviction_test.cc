@@ -139,6 +139,35 @@ TEST_F(SharedTables, HeadroomIsLimitedByTheSizeOfThePool) {
   EXPECT_LE(pool.Stats().tads.bytes, 8 * (2 * kCount + kOffsetsPerLimit / 16));
 }
 
+TEST_F(SharedTables, HeadroomOfHeldTablesLeavesMostOfThePool) {
+  constexpr int64_t kCount = kOffsetsPerLimit / 30;
+  const auto held_until_full = [](bool rising) {
+    Pool fresh({.memory_limit = kMiB});
+    InProcessWorker holder(fresh);
+    for (int64_t family = 0;; ++family) {
+      try {
+        // The shorter table leaves the same hole either way.
+        fresh.GetOrCreate(TadKey(Rows(kCount - 1, rising ? family : 100 + family), {1}, false));
+        holder.Hold(TadKey(Rows(kCount, family), {1}, false), family);
+      } catch (const Error&) {
+        return family;
+      }
+    }
+  };
+
+  EXPECT_GE(held_until_full(true), held_until_full(false) * 3 / 4);
+}
+
+TEST_F(SharedTables, HeadroomThatIsUsedOrFreedCanBeGivenAgain) {
+  constexpr int64_t kCount = kOffsetsPerLimit / 100;
+  for (int64_t family = 0; family < 40; ++family) {
+    Table(kCount, family);
+    const int64_t* grown = Table(kCount + 1, family);
+    ASSERT_EQ(Table(family % 20 < 10 ? kCount + 2 : 2 * kCount, family), grown) << family;
+    if (family % 20 == 4 || family % 20 == 9) pool.Clear({});
+  }
+}
+
 TEST_F(SharedTables, HeadroomNeverMakesARequestFail) {
   // A held table, and a longer one of its own family or of another, which gets no headroom.
   const auto fits = [](int64_t count, int64_t family) {

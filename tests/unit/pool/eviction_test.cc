@@ -139,32 +139,31 @@ TEST_F(SharedTables, HeadroomIsLimitedByTheSizeOfThePool) {
   EXPECT_LE(pool.Stats().tads.bytes, 8 * (2 * kCount + kOffsetsPerLimit / 16));
 }
 
-TEST_F(SharedTables, HeadroomOfHeldTablesLeavesMostOfThePool) {
-  constexpr int64_t kCount = kOffsetsPerLimit / 30;
-  const auto held_until_full = [](bool rising) {
-    Pool fresh({.memory_limit = kMiB});
-    InProcessWorker holder(fresh);
-    for (int64_t family = 0;; ++family) {
-      try {
-        // The shorter table leaves the same hole either way.
-        fresh.GetOrCreate(TadKey(Rows(kCount - 1, rising ? family : 100 + family), {1}, false));
-        holder.Hold(TadKey(Rows(kCount, family), {1}, false), family);
-      } catch (const Error&) {
-        return family;
-      }
-    }
-  };
+TEST_F(SharedTables, HeadroomOfHeldTablesIsAtMostAnEighthInAll) {
+  constexpr int64_t kCount = kOffsetsPerLimit / 40;
+  constexpr int64_t kFamilies = 10;
+  for (int64_t family = 0; family < kFamilies; ++family) {
+    Table(kCount - 1, family);
+    worker.Hold(TadKey(Rows(kCount, family), {1}, false), family);
+  }
+  pool.Clear({});
 
-  EXPECT_GE(held_until_full(true), held_until_full(false) * 3 / 4);
+  EXPECT_LE(pool.Stats().tads.bytes, 8 * kCount * kFamilies + kMiB / 8);
 }
 
 TEST_F(SharedTables, HeadroomThatIsUsedOrFreedCanBeGivenAgain) {
   constexpr int64_t kCount = kOffsetsPerLimit / 100;
-  for (int64_t family = 0; family < 40; ++family) {
-    Table(kCount, family);
-    const int64_t* grown = Table(kCount + 1, family);
-    ASSERT_EQ(Table(family % 20 < 10 ? kCount + 2 : 2 * kCount, family), grown) << family;
-    if (family % 20 == 4 || family % 20 == 9) pool.Clear({});
+  for (const bool freed : {true, false}) {
+    for (int64_t family = 0; family < 20; ++family) {
+      Table(kCount, family);
+      const int64_t* grown = Table(kCount + 1, family);
+      if (freed) {
+        ASSERT_EQ(pool.Stats().tads.bytes, 8 * 3 * kCount) << family;
+        pool.Clear({});
+      } else {
+        ASSERT_EQ(Table(2 * kCount, family), grown) << family;
+      }
+    }
   }
 }
 

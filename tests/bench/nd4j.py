@@ -87,16 +87,14 @@ def cpu_per_step(job: str, ways: Mapping[str, Setup]) -> dict[str, float]:
     return {name: (ns[-1] - ns[WARM_UP_STEPS - 1]) / TIMED_STEPS for name, ns in used.items()}
 
 
-def cpu(programs: Path, repetitions: int) -> measure.Samples:
-    samples: measure.Samples = {}
-    for job in ("lstm", "cnn", "tiny"):
-        fields = samples[f"nd4j/cpu/{job}"] = {}
-        for _ in range(repetitions):
-            with setups(programs) as ways:
-                pair = {name: ways[name] for name in ("stock", "pool")}
-                for name, nanoseconds in cpu_per_step(job, pair).items():
-                    fields.setdefault(name, []).append(nanoseconds)
-    return samples
+def cpu(programs: Path, job: str, repetitions: int) -> measure.Samples:
+    fields: dict[str, list[float]] = {}
+    for _ in range(repetitions):
+        with setups(programs) as ways:
+            pair = {name: ways[name] for name in ("stock", "pool")}
+            for name, nanoseconds in cpu_per_step(job, pair).items():
+                fields.setdefault(name, []).append(nanoseconds)
+    return {f"nd4j/cpu/{job}": fields}
 
 
 def hits(programs: Path, repetitions: int) -> measure.Samples:

@@ -101,8 +101,9 @@ def main() -> None:
         samples |= nd4j.hits(arguments.programs, arguments.repetitions)
     if re.search(arguments.filter, "nd4j/memory"):
         samples |= nd4j.memory(arguments.programs)
-    if re.search(arguments.filter, "nd4j/cpu"):
-        samples |= nd4j.cpu(arguments.programs, arguments.repetitions)
+    for job in ("lstm", "cnn", "tiny"):
+        if re.search(arguments.filter, f"nd4j/cpu/{job}"):
+            samples |= nd4j.cpu(arguments.programs, job, arguments.repetitions)
 
     header = "Path | shapecache | Beside | Peer | Ratio | Target"
     print_table(header, comparisons(samples, ND4J))

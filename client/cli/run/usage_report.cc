@@ -21,7 +21,7 @@ uint64_t Growth(uint64_t before, uint64_t after) {
 // which those are. So once it has dropped any, only a range is known.
 std::string UnsharedCost(const internal::UnsharedBytes& before,
                          const internal::UnsharedBytes& after) {
-  const std::string most = FormatByteSize(Growth(before.total, after.total));
+  std::string most = FormatByteSize(Growth(before.total, after.total));
   if (after.total - after.now == before.total - before.now) return most;
   return fmt::format("between {} and {}", FormatByteSize(Growth(before.peak, after.peak)), most);
 }

@@ -52,7 +52,7 @@ class Terminal {
 
   [[nodiscard]] Process Start(const Strings& command) const {
     return Process::Fork([&] {
-      login_tty(line_.get());
+      login_tty(line_.get());  // NOLINT(concurrency-mt-unsafe): a forked child has one thread.
       Exec(command);
       return 1;
     });

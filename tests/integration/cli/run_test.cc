@@ -120,12 +120,13 @@ TEST_F(CliRunCommand, StreamsArgumentsAndTheExitCodePassThrough) {
 
 TEST_F(CliRunCommand, CommandInheritsWhatItWouldWithoutIt) {
   const std::string script = R"(trap '' PIPE HUP CHLD; exec <&- 7</dev/null "$@")";
-  const Strings inspect = {"sh", "-c", "grep -E 'Sig(Blk|Ign)' /proc/$$/status; ls /proc/$$/fd"};
+  // Each inspects itself. A shell would not do, since it blocks all signals while it forks.
+  const Strings open_files = {"ls", "/proc/self/fd"};
   const Strings signals = {"grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"};
 
-  for (const Strings& command : {inspect, signals}) {
+  for (const Strings& command : {open_files, signals}) {
     const CliRun direct = InShell(script, command);
-    EXPECT_THAT(direct.out, HasSubstr("SigIgn"));
+    EXPECT_EQ(direct.status, 0);
     EXPECT_EQ(InShell(script, Command(Strings{"--"} + command)).out, direct.out);
   }
 }

@@ -17,10 +17,21 @@ lint_python() { ruff check && ruff format --check && mypy; }
 
 lint_proto() { buf lint proto; }
 
-# Both builds pass -Xlint:all -Werror to javac.
-lint_java() {
-  maven --quiet test-compile && mvn --batch-mode --quiet --file tests/nd4j/pom.xml compile
+nd4j_maven() { mvn --batch-mode --quiet --file tests/nd4j/pom.xml "$@"; }
+
+# The Spark job compiles against three jars, which spares CI the whole of Spark.
+lint_spark_job() {
+  local artifact out=$PWD/build/nd4j/spark
+  for artifact in org.apache.spark:spark-{core,common-utils}_2.13:4.0.2 \
+    org.scala-lang:scala-library:2.13.16; do
+    nd4j_maven dependency:copy -Dartifact="$artifact" -DoutputDirectory="$out" || return
+  done
+  javac -Xlint:all -Werror -proc:none -cp "build/nd4j/classes:$out/*" -d "$out" \
+    tests/deploy/spark/Scoring.java
 }
+
+# Both Maven builds pass -Xlint:all -Werror to javac.
+lint_java() { maven --quiet test-compile && nd4j_maven compile && lint_spark_job; }
 
 # tidy BUILD_DIR PATHSPEC...
 tidy() {

@@ -1,7 +1,7 @@
 """Measures the ND4J agent beside a stock ND4J. The jobs are those of tests/nd4j/jobs."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,8 +12,8 @@ import measure
 TRACES = measure.HERE.parent / "data/nd4j-traces"
 POOL = "--memory-limit=64MiB"
 KNN_JVMS, KNN_STEPS, KNN_RUNS = 3, 2000, 3
-# The first steps let Java's compiler settle.
-WARM_UP_STEPS, TIMED_STEPS = 50, 100
+# Java's compiler and collector work in bursts, which only hundreds of steps average out.
+WARM_UP_STEPS, TIMED_STEPS = 50, 400
 # Idle OpenMP threads spin, which would add the same time to both sides and so hide the agent's.
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
@@ -42,6 +42,18 @@ def setups(programs: Path) -> Iterator[dict[str, Setup]]:
         }
 
 
+def repeat(
+    programs: Path, times: int, run: Callable[[Mapping[str, Setup]], Mapping[str, float]]
+) -> dict[str, list[float]]:
+    """The figures that `run` gives for each setup, with a new daemon each time."""
+    figures: dict[str, list[float]] = {}
+    for _ in range(times):
+        with setups(programs) as ways:
+            for name, figure in run(ways).items():
+                figures.setdefault(name, []).append(figure)
+    return figures
+
+
 def next_progress(running: jvm.Jvm, reports: Iterator[jvm.Progress]) -> jvm.Progress:
     progress = next(reports, None)
     if progress is None or "shapecache:" in running.output:
@@ -62,12 +74,10 @@ def total_pss(setup: Setup) -> int:
 
 
 def memory(programs: Path) -> measure.Samples:
-    fields: dict[str, list[float]] = {}
-    for _ in range(KNN_RUNS):
-        with setups(programs) as ways:
-            for name, setup in ways.items():
-                fields.setdefault(name, []).append(total_pss(setup))
-    return {"nd4j/memory": fields}
+    def run(ways: Mapping[str, Setup]) -> dict[str, float]:
+        return {name: total_pss(setup) for name, setup in ways.items()}
+
+    return {"nd4j/memory": repeat(programs, KNN_RUNS, run)}
 
 
 def cpu_per_step(job: str, ways: Mapping[str, Setup]) -> dict[str, float]:
@@ -88,13 +98,10 @@ def cpu_per_step(job: str, ways: Mapping[str, Setup]) -> dict[str, float]:
 
 
 def cpu(programs: Path, job: str, repetitions: int) -> measure.Samples:
-    fields: dict[str, list[float]] = {}
-    for _ in range(repetitions):
-        with setups(programs) as ways:
-            pair = {name: ways[name] for name in ("stock", "pool")}
-            for name, nanoseconds in cpu_per_step(job, pair).items():
-                fields.setdefault(name, []).append(nanoseconds)
-    return {f"nd4j/cpu/{job}": fields}
+    def run(ways: Mapping[str, Setup]) -> dict[str, float]:
+        return cpu_per_step(job, {name: ways[name] for name in ("stock", "pool")})
+
+    return {f"nd4j/cpu/{job}": repeat(programs, repetitions, run)}
 
 
 def hits(programs: Path, repetitions: int) -> measure.Samples:

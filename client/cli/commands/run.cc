@@ -97,6 +97,7 @@ int RunWithPool(const RunOptions& options, Child::Variables variables, Endpoint 
   variables["SHAPECACHE_RUNTIME_DIR"] = endpoint.runtime_dir;
   Child child(options.command, variables);  // Before gRPC starts its threads.
 
+  // A temporary daemon is asked too, since SHAPECACHE_PRELOAD may have filled its pool.
   const std::optional<DaemonStats> before = TryStats(endpoint);
   const int status = StartAndWait(child);
   if (const std::optional<DaemonStats> after = before ? TryStats(endpoint) : std::nullopt) {

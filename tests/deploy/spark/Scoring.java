@@ -1,11 +1,9 @@
 import java.util.List;
-import java.util.Random;
-import jobs.Digest;
 import jobs.Job;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 
-/** A Spark job with two tasks that run at once. Each scores the same requests, as Main does. */
+/** A Spark job with two tasks that run at once. Each scores the same requests. */
 public final class Scoring {
   private Scoring() {}
 
@@ -18,12 +16,6 @@ public final class Scoring {
   }
 
   private static String score(int steps) {
-    Job job = Job.named("score", steps);
-    Random random = new Random(2);
-    Digest digest = new Digest();
-    for (int step = 0; step < steps; step++) {
-      job.step(random, digest);
-    }
-    return "result score " + digest;
+    return Job.run("score", steps, step -> {});
   }
 }

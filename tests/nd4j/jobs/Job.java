@@ -1,6 +1,7 @@
 package jobs;
 
 import java.util.Random;
+import java.util.function.IntConsumer;
 
 /** A program that works in steps. Its data and weights are float32, and come from fixed seeds. */
 public interface Job {
@@ -21,6 +22,18 @@ public interface Job {
       case "graph" -> new Graph();
       default -> throw new IllegalArgumentException("there is no job named " + name);
     };
+  }
+
+  /** Runs the job of that name, and returns the line "result NAME DIGEST". Steps count from 1. */
+  static String run(String name, int steps, IntConsumer afterStep) {
+    Job job = named(name, steps);
+    Random random = new Random(2);
+    Digest digest = new Digest();
+    for (int step = 1; step <= steps; step++) {
+      job.step(random, digest);
+      afterStep.accept(step);
+    }
+    return "result " + name + " " + digest;
   }
 
   /** A uniform draw from {@code least} to {@code most}. */

@@ -7,7 +7,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
 import org.nd4j.linalg.factory.Nd4j;
 
 /**
@@ -50,16 +49,11 @@ public final class Main {
   private static void run(String nameAndSteps) {
     String name = nameAndSteps.split(":")[0];
     int steps = Integer.parseInt(nameAndSteps.split(":")[1]);
-    Job job = Job.named(name, steps);
-    Random random = new Random(2);
-    Digest digest = new Digest();
-    for (int step = 1; step <= steps; step++) {
-      job.step(random, digest);
+    System.out.println(Job.run(name, steps, step -> {
       if (step % EVERY == 0) {
         report(name, step);
       }
-    }
-    System.out.println("result " + name + " " + digest);
+    }));
   }
 
   private static void report(String name, int step) {

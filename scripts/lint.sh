@@ -22,7 +22,7 @@ nd4j_maven() { mvn --batch-mode --quiet --file tests/nd4j/pom.xml "$@"; }
 # The Spark job compiles against three jars, which spares CI the whole of Spark.
 lint_spark_job() {
   local artifact out=$PWD/build/nd4j/spark
-  for artifact in org.apache.spark:spark-{core,common-utils}_2.13:4.0.2 \
+  for artifact in org.apache.spark:spark-{core,common-utils}_2.13:4.0.1 \
     org.scala-lang:scala-library:2.13.16; do
     nd4j_maven dependency:copy -Dartifact="$artifact" -DoutputDirectory="$out" || return
   done

@@ -15,8 +15,6 @@ namespace {
 constexpr size_t kSmallShare = 9;
 // A table is large from this size on, or from a quarter of the small shelf if that is less.
 constexpr size_t kLargeBytes = size_t{64} << 10;
-// A table's headroom is at most this share of the large shelf.
-constexpr size_t kHeadroomShare = 16;
 // About what the lists and the maps take for each record.
 constexpr size_t kBookkeepingBytes = 128;
 // No pack costs more, apart from its table: it has two shapes' words, its dims and some headers.
@@ -61,28 +59,59 @@ Held PrivateCache::MakePack(const Key& key, ProcessLock& lock) {
 }
 
 Held PrivateCache::GetOrCreateTable(TableFamily& family, ProcessLock& lock) {
-  const auto find = [this](const Key& key) {
-    const auto found = tables_.find(key);
-    return found == tables_.end() ? nullptr : found->second;
-  };
-  if (const Record* table = family.FindUsable(find)) return SharePrivateTable(*table);
+  if (const Record* found = family.FindUsable([this](const Key& key) { return FindTable(key); })) {
+    Held table = SharePrivateTable(*found);
+    ProcessCondition().wait(lock, [&] { return std::ranges::count(filling_, found) == 0; });
+    return table;
+  }
+  Held table = AllocateTable(family);
+  FillTable(*table.record, family, lock);
+  WarnIfThrashing(*table.record, lock);
+  return table;
+}
 
-  const int64_t count = family.CountToBuild(find, large_.budget / kHeadroomShare);
+// The longest table with that key, which may not be filled yet.
+const Record* PrivateCache::FindTable(const Key& key) const {
+  const auto cached = tables_.find(key);
+  const Record* longest = cached == tables_.end() ? nullptr : cached->second;
+  for (const Record* table : filling_) {
+    if (!KeyEqual()(table->key(), key)) continue;
+    if (longest == nullptr || table->size() > longest->size()) longest = table;
+  }
+  return longest;
+}
+
+Held PrivateCache::AllocateTable(TableFamily& family) {
+  const int64_t count =
+      family.CountToBuild([this](const Key& key) { return FindTable(key); }, headroom_.allowance());
   const size_t size = family.SizeFor(count);
   const bool will_be_kept = size + kMaxPackCost <= ShelfForTable(size).budget;
-  const bool thrashing = rebuilds_.Built(KeyHash()(family.KeyFor(count)) + count, size);
-  const Unlocked unlocked(lock);
-  if (thrashing) {
-    Warn(Concat("the same private tables, such as one of ", text::FormatByteSize(size),
-                ", are being built over and over, which is slow: raise SHAPECACHE_PRIVATE_LIMIT (",
-                text::FormatByteSize(small_.budget + large_.budget), ") so that all fit together"));
-  }
   try {
     if (count > family.needed() && will_be_kept) return MakePrivateTable(family, count);
   } catch (const std::bad_alloc&) {
     // Without headroom, the table may still fit.
   }
   return MakePrivateTable(family, family.needed());
+}
+
+void PrivateCache::FillTable(const Record& table, const TableFamily& family, ProcessLock& lock) {
+  filling_.push_back(&table);
+  {
+    const Unlocked unlocked(lock);
+    family.Fill(table.table_offsets());
+  }
+  std::erase(filling_, &table);
+  ProcessCondition().notify_all();
+}
+
+void PrivateCache::WarnIfThrashing(const Record& built, ProcessLock& lock) {
+  // Tables of several lengths have one key.
+  const uint64_t hash = KeyHash()(built.key()) + built.table_offsets().size();
+  if (!rebuilds_.Built(hash, built.size())) return;
+  const Unlocked unlocked(lock);
+  Warn(Concat("the same private tables, such as one of ", text::FormatByteSize(built.size()),
+              ", are being built over and over, which is slow: raise SHAPECACHE_PRIVATE_LIMIT (",
+              text::FormatByteSize(small_.budget + large_.budget), ") so that all fit together"));
 }
 
 PrivateCache::Shelf& PrivateCache::ShelfForTable(size_t table_size) noexcept {
@@ -108,6 +137,8 @@ void PrivateCache::Insert(const Held& copy) {
   shelf.copies.splice(shelf.copies.begin(), fresh);
   const bool new_table = table != nullptr && table->refs++ == 0;
   shelf.bytes += CostOf(record) + (new_table ? table_cost : 0);
+  if (new_table) headroom_.AddTable(*table);
+  if (table != nullptr) headroom_.AddPack(record);
   while (shelf.bytes > shelf.budget) EvictOldest(shelf);
   if (new_table) IndexTable(*table);
 }
@@ -126,6 +157,7 @@ void PrivateCache::EvictOldest(Shelf& shelf) noexcept {
   if (record.key().is_tad() && --record.table().refs == 0) {
     const Record& table = record.table();
     shelf.bytes -= CostOf(table);
+    headroom_.RemoveTable(table);
     const auto indexed = tables_.find(table.key());
     if (indexed != tables_.end() && indexed->second == &table) tables_.erase(indexed);
   }

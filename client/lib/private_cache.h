@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <list>
 #include <unordered_map>
+#include <vector>
 
 #include "client/lib/hold.h"
 #include "client/lib/process_lock.h"
 #include "client/lib/rebuild_detector.h"
+#include "core/arena/headroom_budget.h"
 #include "core/arena/table_family.h"
 #include "core/shape/key.h"
 
@@ -21,7 +23,9 @@ namespace shapecache::internal {
 // Call under the process lock.
 // Invariants:
 // 1. A table's `refs` is the number of cached packs that use it. They are all on one shelf.
-// 2. A table counts towards that shelf, and may be in `tables_`, only while its `refs` is not 0.
+// 2. A table counts towards that shelf and `headroom_`, and may be in `tables_`, only while its
+//    `refs` is not 0.
+// 3. A table is in `filling_` while one thread writes its offsets. Others that can use it wait.
 class PrivateCache {
  public:
   static constexpr size_t kDefaultLimit = size_t{72} << 20;
@@ -29,9 +33,12 @@ class PrivateCache {
   explicit PrivateCache(size_t limit);
 
   [[nodiscard]] bool Contains(const Key& key) const { return copies_.contains(key); }
-  // Lets go of the lock while it fills a table. A copy that is too large for its shelf is not kept.
+  // Lets go of the lock while a table is filled. A copy that is too large for its shelf is not
+  // kept.
   Held GetOrCreate(const Key& key, ProcessLock& lock);
   void Clear() noexcept;
+  // The threads that were filling tables do not exist in the child.
+  void AfterForkInChild() noexcept { filling_.clear(); }
 
   [[nodiscard]] size_t bytes() const noexcept { return small_.bytes + large_.bytes; }
 
@@ -53,6 +60,10 @@ class PrivateCache {
 
   Held MakePack(const Key& key, ProcessLock& lock);
   Held GetOrCreateTable(TableFamily& family, ProcessLock& lock);
+  [[nodiscard]] const Record* FindTable(const Key& key) const;
+  Held AllocateTable(TableFamily& family);
+  void FillTable(const Record& table, const TableFamily& family, ProcessLock& lock);
+  void WarnIfThrashing(const Record& built, ProcessLock& lock);
   Shelf& ShelfForTable(size_t table_size) noexcept;
   Shelf& ShelfFor(const Record& copy) noexcept;
   void Insert(const Held& copy);
@@ -63,6 +74,8 @@ class PrivateCache {
   Shelf large_;
   Map<std::list<Held>::iterator> copies_;
   Map<const Record*> tables_;
+  std::vector<const Record*> filling_;
+  HeadroomBudget headroom_{large_.budget};
   RebuildDetector rebuilds_;
 };
 

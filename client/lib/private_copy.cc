@@ -31,9 +31,7 @@ Held MakePrivateShape(const Key& key) {
 
 Held MakePrivateTable(TableFamily& family, int64_t count) {
   Held held = Allocate(family.SizeFor(count));
-  Record& table = RecordAt(held, 0);
-  table.InitTable(family.KeyFor(count), count);
-  family.Fill(table.table_offsets());
+  RecordAt(held, 0).InitTable(family.KeyFor(count), count, family.needed());
   return held;
 }
 

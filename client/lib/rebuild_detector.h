@@ -7,27 +7,33 @@
 
 namespace shapecache::internal {
 
-// Notices that a cache keeps building the same few tables, because they do not fit in it together.
+// Notices that a cache keeps building the same tables, because they do not fit in it together. It
+// remembers a few thousand tables, so it overlooks a longer cycle.
 //
 // Not thread-safe.
 class RebuildDetector {
  public:
   // Call for each table that is built, with a hash that identifies it. Returns true at most once:
-  // when many costly tables in a row have each been built shortly before.
+  // when the tables that were built again have come to far outweigh the new ones.
   bool Built(uint64_t hash, size_t bytes) noexcept {
-    if (bytes < kCostlyBytes || repeats_ == kRepeatsToReport) return false;
-    repeats_ = std::ranges::find(recent_, hash) != recent_.end() ? repeats_ + 1 : 0;
-    recent_[built_++ % recent_.size()] = hash;
-    return repeats_ == kRepeatsToReport;
+    if (bytes < kCostlyBytes || excess_bytes_ >= kBytesToReport) return false;
+    uint32_t& slot = seen_[hash % seen_.size()];
+    const auto fingerprint = static_cast<uint32_t>(hash >> 32);
+    if (slot == fingerprint) {
+      excess_bytes_ += bytes;
+    } else {
+      excess_bytes_ -= std::min(excess_bytes_, bytes);
+      slot = fingerprint;
+    }
+    return excess_bytes_ >= kBytesToReport;
   }
 
  private:
-  static constexpr size_t kCostlyBytes = size_t{1} << 20;
-  static constexpr int kRepeatsToReport = 16;
+  static constexpr size_t kCostlyBytes = size_t{64} << 10;
+  static constexpr size_t kBytesToReport = size_t{256} << 20;
 
-  std::array<uint64_t, 64> recent_{};
-  size_t built_ = 0;
-  int repeats_ = 0;
+  std::array<uint32_t, 4096> seen_{};
+  size_t excess_bytes_ = 0;
 };
 
 }  // namespace shapecache::internal

@@ -245,6 +245,7 @@ void Session::Maintain() noexcept try {
 
 void Session::AfterForkInChild() noexcept {
   link_.AfterForkInChild();
+  private_cache_.AfterForkInChild();
   misses_ = 0;
   fallbacks_ = {};
 }

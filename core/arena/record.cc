@@ -41,9 +41,9 @@ void Record::InitPack(const Key& key, const Record& shape, const Record& table,
   for (AxisSet rest = key.axes; rest != 0; rest &= rest - 1) *out++ = std::countr_zero(rest);
 }
 
-void Record::InitTable(const Key& key, int64_t count) noexcept {
+void Record::InitTable(const Key& key, int64_t count, int64_t needed) noexcept {
   *InitKey(key) = count;
-  table_spare() = 0;
+  headroom() = count - needed;
 }
 
 }  // namespace shapecache::internal

@@ -18,7 +18,7 @@ inline constexpr size_t kGranule = 16;
 //
 //   shape  none
 //   pack   distances to its shape, its table and its offsets; count; dims...
-//   table  count, spare, offsets...
+//   table  count, headroom, offsets...
 //
 // Distances are in bytes from the pack's own record, so they hold at any address.
 // Invariant: what a worker reads (the key and the body) never changes while the record is linked.
@@ -37,7 +37,8 @@ struct Record {
   // Each of these writes a whole record, but for `heap_tag`, into SizeFor bytes.
   void InitShape(const Key& key) noexcept;
   void InitPack(const Key& key, const Record& shape, const Record& table, int64_t count) noexcept;
-  void InitTable(const Key& key, int64_t count) noexcept;  // Leaves the offsets to be filled.
+  // Leaves the offsets to be filled. The pack that it is for needs `needed` of them.
+  void InitTable(const Key& key, int64_t count, int64_t needed) noexcept;
 
   [[nodiscard]] size_t size() const noexcept;
   [[nodiscard]] Words words() const noexcept { return {payload(), word_count}; }
@@ -57,8 +58,8 @@ struct Record {
   [[nodiscard]] std::span<int64_t> table_offsets() const noexcept {
     return {const_cast<int64_t*>(body()) + kTableHeaderWords, static_cast<size_t>(body()[0])};
   }
-  // How many of its last offsets no pack has used. The pool keeps this, and workers never read it.
-  [[nodiscard]] int64_t& table_spare() const noexcept { return const_cast<int64_t*>(body())[1]; }
+  // How many of its last offsets no pack has used. Only the cache that owns it reads this.
+  [[nodiscard]] int64_t& headroom() const noexcept { return const_cast<int64_t*>(body())[1]; }
 
   // The release pairs with the acquire: a referrer's reads come before the record's reuse.
   void Unreference() const noexcept { refs.fetch_sub(1, std::memory_order_release); }

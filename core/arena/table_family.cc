@@ -14,11 +14,10 @@ TableFamily::TableFamily(const TadPlan& plan) noexcept : plan_(plan) {
   }
 }
 
-int64_t TableFamily::CountAfter(int64_t outgrown, size_t max_headroom_bytes) const noexcept {
-  if (outgrown >= needed()) return needed();
-  const int64_t wanted = std::min(
-      {2 * outgrown, kMaxTadCount, needed() + static_cast<int64_t>(max_headroom_bytes / 8)});
-  const int64_t rows = wanted / row();
+int64_t TableFamily::Clamp(int64_t wanted, size_t max_headroom_bytes) const noexcept {
+  if (wanted <= needed()) return needed();
+  const int64_t allowed = needed() + static_cast<int64_t>(max_headroom_bytes / 8);
+  const int64_t rows = std::min({wanted, allowed, kMaxTadCount}) / row();
   // The pack's own offsets are known to fit int64, but those of further rows are not.
   __int128_t reach = 0;
   for (const OuterAxis& axis : plan_.outer) {

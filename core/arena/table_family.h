@@ -6,8 +6,8 @@
 //
 // 1. A pack takes a table only if it is less than eight times what the pack needs, so a tiny pack
 //    never keeps a huge table alive.
-// 2. A table that replaces an outgrown one is at least twice as long, unless the cache limits that
-//    headroom. So while only the outermost extent rises, all of a family's tables take less than
+// 2. A table that replaces an outgrown one is at least twice as long, unless the HeadroomBudget
+//    runs low. So while only the outermost extent rises, all of a family's tables take less than
 //    four times its last request.
 #pragma once
 
@@ -55,12 +55,18 @@ class TableFamily {
     // Twice a narrower table is less than the pack needs anyway.
     for (const int64_t width : {WidthOf(needed()), WidthOf(needed()) - 1}) {
       const auto table = find(KeyOfWidth(width));
-      if (table) return CountAfter(std::ssize(table->table_offsets()), max_headroom_bytes);
+      if (table) {
+        const int64_t outgrown = std::ssize(table->table_offsets());
+        return outgrown < needed() ? Clamp(2 * outgrown, max_headroom_bytes) : needed();
+      }
     }
     return needed();
   }
 
-  // Writes the offsets of a table whose count is `needed()` or came from CountToBuild.
+  // The count that is nearest to `wanted`, of those that a table may have.
+  [[nodiscard]] int64_t Clamp(int64_t wanted, size_t max_headroom_bytes) const noexcept;
+
+  // Writes the offsets of a table whose count is `needed()`, or came from one of the two above.
   void Fill(std::span<int64_t> table) const noexcept;
 
  private:
@@ -73,7 +79,6 @@ class TableFamily {
     words_[0] = width;
     return {.kind = Kind::kTable, .words = {words_.data(), 2 * plan_.outer.size()}};
   }
-  [[nodiscard]] int64_t CountAfter(int64_t outgrown, size_t max_headroom_bytes) const noexcept;
   // The offsets for each step along the outermost axis. The pack must have some.
   [[nodiscard]] int64_t row() const noexcept { return needed() / plan_.outer.front().extent; }
 

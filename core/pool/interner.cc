@@ -66,7 +66,7 @@ Interned Interner::InternPack(const Key& key, Patience patience) {
     try {
       return BuildPack(key, plan, InternTable(family, count, patience), patience);
     } catch (const Error&) {
-      tables_.Forget(family, count);  // Without headroom, the pack may still fit.
+      tables_.Forget(family);  // Without headroom, the pack may still fit.
     }
   }
   return BuildPack(key, plan, InternTable(family, plan.count, patience), patience);

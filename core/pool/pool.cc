@@ -70,6 +70,7 @@ struct Pool::Parts {
     return held;
   }
 
+  const std::chrono::system_clock::time_point start_time = std::chrono::system_clock::now();
   const uint64_t limit;
   const Arena arena;
   LeaseRegistry leases;
@@ -162,6 +163,7 @@ PoolStats Pool::Stats() const {
   stats.fallbacks = ToStats(workers.fallbacks);
   stats.attachments = parts_->leases.added();
   stats.unshared = usage.unshared;
+  stats.start_time = parts_->start_time;
   stats.blocked_sweeps = parts_->sweeper.blocked_sweeps();
   return stats;
 }

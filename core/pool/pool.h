@@ -48,6 +48,7 @@ struct PoolStats : Stats {
   uint64_t blocked_sweeps = 0;   // Sweeps that freed nothing because a fork was under way.
   uint64_t attachments = 0;      // Clients that have attached, past and present.
   UnsharedBytes unshared;
+  std::chrono::system_clock::time_point start_time;
 };
 
 struct ClearResult {

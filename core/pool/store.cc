@@ -27,10 +27,6 @@ uint64_t UnsharedBytesOf(const Record& record) {
   return record.key().is_tad() ? record.offsets().size_bytes() : 0;
 }
 
-size_t SpareBytesOf(const Record& record) {
-  return record.kind == Kind::kTable ? sizeof(int64_t) * record.table_spare() : 0;
-}
-
 void Count(Store::Usage& usage, const Record& record) {
   CacheStats& cache = CacheOf(usage, record);
   cache.entries += EntriesOf(record);
@@ -40,28 +36,23 @@ void Count(Store::Usage& usage, const Record& record) {
   usage.unshared.now += UnsharedBytesOf(record);
   usage.unshared.total += UnsharedBytesOf(record);
   usage.unshared.peak = std::max(usage.unshared.peak, usage.unshared.now);
-  usage.spare_bytes += SpareBytesOf(record);
 }
 
 }  // namespace
 
 Store::Store(const Arena& arena)
-    : arena_(arena), heap_(arena.view(), arena.heap()), live_(arena.size()) {}
+    : arena_(arena),
+      heap_(arena.view(), arena.heap()),
+      live_(arena.size()),
+      headroom_(RangeFor(SIZE_MAX).size()) {}
 
 void Store::Admit(const Record& record) {
   const Offset offset = arena_.view().OffsetOf(&record);
   live_.Insert(offset);
   arena_.uses().TestAndClear(offset);  // It may tell of the record that was here before.
   Count(usage_, record);
-  if (record.key().is_tad()) UseTable(record);
-}
-
-void Store::UseTable(const Record& pack) {
-  const Record& table = pack.table();
-  const int64_t beyond_pack = std::ssize(table.table_offsets()) - std::ssize(pack.offsets());
-  usage_.spare_bytes -= SpareBytesOf(table);
-  table.table_spare() = std::min(table.table_spare(), beyond_pack);
-  usage_.spare_bytes += SpareBytesOf(table);
+  if (record.kind == Kind::kTable) headroom_.AddTable(record);
+  if (record.key().is_tad()) headroom_.AddPack(record);
 }
 
 void Store::Free(const Record& record, DropCause cause) {
@@ -71,7 +62,7 @@ void Store::Free(const Record& record, DropCause cause) {
   cache.entries -= EntriesOf(record);
   cache.bytes -= PayloadOf(record);
   usage_.unshared.now -= UnsharedBytesOf(record);
-  usage_.spare_bytes -= SpareBytesOf(record);
+  if (record.kind == Kind::kTable) headroom_.RemoveTable(record);
   if (cause == DropCause::kEviction) cache.evictions += EntriesOf(record);
   live_.Erase(offset);
   heap_.Free(offset);
@@ -108,13 +99,20 @@ Store::Usage Store::usage() const {
   return usage;
 }
 
+size_t Store::headroom_allowance() const {
+  const std::lock_guard lock(mutex_);
+  return headroom_.allowance();
+}
+
 void Store::Check() const {
   Usage found;
+  HeadroomBudget found_headroom(0);
   size_t records = 0;
   std::unordered_map<const Record*, int64_t> unexplained_refs;
   Visit(Offset::kNone, SIZE_MAX, [&](const Record& record) {
     ++records;
     Count(found, record);
+    if (record.kind == Kind::kTable) found_headroom.AddTable(record);
     found.heap_bytes += record.size();
     unexplained_refs[&record] += record.refs.load();
     if (!record.key().is_tad()) return;
@@ -127,11 +125,11 @@ void Store::Check() const {
   const std::lock_guard lock(mutex_);
   Require(heap_.Check() == records && heap_.used_bytes() == found.heap_bytes,
           "the heap's blocks are the records");
-  Require(found.shapes.entries == usage_.shapes.entries &&
-              found.shapes.bytes == usage_.shapes.bytes &&
-              found.tads.entries == usage_.tads.entries && found.tads.bytes == usage_.tads.bytes &&
-              found.unshared.now == usage_.unshared.now && found.spare_bytes == usage_.spare_bytes,
-          "entries and bytes are counted exactly");
+  Require(
+      found.shapes.entries == usage_.shapes.entries && found.shapes.bytes == usage_.shapes.bytes &&
+          found.tads.entries == usage_.tads.entries && found.tads.bytes == usage_.tads.bytes &&
+          found.unshared.now == usage_.unshared.now && found_headroom.bytes() == headroom_.bytes(),
+      "entries and bytes are counted exactly");
 }
 
 }  // namespace shapecache::internal

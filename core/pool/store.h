@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "core/arena/headroom_budget.h"
 #include "core/arena/record.h"
 #include "core/pool/arena.h"
 #include "core/pool/heap.h"
@@ -29,7 +30,6 @@ class Store {
     CacheStats tads;
     UnsharedBytes unshared;
     size_t heap_bytes = 0;
-    size_t spare_bytes = 0;  // The tables' headroom that no pack has used.
   };
 
   explicit Store(const Arena& arena);
@@ -73,6 +73,8 @@ class Store {
   [[nodiscard]] Range low_zone() const noexcept { return heap_.low_zone(); }
 
   [[nodiscard]] Usage usage() const;
+  // See HeadroomBudget.
+  [[nodiscard]] size_t headroom_allowance() const;
 
   // Throws std::logic_error unless the heap, the counts and the references agree with the records.
   // No RecordRef may exist.
@@ -80,13 +82,13 @@ class Store {
 
  private:
   void Admit(const Record& record);
-  void UseTable(const Record& pack);
 
   const Arena& arena_;
   mutable std::mutex mutex_;
   Heap heap_;
   OffsetSet live_;
   Usage usage_;
+  HeadroomBudget headroom_;
 };
 
 }  // namespace shapecache::internal

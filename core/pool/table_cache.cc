@@ -4,13 +4,6 @@
 #include <utility>
 
 namespace shapecache::internal {
-namespace {
-
-// A held table keeps its headroom from other requests. So all unused headroom together gets only
-// one part in this many of the room for tables.
-constexpr size_t kSpareShare = 8;
-
-}  // namespace
 
 RecordRef TableCache::Find(TableFamily& family) const {
   return family.FindUsable([this](const Key& key) { return index_.Find(key); });
@@ -18,32 +11,30 @@ RecordRef TableCache::Find(TableFamily& family) const {
 
 int64_t TableCache::CountToBuild(TableFamily& family) const {
   if (Find(family)) return family.needed();
-  const size_t budget = store_.RangeFor(SIZE_MAX).size() / kSpareShare;
-  const size_t left = budget - std::min(budget, store_.usage().spare_bytes);
-  // Half, so that a table whose length stops rising leaves some for the others.
-  return family.CountToBuild([this](const Key& key) { return index_.Find(key); }, left / 2);
+  return family.CountToBuild([this](const Key& key) { return index_.Find(key); },
+                             store_.headroom_allowance());
 }
 
-Interned TableCache::Claim(TableFamily& family, int64_t count) {
+Interned TableCache::Claim(TableFamily& family, int64_t wanted) {
   const std::lock_guard lock(mutex_);
   if (RecordRef table = Find(family)) return {std::move(table), false};
+  // Other requests may have taken headroom since the caller asked CountToBuild.
+  const int64_t count = family.Clamp(wanted, store_.headroom_allowance());
   // A shorter table of this width lives on for the packs that have it.
   const Key key = family.KeyFor(count);
   index_.Forget(key);
   filling_.reserve(filling_.size() + 1);
   Interned table = index_.FindOrInsert(key, [&] {
-    return store_.Create(Record::SizeFor(key, count), [&](Record& record) {
-      record.InitTable(key, count);
-      record.table_spare() = count - family.needed();
-    });
+    return store_.Create(Record::SizeFor(key, count),
+                         [&](Record& record) { record.InitTable(key, count, family.needed()); });
   });
   if (table.entry) filling_.push_back(&*table.entry);
   return table;
 }
 
-void TableCache::Forget(TableFamily& family, int64_t count) {
+void TableCache::Forget(TableFamily& family) {
   const std::lock_guard lock(mutex_);
-  index_.Forget(family.KeyFor(count));
+  if (const RecordRef table = Find(family)) index_.Forget(table->key());
 }
 
 void TableCache::Fill(const Record& table, const TableFamily& family) {

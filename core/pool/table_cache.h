@@ -25,15 +25,15 @@ class TableCache {
   // How many offsets a table that is built for the family's pack should have.
   [[nodiscard]] int64_t CountToBuild(TableFamily& family) const;
 
-  // Like Find, but creates a table of `count` offsets if there is none, which the caller must then
-  // Fill. Returns nothing if there is no room.
-  [[nodiscard]] Interned Claim(TableFamily& family, int64_t count);
+  // Like Find, but creates a table of up to `wanted` offsets if there is none, which the caller
+  // must then Fill. Returns nothing if there is no room.
+  [[nodiscard]] Interned Claim(TableFamily& family, int64_t wanted);
   void Fill(const Record& table, const TableFamily& family);
   // Returns whether `table` is filled; with `wait`, once it is.
   bool AwaitFilled(const Record& table, bool wait);
 
-  // Gives the table of `count` offsets to no further pack, so that a sweep can take it.
-  void Forget(TableFamily& family, int64_t count);
+  // Gives the table that Find returns to no further pack, so that a sweep can take it.
+  void Forget(TableFamily& family);
 
  private:
   Store& store_;

@@ -24,11 +24,6 @@ constexpr const char* kAgentName = "libshapecache-nd4j.so";
 // The command and its signals wait while the daemon is asked for the report's figures.
 constexpr std::chrono::milliseconds kStatsTimeout = std::chrono::seconds(2);
 
-// Thrown when the command itself cannot be executed.
-struct CannotExecute {
-  int error;
-};
-
 fs::path OwnDirectory() { return fs::read_symlink("/proc/self/exe").parent_path(); }
 
 // The one beside this program, or else the one on PATH.
@@ -73,17 +68,11 @@ std::optional<DaemonStats> TryStats(Endpoint endpoint) try {
   return std::nullopt;
 }
 
-int StartAndWait(Child& child) {
-  if (const int error = child.Start(); error != 0) throw CannotExecute{error};
-  return child.Wait();
-}
-
 // These two return the command's status, as waitpid gives it.
 
 int RunWithoutPool(const RunOptions& options, const Child::Variables& variables) {
   if (options.memory_limit) Complain("--memory-limit has no effect: SHAPECACHE_NO_DAEMON is set");
-  Child child(options.command, variables);
-  return StartAndWait(child);
+  return Child(options.command, variables).Run();
 }
 
 int RunWithPool(const RunOptions& options, Child::Variables variables, Endpoint endpoint) {
@@ -95,11 +84,11 @@ int RunWithPool(const RunOptions& options, Child::Variables variables, Endpoint 
     endpoint.runtime_dir = own.emplace(DaemonProgram(), options.memory_limit).runtime_dir();
   }
   variables["SHAPECACHE_RUNTIME_DIR"] = endpoint.runtime_dir;
-  Child child(options.command, variables);  // Before gRPC starts its threads.
+  const Child child(options.command, variables);  // Before gRPC starts its threads.
 
   // A temporary daemon is asked too, since SHAPECACHE_PRELOAD may have filled its pool.
   const std::optional<DaemonStats> before = TryStats(endpoint);
-  const int status = StartAndWait(child);
+  const int status = child.Run();
   if (const std::optional<DaemonStats> after = before ? TryStats(endpoint) : std::nullopt) {
     ReportUsage(*before, *after, own ? PoolOwner::kCommand : PoolOwner::kHost);
   }
@@ -113,7 +102,7 @@ ExitCode RunCommand(const Common& common, const RunOptions& options) try {
   AddAgent(variables);
   EndLike(internal::DaemonDeclined() ? RunWithoutPool(options, variables)
                                      : RunWithPool(options, variables, common.endpoint));
-} catch (const CannotExecute& failure) {
+} catch (const Child::CannotExecute& failure) {
   Complain(fmt::format("cannot run {}: {}", options.command.front(),
                        std::generic_category().message(failure.error)));
   return failure.error == ENOENT ? ExitCode::kCommandNotFound : ExitCode::kCommandNotExecutable;

@@ -264,6 +264,7 @@ DaemonStats Daemon::Stats() {
       memory.old_arena_bytes(),
       reply.blocked_sweeps(),
       reply.version(),
+      reply.start_time_unix_nanos(),
       PayoffOf(reply)};
 }
 

@@ -41,6 +41,7 @@ struct DaemonStats : Stats {
   uint64_t old_arena_bytes = 0;
   uint64_t blocked_sweeps = 0;
   std::string version;
+  int64_t start_time_unix_nanos = 0;  // 0 from an older daemon.
 
   struct Payoff {
     uint64_t attachments = 0;

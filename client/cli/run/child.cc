@@ -7,9 +7,9 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
-#include <utility>
 
 #include "client/cli/io/process_state.h"
 #include "client/cli/run/exec.h"
@@ -19,6 +19,12 @@ namespace {
 
 using internal::ThrowErrno;
 using internal::UniqueFd;
+
+using Clock = std::chrono::steady_clock;
+
+// Some commands catch a request to stop, tidy up, and then send themselves SIGSTOP. One that has
+// not stopped after this long has declined.
+constexpr std::chrono::seconds kTimeToStop(1);
 
 sigset_t AllSignals() {
   sigset_t all;
@@ -43,6 +49,13 @@ bool IsPending(int signal) {
 }
 
 bool IsStop(int signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
+
+// Whether the shell must see that the command was stopped by `signal`. It must not see a SIGSTOP
+// from elsewhere, whose sender would continue only the command.
+bool StoppedByJobControl(int signal, Clock::time_point last_asked) {
+  if (IsPending(SIGCONT)) return false;  // The job has been continued already.
+  return IsStop(signal) || IsPending(SIGTSTP) || Clock::now() < last_asked + kTimeToStop;
+}
 
 // A terminal sends these to a whole process group.
 bool CameFromTerminal(const siginfo_t& info) {
@@ -88,40 +101,46 @@ Child::Child(const std::vector<std::string>& command, const Variables& variables
   }
 }
 
-int Child::Start() {
-  const UniqueFd gate = std::move(gate_);
+int Child::Run() const {
+  send(gate_.get(), "", 1, MSG_NOSIGNAL);
+  const int status = Wait();  // First, since the child can be stopped before it has executed.
   int error = 0;
-  send(gate.get(), "", 1, MSG_NOSIGNAL);
-  recv(gate.get(), &error, sizeof error, MSG_WAITALL);
-  return error;
+  if (recv(gate_.get(), &error, sizeof error, MSG_DONTWAIT) > 0) throw CannotExecute{error};
+  return status;
 }
 
-bool Child::NeedsRelay(const siginfo_t& info) const {
+void Child::Relay(const siginfo_t& info) const {
   // What the command sent to its own group or to its parent must not come back to it.
-  if (info.si_pid == pid_) return false;
-  // Some commands, such as `timeout`, leave this process's group.
-  return !CameFromTerminal(info) || getpgid(pid_) != getpgrp();
+  if (info.si_pid == pid_) return;
+  const pid_t group = getpgid(pid_);
+  if (group == getpgrp()) {
+    if (!CameFromTerminal(info)) kill(pid_, info.si_signo);
+    return;
+  }
+  // Some commands, such as `timeout`, make a group of their own, which the terminal and the shell
+  // do not know.
+  const bool for_whole_job = CameFromTerminal(info) || info.si_signo == SIGCONT;
+  kill(for_whole_job && group == pid_ ? -pid_ : pid_, info.si_signo);
 }
 
 int Child::Wait() const {
   const sigset_t all = AllSignals();
-  bool asked_to_stop = false;
+  constexpr Clock::time_point kNever = Clock::time_point::min();
+  Clock::time_point asked_to_stop = kNever;
   for (;;) {
     // As a container's first process, this one also inherits orphans, which it must reap.
     int status = 0;
     for (pid_t changed = 0; (changed = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
       if (changed != pid_) continue;
       if (!WIFSTOPPED(status)) return status;
-      // The shell must see a stop that is job control's. A SIGSTOP from elsewhere is not, and its
-      // sender would continue only the command.
-      const bool asked = std::exchange(asked_to_stop, false) || IsPending(SIGTSTP);
-      if ((asked || IsStop(WSTOPSIG(status))) && !IsPending(SIGCONT)) TakeEffect(SIGTSTP);
+      if (StoppedByJobControl(WSTOPSIG(status), asked_to_stop)) TakeEffect(SIGTSTP);
     }
     siginfo_t info{};
     const int signal = sigwaitinfo(&all, &info);
     if (signal < 0 || signal == SIGCHLD) continue;
-    if (IsStop(signal)) asked_to_stop = true;
-    if (NeedsRelay(info)) kill(pid_, signal);
+    if (IsStop(signal)) asked_to_stop = Clock::now();
+    if (signal == SIGCONT) asked_to_stop = kNever;
+    Relay(info);
   }
 }
 

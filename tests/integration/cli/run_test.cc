@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <utmp.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -57,7 +58,11 @@ class Terminal {
       return 1;
     });
   }
-  void PressControlC() const { EXPECT_EQ(write(keyboard_.get(), "\x03", 1), 1); }
+  void PressControlC() const { Type("\x03"); }
+  void PressControlZ() const { Type("\x1a"); }
+  void Type(const std::string& keys) const {
+    EXPECT_EQ(write(keyboard_.get(), keys.data(), keys.size()), keys.size());
+  }
 
  private:
   internal::UniqueFd keyboard_;
@@ -141,7 +146,7 @@ TEST_F(CliRunCommand, ReportsWhatWasAskedForAndWhatThePoolTook) {
            R"("$0" replay "$1" --workers 1 && "$0" replay "$1" --workers 1)", cli, keys});
 
   EXPECT_THAT(run, Fails(0, "workers attached to a temporary pool of 8 MiB\n"));
-  EXPECT_THAT(run.err, AllOf(HasSubstr("4 TAD packs; with a table each, the 2 new packs would "
+  EXPECT_THAT(run.err, AllOf(HasSubstr("4 TAD packs; with a table each, the pool's new packs would "
                                        "take 12 KiB\n"),
                              HasSubstr("with 8 KiB of tables")));
 }
@@ -154,7 +159,7 @@ TEST_F(CliRunCommand, ReportsARangeForPacksThatWereEvictedAndMadeAgain) {
   const CliRun run =
       Run({"--memory-limit", "1m", "--", cli, "replay", keys, "--workers", "1", "--repeat", "8"});
 
-  EXPECT_THAT(run, Fails(0, "the 16 new packs would take between 512 KiB and 8 MiB\n"));
+  EXPECT_THAT(run, Fails(0, "new packs would take between 512 KiB and 8 MiB\n"));
   EXPECT_THAT(run.err, HasSubstr("it evicted 15 packs"));
 }
 
@@ -168,8 +173,23 @@ TEST_F(CliRunCommand, ReportsWhatTheHostsPoolHadBefore) {
   const CliRun run =
       Run({"--runtime-dir", daemon.runtime_dir(), "--", cli, "replay", keys, "--workers", "1"});
 
-  EXPECT_THAT(run, Fails(0, "the 1 new pack would take 8 KiB\n"));
+  EXPECT_THAT(run, Fails(0, "new packs would take 8 KiB\n"));
   EXPECT_THAT(run.err, testing::ContainsRegex("from .* 32 KiB of tables to .* 40 KiB of tables"));
+}
+
+TEST_F(CliRunCommand, MakesNoReportAcrossARestartOfTheDaemon) {
+  TestDaemon daemon;
+  Strings command = Listener("USR1");
+  command.insert(std::ranges::find(command, "--"), "--runtime-dir=" + daemon.runtime_dir());
+  Process run = Process::Spawn(command, dir.path() + "/output");
+  ASSERT_TRUE(Logs("started"));
+
+  daemon.Kill();
+  daemon.Start();
+  run.Signal(SIGTERM);
+
+  EXPECT_EQ(run.Wait(), 128 + SIGTERM);
+  EXPECT_THAT(ReadFile(dir.path() + "/output"), HasSubstr("no report: the daemon was restarted"));
 }
 
 TEST_F(CliRunCommand, IgnoresTheVariablesThatOpenTheHostsDaemonToOthers) {
@@ -246,6 +266,39 @@ TEST_F(CliRunCommand, StopsWhenTheCommandStopsItself) {
   run.Signal(SIGCONT);
 
   EXPECT_EQ(run.Wait(), 7);
+}
+
+TEST_F(CliRunCommand, StopsWhenTheCommandIsStoppedBeforeItStarts) {
+  TestDaemon daemon;
+  daemon.process().Pause();  // The command waits for the first stats.
+  Process run =
+      StartJob(Command({"--runtime-dir", daemon.runtime_dir(), "--", "sh", "-c", "exit 7"}));
+  const std::string pid = std::to_string(run.pid());
+  const std::string children = "/proc/" + pid + "/task/" + pid + "/children";
+  ASSERT_TRUE(Eventually([&] { return !ReadFile(children).empty(); }));
+
+  kill(-run.pid(), SIGTSTP);
+  daemon.process().Resume();
+  ASSERT_TRUE(Eventually([&] { return StateOf(run.pid()) == 'T'; }));
+  kill(-run.pid(), SIGCONT);
+
+  EXPECT_EQ(run.Wait(), 7);
+}
+
+TEST_F(CliRunCommand, ControlZStopsAllOfACommandThatHasMadeItsOwnGroup) {
+  const Terminal terminal;
+  // The shell runs the job, and continues it after a line has been typed.
+  Process shell = terminal.Start(Strings{"bash", "-mc", R"("$@"; read; fg)", "bash"} +
+                                 Listener("INT", {"timeout", "100"}));
+  ASSERT_TRUE(Logs("started"));
+
+  terminal.PressControlZ();
+  EXPECT_TRUE(Eventually([&] { return StateOf(ListenerPid()) == 'T'; }));
+  terminal.Type("\n");
+  EXPECT_TRUE(Eventually([&] { return StateOf(ListenerPid()) != 'T'; }));
+
+  kill(ListenerPid(), SIGKILL);
+  shell.Wait();
 }
 
 TEST_F(CliRunCommand, KeepsRunningIfTheCommandDoesNotStop) {

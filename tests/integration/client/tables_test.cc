@@ -1,6 +1,7 @@
 // How packs share offset tables, in the pool and in private copies alike.
 #include <algorithm>
 #include <atomic>
+#include <barrier>
 #include <limits>
 #include <map>
 #include <random>
@@ -99,6 +100,25 @@ TEST_P(Tables, ShorterPackUsesAPrefixUnlessItIsTiny) {
   EXPECT_TRUE(HasRows(shorter, 300));
 }
 
+TEST_P(Tables, RacingThreadsGetOneTable) {
+  constexpr int64_t kCount = 4'000'000;
+  std::vector<TadRef> packs(16);
+  std::barrier start(std::ssize(packs));
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(packs.size());
+    for (TadRef& pack : packs) {
+      threads.emplace_back([&] {
+        start.arrive_and_wait();
+        pack = Rows(client, kCount);
+        EXPECT_EQ(pack.offsets().back(), 16 * (kCount - 1));
+      });
+    }
+  }
+
+  for (const TadRef& pack : packs) EXPECT_EQ(pack.offsets().data(), packs[0].offsets().data());
+}
+
 INSTANTIATE_TEST_SUITE_P(InThePool, Tables, testing::Bool());
 
 TEST(PrivateLimit, HoldsForThreadsThatShareAndEvictTables) {
@@ -134,18 +154,48 @@ TEST(PrivateLimit, HeadroomNeverKeepsATableOutOfTheCache) {
   EXPECT_EQ(again.offsets().data(), first.offsets().data());
 }
 
-TEST(PrivateLimit, ThatTheTablesInUseExceedIsNamedOnce) {
-  const auto warnings = [](int64_t tables_in_use) {
-    const Client client = PrivateClient("4MiB");  // It has room for three of these.
-    testing::internal::CaptureStderr();
-    for (int64_t i = 0; i < 100; ++i) Rows(client, 140'000, 2 + i % tables_in_use);
-    return testing::internal::GetCapturedStderr();
-  };
+TEST(PrivateLimit, HeadroomOfAllTablesIsAtMostAnEighthOfIt) {
+  const Client client = PrivateClient("8MiB");
+  for (int64_t length = 2; length < 10; ++length) {
+    Rows(client, 32'000, length);
+    Rows(client, 32'001, length);
+  }
 
-  EXPECT_EQ(warnings(3), "");
-  EXPECT_THAT(warnings(4),
-              testing::MatchesRegex("[^\n]*raise SHAPECACHE_PRIVATE_LIMIT .4 MiB[^\n]*\n"));
-  EXPECT_EQ(warnings(100), "");  // No cache helps with tables that are used once.
+  EXPECT_LE(client.LocalStats().private_cache_bytes, 16 * 8 * 32'000 + 1_MiB);
+}
+
+// What is printed while a job cycles through `in_use` tables, with a one-off table in each round.
+std::string WarningsOfACycle(int64_t in_use, int64_t count) {
+  const Client client = PrivateClient("4MiB");
+  testing::internal::CaptureStderr();
+  for (int64_t i = 0; 8 * count * i < int64_t{1} << 30; ++i) {
+    Rows(client, count, 2 + i % in_use);
+    if (i % in_use == 0) Rows(client, 10'000, 1'000'000 + i);
+  }
+  return testing::internal::GetCapturedStderr();
+}
+
+TEST(PrivateLimit, ThatTheTablesInUseExceedIsNamedOnce) {
+  const auto one_warning =
+      testing::MatchesRegex("[^\n]*raise SHAPECACHE_PRIVATE_LIMIT .4 MiB[^\n]*\n");
+
+  EXPECT_EQ(WarningsOfACycle(3, 140'000), "");  // They fit.
+  EXPECT_THAT(WarningsOfACycle(4, 140'000), one_warning);
+  EXPECT_THAT(WarningsOfACycle(500, 10'000), one_warning);
+  EXPECT_EQ(WarningsOfACycle(1000, 140'000), "");  // No cache helps with tables that are used once.
+}
+
+TEST(PrivateCopies, ChildBuildsATableThatAThreadOfItsParentWasFilling) {
+  const Client client = PrivateClient("0");  // So that each request fills the table again.
+  constexpr int64_t kCount = 1'000'000;
+  const std::jthread filler([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) Rows(client, kCount);
+  });
+
+  for (int i = 0; i < 10; ++i) {
+    EXPECT_EQ(Process::Fork([&] { return HasRows(Rows(client, kCount), kCount) ? 0 : 1; }).Wait(),
+              0);
+  }
 }
 
 TEST(PrivateLimit, OfZeroKeepsNothing) {

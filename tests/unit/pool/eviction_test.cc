@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/pool/table_cache.h"
 #include "shapecache/error.h"
 #include "tests/unit/pool/in_process_worker.h"
 
@@ -149,6 +150,25 @@ TEST_F(SharedTables, HeadroomOfHeldTablesIsAtMostAnEighthInAll) {
   pool.Clear({});
 
   EXPECT_LE(pool.Stats().tads.bytes, 8 * kCount * kFamilies + kMiB / 8);
+}
+
+TEST(TableCache, RequestsThatRaceShareOneBudgetForHeadroom) {
+  constexpr int64_t kCount = kOffsetsPerLimit / 20;
+  const Arena arena(kMiB, false);
+  Store store(arena);
+  Index index(arena);
+  TableCache tables(store, index);
+
+  // Each has been told to double its table before any has built one.
+  int64_t headroom = 0;
+  for (int64_t i = 0; i < 8; ++i) {
+    const TadPlan plan = PlanTad(TadKey(Rows(kCount, i), {1}, false));
+    TableFamily family(plan);
+    headroom += std::ssize(tables.Claim(family, 2 * kCount).entry->table_offsets()) - kCount;
+  }
+
+  EXPECT_GT(headroom, kCount);
+  EXPECT_LE(headroom, kOffsetsPerLimit / 8);
 }
 
 TEST_F(SharedTables, HeadroomThatIsUsedOrFreedCanBeGivenAgain) {

@@ -81,9 +81,18 @@ const Record* PrivateCache::FindTable(const Key& key) const {
   return longest;
 }
 
+size_t PrivateCache::HeadroomAllowance(TableFamily& family) {
+  const Shelf& shelf = ShelfForTable(family.SizeFor(family.needed()));
+  HeadroomBudget budget = shelf.headroom;
+  for (const Record* table : filling_) {
+    if (&ShelfForTable(table->size()) == &shelf) budget.AddTable(*table);
+  }
+  return budget.allowance();
+}
+
 Held PrivateCache::AllocateTable(TableFamily& family) {
-  const int64_t count =
-      family.CountToBuild([this](const Key& key) { return FindTable(key); }, headroom_.allowance());
+  const int64_t count = family.CountToBuild([this](const Key& key) { return FindTable(key); },
+                                            HeadroomAllowance(family));
   const size_t size = family.SizeFor(count);
   const bool will_be_kept = size + kMaxPackCost <= ShelfForTable(size).budget;
   try {
@@ -105,8 +114,8 @@ void PrivateCache::FillTable(const Record& table, const TableFamily& family, Pro
 }
 
 void PrivateCache::WarnIfThrashing(const Record& built, ProcessLock& lock) {
-  // Tables of several lengths have one key.
-  const uint64_t hash = KeyHash()(built.key()) + built.table_offsets().size();
+  // Tables of several lengths have one key. The odd factor spreads the length over all bits.
+  const uint64_t hash = KeyHash()(built.key()) + built.table_offsets().size() * 0x9e3779b97f4a7c15;
   if (!rebuilds_.Built(hash, built.size())) return;
   const Unlocked unlocked(lock);
   Warn(Concat("the same private tables, such as one of ", text::FormatByteSize(built.size()),
@@ -137,8 +146,8 @@ void PrivateCache::Insert(const Held& copy) {
   shelf.copies.splice(shelf.copies.begin(), fresh);
   const bool new_table = table != nullptr && table->refs++ == 0;
   shelf.bytes += CostOf(record) + (new_table ? table_cost : 0);
-  if (new_table) headroom_.AddTable(*table);
-  if (table != nullptr) headroom_.AddPack(record);
+  if (new_table) shelf.headroom.AddTable(*table);
+  if (table != nullptr) shelf.headroom.AddPack(record);
   while (shelf.bytes > shelf.budget) EvictOldest(shelf);
   if (new_table) IndexTable(*table);
 }
@@ -157,7 +166,7 @@ void PrivateCache::EvictOldest(Shelf& shelf) noexcept {
   if (record.key().is_tad() && --record.table().refs == 0) {
     const Record& table = record.table();
     shelf.bytes -= CostOf(table);
-    headroom_.RemoveTable(table);
+    shelf.headroom.RemoveTable(table);
     const auto indexed = tables_.find(table.key());
     if (indexed != tables_.end() && indexed->second == &table) tables_.erase(indexed);
   }

@@ -23,8 +23,7 @@ namespace shapecache::internal {
 // Call under the process lock.
 // Invariants:
 // 1. A table's `refs` is the number of cached packs that use it. They are all on one shelf.
-// 2. A table counts towards that shelf and `headroom_`, and may be in `tables_`, only while its
-//    `refs` is not 0.
+// 2. A table counts towards that shelf, and may be in `tables_`, only while its `refs` is not 0.
 // 3. A table is in `filling_` while one thread writes its offsets. Others that can use it wait.
 class PrivateCache {
  public:
@@ -46,6 +45,7 @@ class PrivateCache {
   struct Shelf {
     const size_t budget;
     size_t bytes = 0;
+    HeadroomBudget headroom{budget};
     std::list<Held> copies;  // Most recently used first.
   };
   struct KeyHash {
@@ -61,6 +61,7 @@ class PrivateCache {
   Held MakePack(const Key& key, ProcessLock& lock);
   Held GetOrCreateTable(TableFamily& family, ProcessLock& lock);
   [[nodiscard]] const Record* FindTable(const Key& key) const;
+  size_t HeadroomAllowance(TableFamily& family);
   Held AllocateTable(TableFamily& family);
   void FillTable(const Record& table, const TableFamily& family, ProcessLock& lock);
   void WarnIfThrashing(const Record& built, ProcessLock& lock);
@@ -75,7 +76,6 @@ class PrivateCache {
   Map<std::list<Held>::iterator> copies_;
   Map<const Record*> tables_;
   std::vector<const Record*> filling_;
-  HeadroomBudget headroom_{large_.budget};
   RebuildDetector rebuilds_;
 };
 

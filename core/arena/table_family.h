@@ -63,7 +63,7 @@ class TableFamily {
     return needed();
   }
 
-  // The count that is nearest to `wanted`, of those that a table may have.
+  // Lowers `wanted` to whole rows within that headroom, but never below `needed()`.
   [[nodiscard]] int64_t Clamp(int64_t wanted, size_t max_headroom_bytes) const noexcept;
 
   // Writes the offsets of a table whose count is `needed()`, or came from one of the two above.

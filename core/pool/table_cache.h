@@ -32,7 +32,7 @@ class TableCache {
   // Returns whether `table` is filled; with `wait`, once it is.
   bool AwaitFilled(const Record& table, bool wait);
 
-  // Gives the table that Find returns to no further pack, so that a sweep can take it.
+  // Removes the table that Find would return from the index, so that a sweep can take it.
   void Forget(TableFamily& family);
 
  private:

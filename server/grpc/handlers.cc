@@ -250,8 +250,8 @@ void Handle(Pool& pool, const v1::StatsRequest& /*request*/, v1::StatsResponse& 
   unshared.set_peak_bytes(stats.unshared.peak);
   unshared.set_total_bytes(stats.unshared.total);
   response.set_attachments(stats.attachments);
-  response.set_start_time_unix_nanos(
-      std::chrono::nanoseconds(stats.start_time.time_since_epoch()).count());
+  response.set_start_time_unix_nanos(stats.start_time.time_since_epoch() /
+                                     std::chrono::nanoseconds(1));
   response.set_clients(stats.clients);
   response.set_blocked_sweeps(stats.blocked_sweeps);
   response.set_version(SHAPECACHE_VERSION);

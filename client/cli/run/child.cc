@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <cstdlib>
 
@@ -19,12 +18,6 @@ namespace {
 
 using internal::ThrowErrno;
 using internal::UniqueFd;
-
-using Clock = std::chrono::steady_clock;
-
-// Some commands catch a request to stop, tidy up, and then send themselves SIGSTOP. One that has
-// not stopped after this long has declined.
-constexpr std::chrono::seconds kTimeToStop(1);
 
 sigset_t AllSignals() {
   sigset_t all;
@@ -50,12 +43,33 @@ bool IsPending(int signal) {
 
 bool IsStop(int signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
 
-// Whether the shell must see that the command was stopped by `signal`. It must not see a SIGSTOP
-// from elsewhere, whose sender would continue only the command.
-bool StoppedByJobControl(int signal, Clock::time_point last_asked) {
-  if (IsPending(SIGCONT)) return false;  // The job has been continued already.
-  return IsStop(signal) || IsPending(SIGTSTP) || Clock::now() < last_asked + kTimeToStop;
-}
+// Decides when this process must stop, so that the shell sees that its job has stopped.
+//
+// That is when the command is stopped, and job control wanted it. Some commands catch the request,
+// tidy up, and then send themselves SIGSTOP. A SIGSTOP that nobody asked for does not count, since
+// its sender would continue only the command.
+class JobState {
+ public:
+  void CommandStopped(int signal) {
+    command_stopped_ = true;
+    if (IsStop(signal)) stop_wanted_ = true;
+  }
+  void CommandContinued() { command_stopped_ = false; }
+  void Received(int signal) {
+    if (IsStop(signal)) stop_wanted_ = true;
+    if (signal == SIGCONT) *this = {};
+  }
+
+  void StopIfDue() {
+    if (!command_stopped_ || !stop_wanted_ || IsPending(SIGCONT)) return;
+    *this = {};
+    TakeEffect(SIGTSTP);
+  }
+
+ private:
+  bool command_stopped_ = false;
+  bool stop_wanted_ = false;
+};
 
 // A terminal sends these to a whole process group.
 bool CameFromTerminal(const siginfo_t& info) {
@@ -119,27 +133,28 @@ void Child::Relay(const siginfo_t& info) const {
   }
   // Some commands, such as `timeout`, make a group of their own, which the terminal and the shell
   // do not know.
-  const bool for_whole_job = CameFromTerminal(info) || info.si_signo == SIGCONT;
+  const bool for_whole_job =
+      CameFromTerminal(info) || IsStop(info.si_signo) || info.si_signo == SIGCONT;
   kill(for_whole_job && group == pid_ ? -pid_ : pid_, info.si_signo);
 }
 
 int Child::Wait() const {
   const sigset_t all = AllSignals();
-  constexpr Clock::time_point kNever = Clock::time_point::min();
-  Clock::time_point asked_to_stop = kNever;
+  JobState job;
   for (;;) {
     // As a container's first process, this one also inherits orphans, which it must reap.
     int status = 0;
-    for (pid_t changed = 0; (changed = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    for (pid_t changed = 0;
+         (changed = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
       if (changed != pid_) continue;
-      if (!WIFSTOPPED(status)) return status;
-      if (StoppedByJobControl(WSTOPSIG(status), asked_to_stop)) TakeEffect(SIGTSTP);
+      if (WIFEXITED(status) || WIFSIGNALED(status)) return status;
+      WIFSTOPPED(status) ? job.CommandStopped(WSTOPSIG(status)) : job.CommandContinued();
     }
+    job.StopIfDue();
     siginfo_t info{};
     const int signal = sigwaitinfo(&all, &info);
     if (signal < 0 || signal == SIGCHLD) continue;
-    if (IsStop(signal)) asked_to_stop = Clock::now();
-    if (signal == SIGCONT) asked_to_stop = kNever;
+    job.Received(signal);
     Relay(info);
   }
 }

@@ -268,6 +268,29 @@ TEST_F(CliRunCommand, StopsWhenTheCommandStopsItself) {
   EXPECT_EQ(run.Wait(), 7);
 }
 
+TEST_F(CliRunCommand, StopsWithACommandThatCatchesTheRequestAndStopsLater) {
+  Process run = StartJob(Listener("TSTP"));
+  ASSERT_TRUE(Logs("started"));
+
+  run.Signal(SIGTSTP);
+  ASSERT_TRUE(Logs("got TSTP"));
+  kill(ListenerPid(), SIGSTOP);
+
+  EXPECT_TRUE(Eventually([&] { return StateOf(run.pid()) == 'T'; }));
+}
+
+TEST_F(CliRunCommand, StopsOnRequestIfSomebodyElseHasStoppedTheCommand) {
+  Process run = StartJob(Listener("USR1"));
+  ASSERT_TRUE(Logs("started"));
+  kill(ListenerPid(), SIGSTOP);
+  ASSERT_TRUE(
+      Eventually([&] { return StateOf(ListenerPid()) == 'T' && StateOf(run.pid()) == 'S'; }));
+
+  run.Signal(SIGTSTP);
+
+  EXPECT_TRUE(Eventually([&] { return StateOf(run.pid()) == 'T'; }));
+}
+
 TEST_F(CliRunCommand, StopsWhenTheCommandIsStoppedBeforeItStarts) {
   TestDaemon daemon;
   daemon.process().Pause();  // The command waits for the first stats.

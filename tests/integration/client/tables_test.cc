@@ -164,6 +164,27 @@ TEST(PrivateLimit, HeadroomOfAllTablesIsAtMostAnEighthOfIt) {
   EXPECT_LE(client.LocalStats().private_cache_bytes, 16 * 8 * 32'000 + 1_MiB);
 }
 
+TEST(PrivateLimit, HeadroomOfLargeTablesLeavesSomeForSmallOnes) {
+  const Client client = PrivateClient();
+  for (int64_t length = 100; length < 128; ++length) {
+    Rows(client, 100'000, length);
+    Rows(client, 100'001, length);
+  }
+
+  Rows(client, 1000);
+  const TadRef grown = Rows(client, 1001);
+  const TadRef last = Rows(client, 2000);
+  EXPECT_EQ(last.offsets().data(), grown.offsets().data());
+}
+
+TEST(PrivateLimit, IsNotNamedForLengthsThatRiseByAPowerOfTwo) {
+  const Client client = PrivateClient("0");
+  testing::internal::CaptureStderr();
+  for (int64_t count = 1 << 19; count < 1 << 20; count += 4096) Rows(client, count);
+
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+}
+
 // What is printed while a job cycles through `in_use` tables, with a one-off table in each round.
 std::string WarningsOfACycle(int64_t in_use, int64_t count) {
   const Client client = PrivateClient("4MiB");

@@ -81,8 +81,7 @@ const Record* PrivateCache::FindTable(const Key& key) const {
   return longest;
 }
 
-size_t PrivateCache::HeadroomAllowance(TableFamily& family) {
-  const Shelf& shelf = ShelfForTable(family.SizeFor(family.needed()));
+size_t PrivateCache::AllowanceOf(const Shelf& shelf) {
   HeadroomBudget budget = shelf.headroom;
   for (const Record* table : filling_) {
     if (&ShelfForTable(table->size()) == &shelf) budget.AddTable(*table);
@@ -90,9 +89,17 @@ size_t PrivateCache::HeadroomAllowance(TableFamily& family) {
   return budget.allowance();
 }
 
+// The most headroom for a table that takes `size` bytes without any.
+size_t PrivateCache::HeadroomAllowance(size_t size) {
+  if (size >= large_table_bytes()) return AllowanceOf(large_);
+  // More than this makes the table large, and the large shelf then pays for its headroom.
+  const size_t stays_small = (large_table_bytes() - 1 - size) / kGranule * kGranule;
+  return std::min(AllowanceOf(small_), std::max(AllowanceOf(large_), stays_small));
+}
+
 Held PrivateCache::AllocateTable(TableFamily& family) {
   const int64_t count = family.CountToBuild([this](const Key& key) { return FindTable(key); },
-                                            HeadroomAllowance(family));
+                                            HeadroomAllowance(family.SizeFor(family.needed())));
   const size_t size = family.SizeFor(count);
   const bool will_be_kept = size + kMaxPackCost <= ShelfForTable(size).budget;
   try {
@@ -123,8 +130,12 @@ void PrivateCache::WarnIfThrashing(const Record& built, ProcessLock& lock) {
               text::FormatByteSize(small_.budget + large_.budget), ") so that all fit together"));
 }
 
+size_t PrivateCache::large_table_bytes() const noexcept {
+  return std::min(kLargeBytes, small_.budget / 4);
+}
+
 PrivateCache::Shelf& PrivateCache::ShelfForTable(size_t table_size) noexcept {
-  return table_size < std::min(kLargeBytes, small_.budget / 4) ? small_ : large_;
+  return table_size < large_table_bytes() ? small_ : large_;
 }
 
 PrivateCache::Shelf& PrivateCache::ShelfFor(const Record& copy) noexcept {

@@ -61,10 +61,12 @@ class PrivateCache {
   Held MakePack(const Key& key, ProcessLock& lock);
   Held GetOrCreateTable(TableFamily& family, ProcessLock& lock);
   [[nodiscard]] const Record* FindTable(const Key& key) const;
-  size_t HeadroomAllowance(TableFamily& family);
+  size_t AllowanceOf(const Shelf& shelf);
+  size_t HeadroomAllowance(size_t size);
   Held AllocateTable(TableFamily& family);
   void FillTable(const Record& table, const TableFamily& family, ProcessLock& lock);
   void WarnIfThrashing(const Record& built, ProcessLock& lock);
+  [[nodiscard]] size_t large_table_bytes() const noexcept;
   Shelf& ShelfForTable(size_t table_size) noexcept;
   Shelf& ShelfFor(const Record& copy) noexcept;
   void Insert(const Held& copy);

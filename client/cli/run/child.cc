@@ -25,8 +25,9 @@ sigset_t AllSignals() {
   return all;
 }
 
-// Has a blocked signal take its usual effect on this process.
+// Has a blocked signal take its default effect on this process, even if it was being ignored.
 void TakeEffect(int signal) {
+  std::signal(signal, SIG_DFL);
   sigset_t only;
   sigemptyset(&only);
   sigaddset(&only, signal);
@@ -61,8 +62,9 @@ class JobState {
   }
 
   void StopIfDue() {
-    if (!command_stopped_ || !stop_wanted_ || IsPending(SIGCONT)) return;
-    *this = {};
+    if (!command_stopped_ || !stop_wanted_) return;
+    if (IsPending(SIGCONT)) return;  // The job has been continued already.
+    stop_wanted_ = false;
     TakeEffect(SIGTSTP);
   }
 
@@ -148,7 +150,8 @@ int Child::Wait() const {
          (changed = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
       if (changed != pid_) continue;
       if (WIFEXITED(status) || WIFSIGNALED(status)) return status;
-      WIFSTOPPED(status) ? job.CommandStopped(WSTOPSIG(status)) : job.CommandContinued();
+      if (WIFSTOPPED(status)) job.CommandStopped(WSTOPSIG(status));
+      if (WIFCONTINUED(status)) job.CommandContinued();
     }
     job.StopIfDue();
     siginfo_t info{};
@@ -163,7 +166,6 @@ void EndLike(int status) {
   if (WIFEXITED(status)) _exit(WEXITSTATUS(status));
   const int signal = WTERMSIG(status);
   prctl(PR_SET_DUMPABLE, 0);  // A core file of this process would replace the command's.
-  std::signal(signal, SIG_DFL);
   TakeEffect(signal);
   _exit(128 + signal);  // A container's first process cannot be ended by its own signal.
 }

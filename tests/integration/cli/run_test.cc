@@ -268,6 +268,16 @@ TEST_F(CliRunCommand, StopsWhenTheCommandStopsItself) {
   EXPECT_EQ(run.Wait(), 7);
 }
 
+TEST_F(CliRunCommand, StopsWithTheCommandEvenIfItWasStartedToIgnoreControlZ) {
+  Process run = StartJob(Strings{"sh", "-c", R"(trap '' TSTP; exec "$@")", "sh"} +
+                         Command({"--", "sh", "-c", "kill -TTIN $$; exit 7"}));
+
+  ASSERT_TRUE(Eventually([&] { return StateOf(run.pid()) == 'T'; }));
+  run.Signal(SIGCONT);
+
+  EXPECT_EQ(run.Wait(), 7);
+}
+
 TEST_F(CliRunCommand, StopsWithACommandThatCatchesTheRequestAndStopsLater) {
   Process run = StartJob(Listener("TSTP"));
   ASSERT_TRUE(Logs("started"));

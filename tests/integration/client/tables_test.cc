@@ -164,6 +164,20 @@ TEST(PrivateLimit, HeadroomOfAllTablesIsAtMostAnEighthOfIt) {
   EXPECT_LE(client.LocalStats().private_cache_bytes, 16 * 8 * 32'000 + 1_MiB);
 }
 
+TEST(PrivateLimit, HeadroomThatMakesATableLargeIsWithinTheBudgetToo) {
+  constexpr int64_t kCount = 8000;  // Just under 64 KiB of offsets.
+  constexpr int64_t kFamilies = 500;
+  const Client client = PrivateClient();
+  for (int64_t length = 2; length < 2 + kFamilies; ++length) {
+    Rows(client, kCount, length);
+    Rows(client, kCount + 1, length);
+  }
+
+  // Small tables have 8 MiB. The rest are those that doubled, so half of each is headroom.
+  constexpr uint64_t kLargeHeadroom = 8_MiB;
+  EXPECT_LE(client.LocalStats().private_cache_bytes, 8_MiB + 2 * kLargeHeadroom + 1_MiB);
+}
+
 TEST(PrivateLimit, HeadroomOfLargeTablesLeavesSomeForSmallOnes) {
   const Client client = PrivateClient();
   for (int64_t length = 100; length < 128; ++length) {

@@ -20,8 +20,6 @@ class Handles {
   static TadRef Tad(Held held) noexcept {
     return Tad(held.record->tad_shape().words(), *held.record, held.hold.release());
   }
-
-  static Session* SessionOf(const Client& client) noexcept { return client.session_; }
 };
 
 }  // namespace shapecache::internal

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "client/lib/handle_factory.h"
-#include "client/lib/lookup.h"
 #include "client/lib/private_copy.h"
 #include "client/lib/session.h"
 #include "client/lib/thread_cache.h"
@@ -125,17 +124,6 @@ bool DropShare(Hold& hold) noexcept {
 
 void HoldReleaser::operator()(Hold* hold) const noexcept { Release(*hold); }
 
-ShapeRef TryHit(const Client& client, RawWords shape) noexcept {
-  const auto [record, hold] = HitWithUpkeep(*Handles::SessionOf(client), {.words = shape.words()});
-  return hold != nullptr ? Handles::Shape(record->words(), hold) : ShapeRef();
-}
-
-TadRef TryHitTad(const Client& client, RawWords shape, Int64s dims, bool keep_dims) noexcept {
-  const std::optional<Key> key = TryTadKey(shape.words(), dims, keep_dims);
-  const auto found = key ? HitWithUpkeep(*Handles::SessionOf(client), *key) : ThreadCache::Found();
-  return found.hold != nullptr ? ToTad(found) : TadRef();
-}
-
 }  // namespace internal
 
 internal::HeldWords Client::Intern(internal::Session* session, RawWords shape) {
@@ -145,6 +133,18 @@ internal::HeldWords Client::Intern(internal::Session* session, RawWords shape) {
 TadRef Client::GetOrCreateTad(RawWords shape, Int64s dims, bool keep_dims) const {
   const auto intern = internal::kInternTad[internal::VariantFor(shape.words().size())];
   return intern(session_, shape, dims, keep_dims);
+}
+
+ShapeRef Client::TryGet(RawWords shape) const noexcept {
+  const auto [record, hold] = internal::HitWithUpkeep(*session_, {.words = shape.words()});
+  return hold != nullptr ? ShapeRef(record->words(), hold) : ShapeRef();
+}
+
+TadRef Client::TryGetTad(RawWords shape, Int64s dims, bool keep_dims) const noexcept {
+  const std::optional<internal::Key> key = internal::TryTadKey(shape.words(), dims, keep_dims);
+  if (!key) return {};
+  const internal::ThreadCache::Found found = internal::HitWithUpkeep(*session_, *key);
+  return found.hold != nullptr ? internal::ToTad(found) : TadRef();
 }
 
 void ShapeRef::Release(internal::Hold* hold) noexcept { internal::Release(*hold); }

@@ -73,7 +73,15 @@ class SHAPECACHE_EXPORT Client {
   // `dims` names the axes that stay inside each sub-tensor.
   TadRef GetOrCreateTad(RawWords shape, Int64s dims, bool keep_dims = false) const;
 
-  // As above, in order, with one round trip per 1,024 misses. An invalid item fails the whole call.
+  // Like the two above, but they return an empty handle where the answer is not a plain hit: they
+  // never wait and never throw. Call GetOrCreate or GetOrCreateTad then. A thread's first call
+  // is always empty. For bindings that must release an interpreter's lock before a call can block.
+  [[nodiscard]] ShapeRef TryGet(RawWords shape) const noexcept;
+  [[nodiscard]] TadRef TryGetTad(RawWords shape, Int64s dims,
+                                 bool keep_dims = false) const noexcept;
+
+  // Like GetOrCreate and GetOrCreateTad, in order, with one round trip per 1,024 misses. An invalid
+  // item fails the whole call.
   std::vector<ShapeRef> GetOrCreateBatch(std::span<const RawWords> shapes) const;
   std::vector<TadRef> GetOrCreateTadBatch(std::span<const TadRequest> requests) const;
 
@@ -100,8 +108,6 @@ class SHAPECACHE_EXPORT Client {
   void PrintHandles(std::ostream& out) const;
 
  private:
-  friend class internal::Handles;
-
   explicit Client(internal::Session* session) noexcept : session_(session) {}
 
   SHAPECACHE_NO_PLT static internal::HeldWords Intern(internal::Session* session, RawWords shape);

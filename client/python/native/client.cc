@@ -6,7 +6,6 @@
 #include <chrono>
 #include <string>
 
-#include "client/lib/lookup.h"
 #include "client/python/native/arguments.h"
 #include "client/python/native/classes.h"
 #include "client/python/native/shape_argument.h"
@@ -20,13 +19,13 @@ constexpr std::chrono::duration<double> kMaxDeadline = std::chrono::hours(24);
 PyTypeObject* reshaped_type = nullptr;
 
 PyObject* InternShape(const Client& client, RawWords words) {
-  ShapeRef shape = internal::TryHit(client, words);
+  ShapeRef shape = client.TryGet(words);
   if (!shape) shape = WithoutGil([&] { return client.GetOrCreate(words); });
   return Boxed<ShapeRef>::New(std::move(shape));
 }
 
 PyObject* InternTad(const Client& client, RawWords words, Int64s dims, bool keep_dims) {
-  TadRef pack = internal::TryHitTad(client, words, dims, keep_dims);
+  TadRef pack = client.TryGetTad(words, dims, keep_dims);
   if (!pack) pack = WithoutGil([&] { return client.GetOrCreateTad(words, dims, keep_dims); });
   return Boxed<TadRef>::New(std::move(pack));
 }

@@ -15,8 +15,4 @@ shapecache_add_test(fault_test
     workers_test.cc
   LIBRARIES shapecache_fault_support shapecache_test_peers)
 
-add_executable(shapecache_soak soak/main.cc soak/report.cc soak/supervisor.cc soak/worker.cc)
-target_compile_options(shapecache_soak PRIVATE ${SHAPECACHE_TEST_OPTIONS})
-target_link_libraries(shapecache_soak PRIVATE shapecache_fault_support)
-add_test(NAME Soak.ShortRun COMMAND shapecache_soak --seconds 10)
-set_tests_properties(Soak.ShortRun PROPERTIES TIMEOUT 300 LABELS soak)
+add_subdirectory(soak)

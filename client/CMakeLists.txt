@@ -2,16 +2,21 @@
 # run-time libraries.
 add_library(shapecache_client_objects OBJECT
   lib/attachment.cc
+  lib/attachment_list.cc
   lib/channel.cc
+  lib/checked_fd.cc
   lib/client.cc
   lib/client_lease.cc
   lib/daemon_link.cc
   lib/dialer.cc
+  lib/fork_handoff.cc
   lib/handles.cc
   lib/pins.cc
+  lib/pool_mapping.cc
   lib/private_cache.cc
   lib/private_copy.cc
-  lib/process_lock.cc
+  lib/process_state.cc
+  lib/request_queue.cc
   lib/request_recorder.cc
   lib/session.cc
   lib/thread_cache.cc)

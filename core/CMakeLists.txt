@@ -4,6 +4,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED DOC "xxHash's headers (Debian: li
 
 add_library(shapecache_core OBJECT
   arena/key_hash.cc
+  arena/lease_file.cc
   arena/record.cc
   arena/table_family.cc
   os/descriptor_message.cc
@@ -12,6 +13,7 @@ add_library(shapecache_core OBJECT
   os/unique_fd.cc
   text/byte_size.cc
   wire/frame.cc
+  wire/handshake.cc
   wire/messages.cc)
 add_subdirectory(shape)
 target_include_directories(shapecache_core PUBLIC ${PROJECT_SOURCE_DIR} include)

@@ -81,7 +81,7 @@ typedef struct shapecache_options {
   size_t size;
   const char* name;        /* Default: $SHAPECACHE_CLIENT_NAME, else host name and program. */
   const char* runtime_dir; /* Default: $SHAPECACHE_RUNTIME_DIR, else the standard directories. */
-  uint32_t deadline_ms;    /* The longest that one request waits for the daemon. Default: 2000. */
+  uint32_t deadline_ms;    /* How long one request waits for the daemon. Default: 2000. */
   uint32_t strict;         /* If not 0, fail where the client would answer with a private copy. */
 } shapecache_options;
 

@@ -1,95 +1,79 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "client/lib/channel.h"
 #include "client/lib/client_lease.h"
+#include "client/lib/fork_handoff.h"
+#include "client/lib/pool_mapping.h"
 #include "client/lib/process_lock.h"
 #include "core/arena/trie_reader.h"
 #include "core/arena/use_map.h"
-#include "core/os/mapping.h"
+#include "core/wire/handshake.h"
 
 namespace shapecache::internal {
 
-// Whom a client talks to, and under what name.
-struct Address {
-  std::string runtime_dir;
-  std::string client_name;
-};
-
-// What a daemon's welcome comes to.
-struct Welcome {
-  Address address;
-  Channel channel;
-  UniqueFd lease_file;
-  uint32_t cell_count = 0;
-  Mapping arena;
-  Mapping uses;
-};
-
-// One client's tie to one daemon: its arena, a lease and a connection. It goes through:
-//
-//   current   serves hits, and misses too unless the connection is lost
-//   retired   gives no new hold; keeps the arena and the socket for those that exist
-//   released  after its last hold: the socket is closed, and zeros replace the arena
-//
-// It owns itself until it is released. The addresses stay mapped while any thread's cache refers
-// to it, so a lookup in flight finds zeros, and misses.
+// One lease on one daemon's pool, with the connection that it came by. ProcessState owns it.
 //
 // reader() and uses() are thread-safe. Call all else under the process lock.
-class Attachment final : public ForkObserver {
+class Attachment {
  public:
-  static std::shared_ptr<Attachment> Create(Welcome welcome);
-  explicit Attachment(Welcome welcome);
+  // It passes through these in order, and may skip the second.
+  enum class State {
+    kConnected,     // It serves hits and misses.
+    kDisconnected,  // The daemon has died, or the program has closed the socket. It serves hits.
+    kRetired,       // It gives no new hold, and keeps the pool and the lease for those that exist.
+    kReleased,      // Its last hold is gone, and so are its lease and its sockets.
+  };
+
+  // What a daemon sends in reply to a hello, and the connection that it came by.
+  struct Parts {
+    Welcome welcome;
+    std::shared_ptr<PoolMapping> pool;
+    UniqueFd lease_file;
+    UniqueFd fork_socket;
+    Channel channel;
+  };
+
+  Attachment(Parts parts, std::string client_name);
 
   [[nodiscard]] const TrieReader& reader() const noexcept { return reader_; }
   [[nodiscard]] UseMap uses() const noexcept { return uses_; }
 
+  [[nodiscard]] State state() const noexcept;
+  [[nodiscard]] bool connected() const noexcept { return state() == State::kConnected; }
+  [[nodiscard]] bool released() const noexcept { return state() == State::kReleased; }
+
+  [[nodiscard]] const std::shared_ptr<PoolMapping>& pool() const noexcept { return pool_; }
   [[nodiscard]] ClientLease& lease() noexcept { return lease_; }
   [[nodiscard]] Channel& channel() noexcept { return channel_; }
-  [[nodiscard]] bool connected() const noexcept { return !reader_.retired() && !channel_.lost(); }
-  [[nodiscard]] bool released() const noexcept { return self_ == nullptr; }
-  [[nodiscard]] size_t arena_size() const noexcept { return arena_.size(); }
+  // See ArenaHeader. It never changes if the daemon does not report progress.
+  [[nodiscard]] uint64_t fill_progress() const noexcept;
 
-  void Retire() noexcept;
-  // If retired: releases it once it has no hold, and until then retries what a fork left undone.
-  // This can destroy it, unless the caller shares it.
-  void Tend() noexcept;
+  // Call ProcessState::ReleaseUnusedAttachments afterwards.
+  void Retire() noexcept { reader_.Retire(); }
 
-  // Counts this arena as an old one in the lease of `successor`, until it is released.
-  void ReportTo(const std::shared_ptr<Attachment>& successor) noexcept;
-
-  void BeforeFork() noexcept override;
-  void AfterForkInParent() noexcept override;
-  void AfterForkInChild() noexcept override;
+  // These are for ProcessState.
+  void ReleaseIfUnused() noexcept;
+  void BeforeFork() noexcept { fork_handoff_.BeforeFork(); }
+  void AfterForkInParent() noexcept { fork_handoff_.AfterForkInParent(); }
+  void AfterForkInChild() noexcept { channel_ = fork_handoff_.AfterForkInChild(client_name_); }
 
  private:
-  void OpenForkLock() noexcept;
-  bool TryInherit() noexcept;
-  void DropInheritance() noexcept;
-
-  Mapping arena_;
+  const std::shared_ptr<PoolMapping> pool_;
   TrieReader reader_;
-  Mapping use_memory_;
   const UseMap uses_;
 
-  const Address address_;
-  const uint64_t generation_;
+  const Terms terms_;
+  const std::string client_name_;
   ClientLease lease_;
   Channel channel_;
-  std::shared_ptr<Attachment> self_;
-  std::weak_ptr<Attachment> reported_to_;
-
-  // Opened ahead of the fork that will lock it, when descriptors or rights may be lacking.
-  UniqueFd fork_lock_;
-  bool fork_locked_ = false;
-  // Set in a child until the daemon has its lease: the lock, if the parent had one, and the
-  // parent's socket. Together they keep the daemon from freeing anything.
-  UniqueFd inherited_lock_;
-  UniqueFd inherited_socket_;
+  ForkHandoff fork_handoff_;
+  bool released_ = false;
 };
+
+using Attachments = std::vector<std::shared_ptr<Attachment>>;
 
 }  // namespace shapecache::internal

@@ -50,51 +50,87 @@ bool WouldBlock() { return errno == EAGAIN || errno == EINTR; }
 
 }  // namespace
 
-bool HungUp(const UniqueFd& socket) noexcept {
-  pollfd status{.fd = socket.get()};
-  return !socket || poll(&status, 1, 0) > 0;
+bool HungUp(int socket) noexcept {
+  pollfd status{.fd = socket};
+  return poll(&status, 1, 0) > 0 && (status.revents & POLLHUP) != 0;
 }
 
 Channel Channel::Connect(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(address.sun_path, sizeof address.sun_path - 1);
-  UniqueFd fd(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const StandardStreamsGuard guard;
+  UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!fd || connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
     ThrowUnreachable(path);
   }
-  return Channel(std::move(fd));
-}
-
-void Channel::SayHello(const Hello& hello, std::span<const int> descriptors) {
-  FrameWriter frame(FrameType::kHello);
-  PutHello(frame, hello);
-  DescriptorMessage message(frame.Finish(sequence_), descriptors);
-  // A new socket takes so few bytes whole or not at all.
-  if (sendmsg(socket_.get(), message.header(), MSG_NOSIGNAL) < 0) {
-    ThrowErrno("cannot greet the daemon");
-  }
-  reply_due_ = hello.inherited_generation == 0;
+  return Channel(CheckedFd(std::move(fd)));
 }
 
 void Channel::Send(FrameWriter& request) {
-  const std::span<const std::byte> bytes = request.Finish(++sequence_);
+  const std::span<const std::byte> bytes = request.Finish(sequence_ + 1);
   unsent_.assign(bytes.begin(), bytes.end());
-  reply_due_ = true;
-  Flush();
+  ++sequence_;
+  state_ = State::kReplyDue;
+  Flush(Socket());
 }
 
-void Channel::Flush() noexcept {
-  if (unsent_.empty()) return;
-  const ssize_t sent = send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
+void Channel::Announce(FrameWriter& frame) {
+  Send(frame);  // A new socket takes so few bytes whole or not at all.
+  state_ = unsent_.empty() ? State::kIdle : State::kLost;
+}
+
+std::optional<Frame> Channel::Await(Clock::time_point until) {
+  for (bool ready = true; ready && !lost();) {
+    ready = Wait(Socket(), until);
+    const int socket = Socket();
+    Flush(socket);
+    while (!lost() && Receive(socket)) {
+      if (std::optional<Frame> reply = TakeReply()) return reply;
+    }
+  }
+  return std::nullopt;
+}
+
+bool Channel::Probe() noexcept {
+  if (HungUp(Socket())) state_ = State::kLost;
+  return !lost();
+}
+
+void Channel::Close() noexcept {
+  state_ = State::kLost;
+  socket_ = {};
+}
+
+int Channel::Socket() noexcept {
+  const int socket = socket_.Get();
+  if (socket < 0) state_ = State::kLost;
+  return socket;
+}
+
+bool Channel::Wait(int socket, Clock::time_point until) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(until - Clock::now()).count();
+  if (left <= 0 || socket < 0) return false;
+  pollfd wanted{.fd = socket, .events = POLLIN};
+  if (!unsent_.empty()) wanted.events |= POLLOUT;
+  const MutexUnlock unlock(process_mutex);
+  return spinner_.Poll(wanted) ||
+         poll(&wanted, 1, static_cast<int>(std::min<int64_t>(left, INT_MAX))) > 0;
+}
+
+void Channel::Flush(int socket) noexcept {
+  if (unsent_.empty() || lost()) return;
+  const ssize_t sent = send(socket, unsent_.data(), unsent_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   if (sent >= 0) unsent_.erase(unsent_.begin(), unsent_.begin() + sent);
-  if (sent < 0 && !WouldBlock()) lost_ = true;
+  if (sent < 0 && !WouldBlock()) state_ = State::kLost;
 }
 
-bool Channel::Receive() {
+bool Channel::Receive(int socket) {
+  std::optional<StandardStreamsGuard> guard;
+  if (sequence_ == 0) guard.emplace();  // Only the welcome brings descriptors.
   DescriptorMessage message(inbox_.Space());
-  const ssize_t size = recvmsg(socket_.get(), message.header(), MSG_CMSG_CLOEXEC);
+  const ssize_t size = recvmsg(socket, message.header(), MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
   if (size <= 0) {
-    if (size == 0 || !WouldBlock()) lost_ = true;
+    if (size == 0 || !WouldBlock()) state_ = State::kLost;
     return false;
   }
   inbox_.Received(size);
@@ -104,44 +140,12 @@ bool Channel::Receive() {
 
 std::optional<Frame> Channel::TakeReply() try {
   std::optional<Frame> reply = inbox_.Next();
-  if (!reply) return std::nullopt;
-  reply_due_ = false;
   // Only a refusal is out of sequence, and the daemon reads nothing after one.
-  if (reply->header.sequence != sequence_) lost_ = true;
+  if (reply) state_ = reply->header.sequence == sequence_ ? State::kIdle : State::kLost;
   return reply;
 } catch (const Error&) {
-  lost_ = true;
+  state_ = State::kLost;
   return std::nullopt;
-}
-
-std::optional<Frame> Channel::Await(Clock::time_point deadline, ProcessLock& lock) {
-  while (!lost_) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
-    if (left > 0) {
-      pollfd wanted{.fd = socket_.get(), .events = POLLIN};
-      if (!unsent_.empty()) wanted.events |= POLLOUT;
-      const Unlocked unlocked(lock);
-      if (!spinner_.Poll(wanted)) {
-        poll(&wanted, 1, static_cast<int>(std::min<int64_t>(left, INT_MAX)));
-      }
-    }
-    Flush();
-    while (Receive()) {
-      if (std::optional<Frame> reply = TakeReply()) return reply;
-    }
-    if (left <= 0) break;
-  }
-  return std::nullopt;
-}
-
-bool Channel::Probe() noexcept {
-  if (HungUp(socket_)) lost_ = true;
-  return !lost_;
-}
-
-UniqueFd Channel::Close() noexcept {
-  lost_ = true;
-  return std::move(socket_);
 }
 
 }  // namespace shapecache::internal

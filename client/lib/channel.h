@@ -3,66 +3,71 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "client/lib/checked_fd.h"
 #include "client/lib/process_lock.h"
 #include "client/lib/spinner.h"
 #include "core/os/unique_fd.h"
 #include "core/wire/frame.h"
-#include "core/wire/messages.h"
 
 namespace shapecache::internal {
 
-// Whether `socket` is empty, or the daemon has closed its end and so has stopped freeing for good.
-bool HungUp(const UniqueFd& socket) noexcept;
+// Whether the other end of `socket` is closed. False if there is no socket.
+bool HungUp(int socket) noexcept;
 
-// A connection to client.sock, with one request in flight at most. It survives a missed deadline:
-// the reply is still due, and is read by a later call.
+// A connection to the daemon, with one request in flight at most. It survives a missed deadline:
+// the reply is still due, and a later call reads it.
 //
-// Call under the process lock, one thread at a time. Only Await lets go of the lock, and meanwhile
-// only Probe and Close may be called.
+// Call under the process lock. While Await has unlocked it, nobody else may send or await.
 class Channel {
  public:
   // Connects without blocking. Throws Error with the path, the cause and what to do.
   static Channel Connect(const std::string& path);
 
   Channel() = default;
+  explicit Channel(CheckedFd socket) noexcept : socket_(std::move(socket)), state_(State::kIdle) {}
 
-  // The first request. Throws Error if it cannot be sent at once.
-  void SayHello(const Hello& hello, std::span<const int> descriptors);
-  // Any later one. No reply may be due.
+  // No reply may be due. A failure loses the connection.
   void Send(FrameWriter& request);
+  // Like Send, for a first frame that gets no reply.
+  void Announce(FrameWriter& frame);
 
-  // The reply that is due, valid until the next call. Nothing if the deadline passes, or the
-  // connection is lost. A deadline in the past makes one try that does not wait.
-  std::optional<Frame> Await(Clock::time_point deadline, ProcessLock& lock);
+  // The reply that is due, valid until the next call. Nothing if `until` passes, a signal arrives
+  // or the connection is lost. With a time in the past, it tries once and stays locked.
+  std::optional<Frame> Await(Clock::time_point until) SC_REQUIRES(process_mutex);
+  // Those that came with the first reply.
   [[nodiscard]] std::vector<UniqueFd> TakeDescriptors() noexcept { return std::move(descriptors_); }
 
-  [[nodiscard]] bool reply_due() const noexcept { return reply_due_; }
-  // No further request can be made. The socket stays open, since the lease lives as long.
-  [[nodiscard]] bool lost() const noexcept { return lost_; }
-  // Asks the kernel; see HungUp. Returns whether the connection is still good.
+  [[nodiscard]] bool reply_due() const noexcept { return state_ == State::kReplyDue || overdue(); }
+  // Whether somebody has given up waiting for the reply that is due.
+  [[nodiscard]] bool overdue() const noexcept { return state_ == State::kReplyOverdue; }
+  void MarkOverdue() noexcept {
+    if (reply_due()) state_ = State::kReplyOverdue;
+  }
+  // No further request can be made. The socket stays open, since a lease may depend on it.
+  [[nodiscard]] bool lost() const noexcept { return state_ == State::kLost; }
+  // Asks the kernel whether the connection is still good.
   bool Probe() noexcept;
-  [[nodiscard]] const UniqueFd& socket() const noexcept { return socket_; }
-
-  // Gives up the socket; the connection is lost.
-  UniqueFd Close() noexcept;
+  void Close() noexcept;
 
  private:
-  explicit Channel(UniqueFd socket) : socket_(std::move(socket)), lost_(false) {}
+  enum class State { kIdle, kReplyDue, kReplyOverdue, kLost };
 
-  void Flush() noexcept;
+  // Returns -1, and loses the connection, if the program has closed the socket.
+  int Socket() noexcept;
+  // Returns whether the socket became ready.
+  bool Wait(int socket, Clock::time_point until) SC_REQUIRES(process_mutex);
+  void Flush(int socket) noexcept;
   // Returns whether bytes came.
-  bool Receive();
+  bool Receive(int socket);
   std::optional<Frame> TakeReply();
 
-  UniqueFd socket_;
-  bool lost_ = true;
-  bool reply_due_ = false;
-  uint32_t sequence_ = 0;
+  CheckedFd socket_;
+  State state_ = State::kLost;
+  uint32_t sequence_ = UINT32_MAX;  // Of the latest frame. The first has 0.
   std::vector<std::byte> unsent_;
   Spinner spinner_;
   FrameBuffer inbox_;

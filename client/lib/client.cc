@@ -9,13 +9,13 @@
 namespace shapecache {
 namespace {
 
-using internal::Handles;
-using internal::Held;
+using internal::HandleFactory;
 using internal::Key;
+using internal::RecordHandle;
 
 template <typename Handle, typename Request, typename ToKey>
 std::vector<Handle> GetOrCreateAll(internal::Session& session, std::span<const Request> requests,
-                                   ToKey to_key, Handle (*to_handle)(Held) noexcept) {
+                                   ToKey to_key, Handle (*to_handle)(RecordHandle) noexcept) {
   std::vector<Key> keys;
   keys.reserve(requests.size());
   try {
@@ -23,18 +23,22 @@ std::vector<Handle> GetOrCreateAll(internal::Session& session, std::span<const R
   } catch (const Error& error) {
     internal::Refuse("item ", keys.size(), " of the batch: ", error.what());
   }
-  std::vector<Held> answers(keys.size());
+  std::vector<RecordHandle> answers(keys.size());
   session.GetOrCreate(keys, answers);
   std::vector<Handle> handles;
   handles.reserve(answers.size());
-  for (Held& answer : answers) handles.push_back(to_handle(std::move(answer)));
+  for (RecordHandle& answer : answers) handles.push_back(to_handle(std::move(answer)));
   return handles;
 }
 
 }  // namespace
 
 Client Client::Connect(const ClientOptions& options) {
-  return Client(internal::Session::Open(options));
+  return Client(internal::Session::Open(options, nullptr));
+}
+
+Client Client::ConnectInterruptibly(const ClientOptions& options, std::function<void()> check) {
+  return Client(internal::Session::Open(options, std::move(check)));
 }
 
 Client::~Client() {
@@ -42,14 +46,14 @@ Client::~Client() {
 }
 
 std::vector<ShapeRef> Client::GetOrCreateBatch(std::span<const RawWords> shapes) const {
-  return GetOrCreateAll<ShapeRef>(*session_, shapes, internal::ShapeKey, Handles::Shape);
+  return GetOrCreateAll<ShapeRef>(*session_, shapes, internal::ShapeKey, HandleFactory::Shape);
 }
 
 std::vector<TadRef> Client::GetOrCreateTadBatch(std::span<const TadRequest> requests) const {
   const auto to_key = [](const TadRequest& request) {
     return internal::TadKey(request.shape, request.dims, request.keep_dims);
   };
-  return GetOrCreateAll<TadRef>(*session_, requests, to_key, Handles::Tad);
+  return GetOrCreateAll<TadRef>(*session_, requests, to_key, HandleFactory::Tad);
 }
 
 ReshapedRef Client::Reshape(RawWords shape, Int64s extents, std::optional<Order> order) const {

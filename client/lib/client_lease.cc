@@ -1,29 +1,31 @@
 #include "client/lib/client_lease.h"
 
 #include <algorithm>
+#include <exception>
 #include <new>
 #include <utility>
 
+#include "core/arena/hazard.h"
+#include "core/arena/lease_file.h"
+
 namespace shapecache::internal {
 
-UniqueFd ClientLease::CreateFile() {
-  return CreateMemoryFile("shapecache-lease", LeaseLayout::SizeFor(LeaseLayout::kMaxCells));
-}
-
-ClientLease::ClientLease(int fd, uint32_t cell_count, Attachment& owner)
+ClientLease::ClientLease(int fd, const Welcome& welcome, Attachment& owner)
     : owner_(owner),
-      cell_count_(cell_count),
-      memory_(Mapping::Shared(fd, LeaseLayout::SizeFor(cell_count), Access::kReadWrite)),
-      holds_(Mapping::Private(cell_count * sizeof(Hold))) {
-  free_lanes_.reserve(LeaseLayout::kLaneCount);
+      max_handles_(welcome.max_handles),
+      max_pins_(welcome.max_pins),
+      capacity_(std::min(HoldsThatFit(SealedFileSize(fd)), max_handles_ + max_pins_)),
+      memory_(Mapping::Unlocked(fd, LeaseSizeFor(max_handles_ + max_pins_), Access::kReadWrite)),
+      holds_(Mapping::Unlocked(-1, size_t{max_handles_ + max_pins_} * sizeof(Hold),
+                               Access::kReadWrite)) {
+  free_counters_.reserve(LeaseLayout::kMaxThreads);
 }
 
 Hold* ClientLease::TakeHold() noexcept {
   if (free_holds_ != nullptr) return std::exchange(free_holds_, free_holds_->next_free);
-  if (cells_used_ == cell_count_) return nullptr;
+  if (cells_used_ >= std::min(max_handles_ + pins_, capacity_)) return nullptr;
   const uint32_t index = cells_used_++;
-  // Precedes R1 for this cell, so a scan that must see the cell also looks this far.
-  layout().cells_used.store(cells_used_);
+  hazard::UseCells(layout(), cells_used_);
   return new (&holds()[index]) Hold{.cell = &layout().cells()[index], .attachment = &owner_};
 }
 
@@ -31,45 +33,49 @@ void ClientLease::Return(Hold& hold) noexcept {
   hold.next_free = std::exchange(free_holds_, &hold);
 }
 
-Lane& ClientLease::TakeLane() noexcept {
-  if (!free_lanes_.empty()) {
-    Lane& lane = *free_lanes_.back();
-    free_lanes_.pop_back();
-    return lane;
+HitCounters& ClientLease::TakeCounters() noexcept {
+  if (!free_counters_.empty()) {
+    HitCounters& counters = *free_counters_.back();
+    free_counters_.pop_back();
+    return counters;
   }
-  lanes_used_ = std::min(lanes_used_ + 1, LeaseLayout::kLaneCount);
-  layout().lanes_used.store(lanes_used_);
-  return layout().lanes[lanes_used_ - 1];
+  counters_used_ = std::min(counters_used_ + 1, LeaseLayout::kMaxThreads);
+  layout().threads_used.store(counters_used_);
+  return layout().hits[counters_used_ - 1];
 }
 
-void ClientLease::Return(Lane& lane) noexcept {
-  // The last lane is the shared one, and is never free.
-  if (&lane != &layout().lanes.back()) free_lanes_.push_back(&lane);
+void ClientLease::Return(HitCounters& counters) noexcept {
+  // The last ones are the shared ones, and are never free.
+  if (&counters != &layout().hits.back()) free_counters_.push_back(&counters);
 }
 
-void ClientLease::MoveTo(int fd) {
-  if (fd < 0) {
-    memory_.ReplaceWithZeros(Access::kReadWrite);
-  } else {
-    memory_.ReplaceWithFile(fd);
-  }
-  layout().cells_used.store(cells_used_);
-  layout().lanes_used.store(lanes_used_);
-  for (Hold& hold : holds()) {
-    const Offset record = hold.record.load();
-    if (record == Offset::kNone) continue;
-    // If this overwrites the store of a concurrent Clear, it synchronises with it, and the second
-    // look at `record` undoes it.
-    hold.cell->exchange(record);
-    if (hold.record.load() == Offset::kNone) hold.cell->store(Offset::kNone);
-  }
+void ClientLease::MoveTo(Mapping& memory, uint32_t capacity) {
+  memory_.ReplaceWith(memory);
+  capacity_ = capacity;
+  hazard::UseCells(layout(), cells_used_);
+  layout().threads_used.store(counters_used_);
+  // This also clears the cells of the parent's other threads, if they were inside a lookup.
+  for (Hold& hold : holds()) hold.cell->store(hold.record.load());
+}
+
+void ClientLease::StopWriting() noexcept {
+  for (Hold& hold : holds()) hold.cell = &hold.record;
+  counters_used_ = 0;
 }
 
 bool ClientLease::Drained() noexcept {
-  while (cells_drained_ < cells_used_ && layout().cells()[cells_drained_].load() == Offset::kNone) {
+  while (cells_drained_ < cells_used_ && holds()[cells_drained_].cell->load() == Offset::kNone) {
     ++cells_drained_;
   }
   return cells_drained_ == cells_used_;
+}
+
+void ClientLease::End() noexcept try {
+  hits_at_end_ = hits();
+  counters_used_ = 0;
+  memory_.ReplaceWithZeros(Access::kReadWrite);
+} catch (const std::exception&) {
+  // The lease then lasts until the destructor.
 }
 
 uint64_t ClientLease::handles() const noexcept {
@@ -79,10 +85,10 @@ uint64_t ClientLease::handles() const noexcept {
 }
 
 uint64_t ClientLease::hits() const noexcept {
-  uint64_t hits = 0;
-  for (const Lane& lane : std::span(layout().lanes).first(lanes_used_)) {
-    hits += lane.shape_hits.load(std::memory_order_relaxed) +
-            lane.tad_hits.load(std::memory_order_relaxed);
+  uint64_t hits = hits_at_end_;
+  for (const HitCounters& thread : std::span(layout().hits).first(counters_used_)) {
+    hits += thread.shape_hits.load(std::memory_order_relaxed) +
+            thread.tad_hits.load(std::memory_order_relaxed);
   }
   return hits;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -7,56 +8,71 @@
 #include "client/lib/hold.h"
 #include "core/arena/lease_layout.h"
 #include "core/os/mapping.h"
-#include "core/os/unique_fd.h"
+#include "core/wire/handshake.h"
 
 namespace shapecache::internal {
 
-// The client's side of a lease: it hands out the cells, each with its Hold, and the lanes.
+// The client's side of a lease. It hands out the cells, each with its Hold, and the hit counters.
+// It needs no descriptor: the daemon honours a lease for as long as it is mapped.
 //
-// Call under the process lock. Holds and lanes that are handed out are used without it.
+// Call under the process lock. Holds and counters that are handed out are used without it.
 class ClientLease {
  public:
-  // A file for a lease of any size.
-  static UniqueFd CreateFile();
+  ClientLease(int fd, const Welcome& welcome, Attachment& owner);
 
-  ClientLease(int fd, uint32_t cell_count, Attachment& owner);
-
-  // Null if every cell is handed out.
+  // Null if the client has as many as it may.
   Hold* TakeHold() noexcept;
   void Return(Hold& hold) noexcept;
 
-  // Past LeaseLayout::kLaneCount threads, lanes are shared and lose some counts.
-  Lane& TakeLane() noexcept;
-  void Return(Lane& lane) noexcept;
+  // Each pin raises the limit on holds by one, while there is room.
+  [[nodiscard]] bool has_room_for_pin() const noexcept { return max_handles_ + pins_ < capacity_; }
+  void AddPin() noexcept { ++pins_; }
+  void RemovePin() noexcept { --pins_; }
 
-  // In a forked child: puts `fd`, or private memory if it is -1, at the lease's address, and fills
-  // in the holds. Counters start again from 0. Other threads may release meanwhile, but not hold.
-  void MoveTo(int fd);
+  // Past LeaseLayout::kMaxThreads, threads share counters and lose some counts.
+  HitCounters& TakeCounters() noexcept;
+  void Return(HitCounters& counters) noexcept;
+
+  // These two are for a forked child, whose lease is still its parent's. Counts start again from 0.
+
+  // Puts `memory`, which has room for `capacity` holds, in the lease's place. Throws Error, and
+  // changes nothing, if it cannot.
+  void MoveTo(Mapping& memory, uint32_t capacity);
+  // Keeps the parent's lease mapped, and no longer writes to it. Only a retired attachment can.
+  void StopWriting() noexcept;
 
   // Whether no cell is set. For a retired attachment only: it skips the cells once found clear.
   [[nodiscard]] bool Drained() noexcept;
+  // Ends the lease. Its addresses stay writable, for lookups that are still in flight.
+  void End() noexcept;
 
-  [[nodiscard]] uint32_t cell_count() const noexcept { return cell_count_; }
+  [[nodiscard]] uint32_t max_handles() const noexcept { return max_handles_; }
+  [[nodiscard]] uint32_t max_pins() const noexcept { return max_pins_; }
   // Those that were ever handed out.
   [[nodiscard]] std::span<Hold> holds() const noexcept {
     return {reinterpret_cast<Hold*>(holds_.data()), cells_used_};
   }
   [[nodiscard]] uint64_t handles() const noexcept;
   [[nodiscard]] uint64_t hits() const noexcept;
+  [[nodiscard]] size_t mapped_size() const noexcept { return memory_.size(); }
   [[nodiscard]] LeaseLayout& layout() const noexcept {
     return *reinterpret_cast<LeaseLayout*>(memory_.data());
   }
 
  private:
   Attachment& owner_;
-  const uint32_t cell_count_;
+  const uint32_t max_handles_;
+  const uint32_t max_pins_;
+  uint32_t capacity_;  // Less than those two together if `ulimit -f` kept the file short.
   Mapping memory_;
   Mapping holds_;
   uint32_t cells_used_ = 0;
   uint32_t cells_drained_ = 0;
+  uint32_t pins_ = 0;
   Hold* free_holds_ = nullptr;
-  uint32_t lanes_used_ = 0;
-  std::vector<Lane*> free_lanes_;
+  uint32_t counters_used_ = 0;
+  std::vector<HitCounters*> free_counters_;
+  uint64_t hits_at_end_ = 0;
 };
 
 }  // namespace shapecache::internal

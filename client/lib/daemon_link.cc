@@ -1,172 +1,161 @@
 #include "client/lib/daemon_link.h"
 
-#include <utility>
+#include <algorithm>
+#include <chrono>
+#include <exception>
+#include <memory>
+#include <optional>
+
+#include "client/lib/deadline.h"
+#include "client/lib/process_state.h"
+#include "core/shape/tad_plan.h"
 
 namespace shapecache::internal {
 namespace {
 
-Failure TimedOut() {
-  return {Fallback::kTimeout, {ErrorCode::kUnavailable, "the daemon did not answer in time"}};
+constexpr auto kInterruptCheckInterval = std::chrono::milliseconds(50);
+constexpr Clock::time_point kWithoutWaiting;
+
+uint64_t TableBytes(const Request& request) {
+  uint64_t bytes = 0;
+  for (const Miss& miss : request.misses) {
+    if (miss.key->is_tad()) bytes += TadCount(*miss.key) * sizeof(int64_t);
+  }
+  return bytes;
 }
 
-Failure Gone(const char* message) {
-  return {Fallback::kUnavailable, {ErrorCode::kUnavailable, message}};
-}
-
-// Reads the reply to a request that timed out, if there is one. Returns whether none is due now.
-bool SkipLateReply(const std::shared_ptr<Attachment>& attachment, Clock::time_point deadline,
-                   ProcessLock& lock) {
-  Channel& channel = attachment->channel();
-  if (!channel.reply_due()) return true;
-  const std::optional<Frame> late = channel.Await(deadline, lock);
-  if (late) DaemonLink::Reply{attachment, *late}.Acknowledge();
-  return late && !channel.lost();
+// Sleeps while another thread drives. Returns false if `until` has passed without an answer.
+bool Follow(Request& request, Clock::time_point until) SC_REQUIRES(process_mutex) {
+  if (until != kWithoutWaiting) request.wake.WaitUntil(process_mutex, until);
+  return request.state == Request::State::kDone || Clock::now() < until;
 }
 
 }  // namespace
 
-// The right to use the dialer and the socket, which outlasts letting go of the lock.
-class DaemonLink::Turn {
- public:
-  Turn(DaemonLink& link, Clock::time_point deadline, ProcessLock& lock)
-      : link_(link),
-        taken_(ProcessCondition().wait_until(lock, deadline, [&] { return !link.busy_; })) {
-    if (taken_) link_.busy_ = true;
+void DaemonLink::Call(Request& request) {
+  try {
+    Await(request);
+  } catch (...) {
+    Leave(request);
+    throw;
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
-    if (!taken_) return;
-    link_.busy_ = false;
-    if (link_.closed_) link_.Close();
-    ProcessCondition().notify_all();
-  }
-
-  explicit operator bool() const noexcept { return taken_; }
-
- private:
-  DaemonLink& link_;
-  const bool taken_;
-};
-
-void DaemonLink::Reply::Acknowledge() const noexcept {
-  // Pairs with the load in Lease::ReadHolds: who sees this sees the cells.
-  attachment->lease().layout().acknowledged.store(frame.header.sequence, std::memory_order_release);
+  Leave(request);
 }
 
-std::vector<Attachment*> DaemonLink::attachments() const {
-  std::vector<Attachment*> all;
-  all.reserve(retired_.size() + 1);
-  for (const std::shared_ptr<Attachment>& attachment : retired_) all.push_back(attachment.get());
-  if (current_) all.push_back(current_.get());
-  return all;
-}
+void DaemonLink::Await(Request& request) {
+  Deadline deadline(timeout_, FillProgress());
+  // While a reply is overdue, a new request only looks for it. So a hung daemon costs one timeout.
+  bool may_wait = request.required || !channel().overdue();
+  while (request.state != Request::State::kDone) {
+    if (request.state == Request::State::kNew) queue_.Add(request);
+    Clock::time_point until = may_wait ? deadline.time() : kWithoutWaiting;
+    if (check_interrupt_) until = std::min(until, Clock::now() + kInterruptCheckInterval);
 
-std::optional<Failure> DaemonLink::Connect(const Patience& patience, ProcessLock& lock) {
-  const Turn turn(*this, patience.deadline, lock);
-  return turn ? EnsureConnected(patience, lock) : TimedOut();
-}
+    const bool moved_on = driver_ == nullptr ? Drive(request, until) : Follow(request, until);
+    may_wait = may_wait || !channel().overdue();
+    if (moved_on) continue;
 
-std::optional<Failure> DaemonLink::EnsureConnected(const Patience& patience, ProcessLock& lock) {
-  if (closed_) return Gone("the client is closed");
-  if (current_ && current_->connected()) return std::nullopt;
-  std::shared_ptr<Attachment> fresh = dialer_.Dial(patience, lock);
-  if (!fresh) return dialer_.failure();
-  RetireCurrent();
-  current_ = std::move(fresh);
-  ++attachments_made_;
-  TendRetired();
-  return std::nullopt;
-}
-
-std::variant<DaemonLink::Reply, Failure> DaemonLink::Call(FrameWriter& request,
-                                                          const Patience& patience,
-                                                          ProcessLock& lock) {
-  const Turn turn(*this, patience.deadline, lock);
-  if (!turn) return TimedOut();
-  // A restart shows only when the old connection is used, so one loss is worth a second try.
-  for (int attempt = 0; attempt < 2; ++attempt) {
-    if (std::optional<Failure> failure = EnsureConnected(patience, lock)) return *failure;
-    const std::shared_ptr<Attachment> attachment = current_;
-    std::optional<Frame> reply;
-    if (SkipLateReply(attachment, patience.late_deadline(), lock)) {
-      attachment->channel().Send(request);
-      reply = attachment->channel().Await(patience.deadline, lock);
+    if (!may_wait || (Clock::now() >= deadline.time() &&
+                      !deadline.Extend(FillProgress(), TableBytes(request)))) {
+      channel().MarkOverdue();
+      return queue_.Finish(request, TimedOut());
     }
-    if (closed_ || !attachment->connected()) continue;
-    if (!reply) return TimedOut();
-    if (reply->header.type == FrameType::kError) {
-      return Failure{Fallback::kUnavailable, TakeError(reply->payload)};
+    if (check_interrupt_) {
+      const MutexUnlock unlock(process_mutex);
+      check_interrupt_();
     }
-    return Reply{attachment, *reply};
   }
-  return Gone("the daemon hung up");
 }
 
-void DaemonLink::Maintain(ProcessLock& lock) {
-  if (busy_) return;
-  const Turn turn(*this, {}, lock);
-  if (current_ && current_->channel().Probe()) SkipLateReply(current_, {}, lock);
-  EnsureConnected({}, lock);
-  TendRetired();
+bool DaemonLink::Drive(Request& request, Clock::time_point until) {
+  driver_ = &request;
+  const bool answered = attachments_.connected() ? Exchange(until) : Attach(request, until);
+  driver_ = nullptr;
+  if (closed_) Close();
+  return answered;
 }
 
-void DaemonLink::RetireCurrent() {
-  if (!current_) return;
-  retired_.push_back(std::move(current_));
-  retired_.back()->Retire();
-}
-
-void DaemonLink::TendRetired() noexcept {
-  std::erase_if(retired_, [this](const std::shared_ptr<Attachment>& attachment) {
-    attachment->Tend();
-    if (attachment->released()) hits_of_released_ += attachment->lease().hits();
-    return attachment->released();
-  });
-  Report();
-}
-
-void DaemonLink::ReportFallback(Fallback reason) noexcept {
-  ++unreported_[static_cast<size_t>(reason)];
-  Report();
-}
-
-void DaemonLink::Report() noexcept {
-  if (!current_ || !current_->connected()) return;
-  LeaseLayout& lease = current_->lease().layout();
-  for (size_t reason = 0; reason < kFallbackCount; ++reason) {
-    lease.fallbacks[reason].fetch_add(std::exchange(unreported_[reason], 0),
-                                      std::memory_order_relaxed);
+bool DaemonLink::Attach(Request& request, Clock::time_point until) {
+  queue_.LoseConnection();
+  if (request.state == Request::State::kDone) return true;
+  if (closed_) {
+    queue_.Finish(request, Failure{Fallback::kUnavailable,
+                                   {ErrorCode::kUnavailable, "the client is closed"}});
+    return true;
   }
-  for (const std::shared_ptr<Attachment>& attachment : retired_) attachment->ReportTo(current_);
+  if (request.required || !dialer_.backing_off()) {
+    if (std::shared_ptr<Attachment> fresh = dialer_.Dial(until, attachments_.all())) {
+      attachments_.Add(std::move(fresh));
+      return true;
+    }
+    if (dialer_.pending()) return false;
+  }
+  queue_.Finish(request, dialer_.failure());
+  return true;
 }
 
-void DaemonLink::Describe(LocalStats& stats) {
-  TendRetired();
-  stats.attached = current_ && current_->channel().Probe() && current_->connected();
-  stats.attachments = attachments_made_;
-  stats.hits = hits_of_released_;
-  for (Attachment* attachment : attachments()) {
-    stats.hits += attachment->lease().hits();
-    stats.handles += attachment->lease().handles();
-    if (attachment != current_.get()) stats.old_arena_bytes += attachment->arena_size();
+bool DaemonLink::Exchange(Clock::time_point until) {
+  // It may be retired and released while this waits.
+  const std::shared_ptr<Attachment> attachment = attachments_.current();
+  Channel& connection = attachment->channel();
+  if (!connection.reply_due()) queue_.SendNext(connection);
+  if (!connection.reply_due()) return true;
+  const std::optional<Frame> reply = connection.Await(until);
+  if (!attachment->connected()) return true;
+  if (reply) queue_.Deliver(*reply, *attachment);
+  return reply.has_value();
+}
+
+void DaemonLink::Leave(Request& request) noexcept {
+  if (driver_ == &request) driver_ = nullptr;  // Drive has thrown.
+  queue_.Withdraw(request);
+  if (driver_ == nullptr) queue_.WakeFirst();
+}
+
+void DaemonLink::Maintain() noexcept {
+  ProcessState::Get().ReleaseUnusedAttachments();
+  if (driver_ != nullptr) return;
+  if (attachments_.connected()) channel().Probe();
+  Request connection;
+  try {
+    Drive(connection, kWithoutWaiting);
+  } catch (const std::exception&) {
+    // The hit that called this has its answer, and a later one will try again.
   }
+  Leave(connection);
+}
+
+const Failure* DaemonLink::KnownFailure() const noexcept {
+  return !attachments_.connected() && dialer_.backing_off() ? &dialer_.failure() : nullptr;
 }
 
 void DaemonLink::Close() noexcept {
   closed_ = true;
-  // A thread that has the turn is using the dialer, and calls this again when it is done.
-  if (busy_) return;
+  // A driver is using the dialer or the socket, and calls this again after its step.
+  if (driver_ != nullptr) return;
   dialer_.Reset();
-  if (current_) std::exchange(current_, nullptr)->Retire();
-  retired_.clear();
+  attachments_.RetireAll();
 }
 
 void DaemonLink::AfterForkInChild() noexcept {
-  busy_ = false;
+  driver_ = nullptr;
   dialer_.Reset();
-  hits_of_released_ = 0;
-  unreported_ = {};
+  queue_.AfterForkInChild();
+  attachments_.AfterForkInChild();
+}
+
+Channel& DaemonLink::channel() noexcept {
+  return attachments_.connected() ? attachments_.all().back()->channel() : dialer_.channel();
+}
+
+uint64_t DaemonLink::FillProgress() const noexcept {
+  return attachments_.connected() ? attachments_.all().back()->fill_progress() : 0;
+}
+
+Failure DaemonLink::TimedOut() const {
+  return {Fallback::kTimeout,
+          {ErrorCode::kUnavailable,
+           "the daemon in " + dialer_.directory() + " did not answer in time"}};
 }
 
 }  // namespace shapecache::internal

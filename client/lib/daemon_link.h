@@ -1,83 +1,68 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <optional>
+#include <functional>
 #include <string>
 #include <utility>
-#include <variant>
-#include <vector>
 
-#include "client/lib/attachment.h"
+#include "client/lib/attachment_list.h"
 #include "client/lib/dialer.h"
 #include "client/lib/process_lock.h"
-#include "shapecache/stats.h"
+#include "client/lib/request_queue.h"
 
 namespace shapecache::internal {
 
-// One client's tie to whichever daemon is running: its current attachment, those that old handles
-// keep, and the turns that its threads take at the socket.
+// Carries one client's requests to whichever daemon is running.
 //
-// Call under the process lock.
+// The library has no thread, so the waiting threads take turns as the driver. The driver attaches
+// if need be, sends for everybody, and delivers the replies. The others sleep until they are done,
+// or are first in line when the driver leaves.
 class DaemonLink {
  public:
-  // Valid until the lock is let go. The caller puts any records that it names into cells, and then
-  // calls Acknowledge.
-  struct Reply {
-    std::shared_ptr<Attachment> attachment;
-    Frame frame;
+  // `check_interrupt` may be empty. See Client::ConnectInterruptibly.
+  DaemonLink(const std::string& runtime_dir, std::string client_name, Clock::duration timeout,
+             std::function<void()> check_interrupt)
+      : timeout_(timeout),
+        check_interrupt_(std::move(check_interrupt)),
+        dialer_(runtime_dir, std::move(client_name)) {}
 
-    void Acknowledge() const noexcept;
-  };
-
-  DaemonLink(const std::string& runtime_dir, std::string client_name)
-      : dialer_(runtime_dir, std::move(client_name)) {}
-
-  // Null before the first attachment. It serves hits even if its daemon is gone.
-  [[nodiscard]] const std::shared_ptr<Attachment>& current() const noexcept { return current_; }
-  // All that are not released, the current one last.
-  [[nodiscard]] std::vector<Attachment*> attachments() const;
-
-  // These two may let go of the lock, and attach if need be.
-  std::optional<Failure> Connect(const Patience& patience, ProcessLock& lock);
-  std::variant<Reply, Failure> Call(FrameWriter& request, const Patience& patience,
-                                    ProcessLock& lock);
-
-  // Whether a call that does not insist would fail at once, with dial_failure().
-  [[nodiscard]] bool backing_off() const noexcept {
-    return !busy_ && !(current_ && current_->connected()) && dialer_.backing_off();
-  }
-  [[nodiscard]] const Failure& dial_failure() const noexcept { return dialer_.failure(); }
+  // Sends the request, claims its answers and acknowledges them, or else sets its failure. Unlocks
+  // while it waits.
+  void Call(Request& request) SC_REQUIRES(process_mutex);
 
   // Never waits. Notices a restart, takes a step towards reattaching, and releases old arenas.
-  void Maintain(ProcessLock& lock);
+  void Maintain() noexcept SC_REQUIRES(process_mutex);
 
-  // Tells the daemon, now or when there is one.
-  void ReportFallback(Fallback reason) noexcept;
+  // Why a request that is not required would fail at once, or null.
+  [[nodiscard]] const Failure* KnownFailure() const noexcept SC_REQUIRES(process_mutex);
+  [[nodiscard]] AttachmentList& attachments() noexcept SC_REQUIRES(process_mutex) {
+    return attachments_;
+  }
 
-  // Fills in all but the misses, the fallbacks and the private cache.
-  void Describe(LocalStats& stats);
-
-  // Retires everything, and never attaches again.
-  void Close() noexcept;
-  void AfterForkInChild() noexcept;
+  // Retires every attachment, and never attaches again.
+  void Close() noexcept SC_REQUIRES(process_mutex);
+  void AfterForkInChild() noexcept SC_REQUIRES(process_mutex);
 
  private:
-  class Turn;
+  void Await(Request& request) SC_REQUIRES(process_mutex);
+  // Each of these takes one step, and returns false if the daemon has not answered by `until`.
+  bool Drive(Request& request, Clock::time_point until) SC_REQUIRES(process_mutex);
+  bool Attach(Request& request, Clock::time_point until) SC_REQUIRES(process_mutex);
+  bool Exchange(Clock::time_point until) SC_REQUIRES(process_mutex);
+  void Leave(Request& request) noexcept SC_REQUIRES(process_mutex);
 
-  std::optional<Failure> EnsureConnected(const Patience& patience, ProcessLock& lock);
-  void RetireCurrent();
-  void TendRetired() noexcept;
-  void Report() noexcept;
+  // The connection in use, or the one that is being made.
+  [[nodiscard]] Channel& channel() noexcept SC_REQUIRES(process_mutex);
+  [[nodiscard]] uint64_t FillProgress() const noexcept SC_REQUIRES(process_mutex);
+  [[nodiscard]] Failure TimedOut() const SC_REQUIRES(process_mutex);
 
-  Dialer dialer_;
-  std::shared_ptr<Attachment> current_;
-  std::vector<std::shared_ptr<Attachment>> retired_;
-  bool busy_ = false;  // A thread has the turn.
-  bool closed_ = false;
-  uint64_t attachments_made_ = 0;
-  uint64_t hits_of_released_ = 0;
-  FallbackCounts unreported_{};
+  const Clock::duration timeout_;
+  const std::function<void()> check_interrupt_;
+
+  Dialer dialer_ SC_GUARDED_BY(process_mutex);
+  AttachmentList attachments_ SC_GUARDED_BY(process_mutex);
+  RequestQueue queue_ SC_GUARDED_BY(process_mutex);
+  const Request* driver_ SC_GUARDED_BY(process_mutex) = nullptr;
+  bool closed_ SC_GUARDED_BY(process_mutex) = false;
 };
 
 }  // namespace shapecache::internal

@@ -1,13 +1,12 @@
 #include "client/lib/dialer.h"
 
 #include <algorithm>
-#include <array>
-#include <filesystem>
 #include <utility>
 #include <vector>
 
 #include "core/os/runtime_dir.h"
-#include "core/shape/refuse.h"
+#include "core/wire/handshake.h"
+#include "core/wire/messages.h"
 
 namespace shapecache::internal {
 namespace {
@@ -15,43 +14,19 @@ namespace {
 constexpr Clock::duration kFirstPause = std::chrono::milliseconds(5);
 constexpr Clock::duration kLongestPause = std::chrono::milliseconds(250);
 
-// So that reattaching and forking do not depend on the working directory.
-std::string Absolute(const std::string& dir) {
-  std::error_code failed;
-  const std::filesystem::path path = std::filesystem::absolute(dir, failed);
-  return failed ? dir : path.string();
-}
-
-void CheckLayout(const ArenaHeader& header) {
-  if (header.magic == kArenaMagic && header.layout_version == kLayoutVersion) return;
-  throw Error(ErrorCode::kIncompatible,
-              Concat("the daemon's pool has layout version ", header.layout_version,
-                     ", and libshapecache " SHAPECACHE_VERSION " reads version ", kLayoutVersion,
-                     ": upgrade the older of the two"));
-}
-
-// Completes `welcome` from the daemon's reply, or throws.
-void Accept(const Frame& reply, Welcome& welcome) {
-  if (reply.header.type == FrameType::kError) throw TakeError(reply.payload);
-  const std::vector<UniqueFd> files = welcome.channel.TakeDescriptors();
-  if (files.size() != 2) {
-    throw Error(ErrorCode::kUnavailable,
-                "cannot receive the pool from the daemon: this process has too many open files");
+std::shared_ptr<PoolMapping> FindPool(const Attachments& known, uint64_t generation) {
+  for (const std::shared_ptr<Attachment>& attachment : known) {
+    if (!attachment->released() && attachment->pool()->generation() == generation) {
+      return attachment->pool();
+    }
   }
-  welcome.cell_count = static_cast<uint32_t>(
-      std::clamp<uint64_t>(PayloadReader(reply.payload).Take(), 1, LeaseLayout::kMaxCells));
-  const auto map = [](const UniqueFd& file, Access access) {
-    return Mapping::Shared(file.get(), SealedFileSize(file.get()), access);
-  };
-  welcome.arena = map(files[0], Access::kRead);
-  CheckLayout(ArenaView(welcome.arena.data()).header());
-  welcome.uses = map(files[1], Access::kReadWrite);
+  return nullptr;
 }
 
 }  // namespace
 
 Dialer::Dialer(const std::string& runtime_dir, std::string client_name)
-    : runtime_dir_(Absolute(runtime_dir)),
+    : runtime_dir_(AbsolutePath(runtime_dir)),
       client_name_(std::move(client_name)),
       declined_(DaemonDeclined()) {
   if (declined_) {
@@ -60,28 +35,17 @@ Dialer::Dialer(const std::string& runtime_dir, std::string client_name)
   }
 }
 
-std::shared_ptr<Attachment> Dialer::Dial(const Patience& patience, ProcessLock& lock) try {
+std::shared_ptr<Attachment> Dialer::Dial(Clock::time_point until, const Attachments& known) try {
   if (declined_) return nullptr;
-  std::optional<Frame> reply;
-  if (pending_) reply = pending_->channel.Await(patience.late_deadline(), lock);
-  if (!reply && (!pending_ || pending_->channel.lost())) {
-    pending_.reset();
-    if (!patience.insist && backing_off()) return nullptr;
-    pending_ = SayHello();
-    reply = pending_->channel.Await(patience.deadline, lock);
-  }
-  if (!reply) {
-    const std::string daemon = "the daemon in " + pending_->address.runtime_dir;
-    if (pending_->channel.lost()) throw Error(ErrorCode::kUnavailable, daemon + " hung up");
-    failure_ = {Fallback::kTimeout, {ErrorCode::kUnavailable, daemon + " did not answer in time"}};
-    return nullptr;
-  }
-  Accept(*reply, *pending_);
-  std::shared_ptr<Attachment> attachment = Attachment::Create(std::move(*pending_));
-  Reset();
-  return attachment;
+  // The daemon that was sent a pending hello may have answered since, or have been replaced.
+  std::optional<Frame> reply = pending() ? channel_.Await({}) : std::nullopt;
+  if (!reply && !pending()) SayHello();
+  if (!reply) reply = channel_.Await(until);
+  if (reply) return Accept(*reply, known);
+  if (pending()) return nullptr;
+  throw Error(ErrorCode::kUnavailable, "the daemon in " + directory_ + " hung up");
 } catch (const Error& error) {
-  pending_.reset();
+  channel_ = {};
   failure_ = {Fallback::kUnavailable, error};
   pause_ = std::clamp(2 * pause_, kFirstPause, kLongestPause);
   next_try_ = Clock::now() + pause_;
@@ -89,26 +53,46 @@ std::shared_ptr<Attachment> Dialer::Dial(const Patience& patience, ProcessLock& 
 }
 
 void Dialer::Reset() noexcept {
-  pending_.reset();
+  channel_ = {};
   pause_ = {};
   next_try_ = {};
 }
 
-Welcome Dialer::SayHello() const {
+void Dialer::SayHello() {
   const std::vector<std::string> dirs = RuntimeDirCandidates(runtime_dir_);
-  Welcome welcome;
   for (const std::string& dir : dirs) {
     try {
-      welcome.channel = Channel::Connect(SocketPath(dir, kClientSocketName));
-      welcome.address = {Absolute(dir), client_name_};
+      channel_ = Channel::Connect(SocketPath(dir, kClientSocketName));
+      directory_ = AbsolutePath(dir);
       break;
     } catch (const Error&) {
       if (&dir == &dirs.back()) throw;
     }
   }
-  welcome.lease_file = ClientLease::CreateFile();
-  welcome.channel.SayHello({.name = client_name_}, std::array{welcome.lease_file.get()});
-  return welcome;
+  FrameWriter hello = HelloFrame({.name = client_name_});
+  channel_.Send(hello);
+}
+
+std::shared_ptr<Attachment> Dialer::Accept(const Frame& reply, const Attachments& known) {
+  if (reply.header.type == FrameType::kError) throw TakeError(reply.payload);
+  const Welcome welcome = TakeWelcome(reply);
+  std::vector<UniqueFd> files = channel_.TakeDescriptors();
+  if (files.size() != 4) {
+    throw Error(ErrorCode::kUnavailable,
+                "cannot receive the pool from the daemon: this process has too many open files");
+  }
+  std::shared_ptr<PoolMapping> pool = FindPool(known, welcome.generation);
+  if (!pool)
+    pool = std::make_shared<PoolMapping>(files[0].get(), files[1].get(), welcome.generation);
+  auto attachment =
+      std::make_shared<Attachment>(Attachment::Parts{.welcome = welcome,
+                                                     .pool = std::move(pool),
+                                                     .lease_file = std::move(files[2]),
+                                                     .fork_socket = std::move(files[3]),
+                                                     .channel = std::move(channel_)},
+                                   client_name_);
+  Reset();
+  return attachment;
 }
 
 }  // namespace shapecache::internal

@@ -7,6 +7,7 @@
 
 #include "client/lib/handle_factory.h"
 #include "client/lib/private_copy.h"
+#include "client/lib/process_state.h"
 #include "client/lib/session.h"
 #include "client/lib/thread_cache.h"
 
@@ -27,23 +28,23 @@ ThreadCache::Found Hit(const Session* session, const Key& key) noexcept {
   return cache->Hit<Chains::kSkip>(key);
 }
 
-// For a caller whose slow path is too dear for that.
+// Like Hit, but also runs periodic maintenance. For bindings, whose slow path releases the GIL.
 ThreadCache::Found HitWithUpkeep(Session& session, const Key& key) noexcept {
   ThreadCache* cache = ThreadCache::Recent();
   return MayHit(cache, &session, key) ? session.HitWithUpkeep(*cache, key) : ThreadCache::Found();
 }
 
 TadRef ToTad(ThreadCache::Found found) noexcept {
-  return Handles::Tad(found.record->tad_shape().words(), *found.record, found.hold);
+  return HandleFactory::Tad(found.record->tad_shape().words(), *found.record, found.hold);
 }
 
-[[gnu::noinline]] HeldWords MissShape(Session* session, RawWords shape) {
-  Held held = session->GetOrCreate(ShapeKey(shape));
+[[gnu::noinline]] ShapeRefParts MissShape(Session* session, RawWords shape) {
+  RecordHandle held = session->GetOrCreate(ShapeKey(shape));
   return {held.record->words().data(), held.hold.release()};
 }
 
 [[gnu::noinline]] TadRef MissTad(Session* session, RawWords shape, Int64s dims, bool keep_dims) {
-  return Handles::Tad(session->GetOrCreate(TadKey(shape, dims, keep_dims)));
+  return HandleFactory::Tad(session->GetOrCreate(TadKey(shape, dims, keep_dims)));
 }
 
 // With a fixed word count, the loops over the words become straight-line code. So each of ranks 0
@@ -62,7 +63,7 @@ Words WordsOf(RawWords shape) noexcept {
 }
 
 template <size_t kWordCount>
-[[gnu::flatten]] HeldWords InternShape(Session* session, RawWords shape) {
+[[gnu::flatten]] ShapeRefParts InternShape(Session* session, RawWords shape) {
   const Words words = WordsOf<kWordCount>(shape);
   const auto [record, hold] = Hit(session, {.words = words});
   if (hold == nullptr) return MissShape(session, RawWords(words));
@@ -99,15 +100,15 @@ bool DropShare(Hold& hold) noexcept {
 [[gnu::noinline]] void ReleaseWithoutCache(Hold& hold) noexcept {
   if (hold.attachment == nullptr) return FreePrivateCopy(hold);
   // The hold keeps its attachment alive until it is cleared, and the lock from then on.
-  const ProcessLock lock(ProcessMutex());
+  const MutexLock lock(process_mutex);
   hold.Clear();
   hold.attachment->lease().Return(hold);
-  hold.attachment->Tend();
+  if (hold.attachment->reader().retired()) ProcessState::Get().ReleaseUnusedAttachments();
 }
 
-[[gnu::noinline]] void TendRetired(Attachment& attachment) noexcept {
-  const ProcessLock lock(ProcessMutex());
-  attachment.Tend();
+[[gnu::noinline]] void ReleaseUnusedAttachments() noexcept {
+  const MutexLock lock(process_mutex);
+  ProcessState::Get().ReleaseUnusedAttachments();
 }
 
 [[gnu::always_inline]] inline void Release(Hold& hold) noexcept {
@@ -116,8 +117,8 @@ bool DropShare(Hold& hold) noexcept {
   ThreadCache* cache = ThreadCache::Recent();
   if (Rarely(cache == nullptr) || !cache->TryKeep(hold)) return ReleaseWithoutCache(hold);
   // There is no fence here, so a retirement at this very moment can go unnoticed on both sides. The
-  // attachment is then tended when this thread next uses the library, or ends.
-  if (Rarely(cache->attachment().reader().retired())) TendRetired(cache->attachment());
+  // attachment is then released when this thread next uses the library, or ends.
+  if (Rarely(cache->attachment().reader().retired())) ReleaseUnusedAttachments();
 }
 
 }  // namespace
@@ -126,7 +127,7 @@ void HoldReleaser::operator()(Hold* hold) const noexcept { Release(*hold); }
 
 }  // namespace internal
 
-internal::HeldWords Client::Intern(internal::Session* session, RawWords shape) {
+internal::ShapeRefParts Client::Intern(internal::Session* session, RawWords shape) {
   return internal::kInternShape[internal::VariantFor(shape.words().size())](session, shape);
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "core/arena/hazard.h"
 #include "core/arena/lease_layout.h"
 #include "core/arena/record.h"
 
@@ -16,8 +17,8 @@ class Attachment;
 struct Hold {
   // Handles beyond the first, so that a sole owner need never write it.
   std::atomic<uint32_t> copies = 0;
-  // What `cell` says, in private memory: after a fork the lease is the parent's to change. It is
-  // set only while the cell is, so whatever a child inherits was protected at the fork.
+  // The record of a live handle. A cell is also set during a lookup, and this is not. It is set
+  // only while the cell is, so whatever a forked child finds here was protected at the fork.
   std::atomic<Offset> record = Offset::kNone;
   LeaseCell* cell = nullptr;         // Null for a private copy,
   Attachment* attachment = nullptr;  // as is this.
@@ -25,8 +26,7 @@ struct Hold {
 
   void Clear() noexcept {
     record.store(Offset::kNone, std::memory_order_relaxed);
-    // Release pairs with the load in Lease::ReadHolds: our reads come before the record's reuse.
-    cell->store(Offset::kNone, std::memory_order_release);
+    hazard::Release(*cell);
   }
 };
 
@@ -36,17 +36,22 @@ struct HoldReleaser {
 };
 
 // A record with one share of its hold: a handle without its public type.
-struct Held {
+struct RecordHandle {
   const Record* record = nullptr;
   std::unique_ptr<Hold, HoldReleaser> hold;
 
   explicit operator bool() const noexcept { return record != nullptr; }
 
-  [[nodiscard]] Held Share() const noexcept { return Share(*record, *hold); }
-  // Somebody must keep `hold` during the call.
-  static Held Share(const Record& record, Hold& hold) noexcept {
-    hold.copies.fetch_add(1, std::memory_order_relaxed);
+  // Takes over one share of `hold`.
+  static RecordHandle Adopt(const Record& record, Hold& hold) noexcept {
     return {&record, std::unique_ptr<Hold, HoldReleaser>(&hold)};
+  }
+
+  [[nodiscard]] RecordHandle Share() const noexcept { return Share(*record, *hold); }
+  // Somebody must keep `hold` during the call.
+  static RecordHandle Share(const Record& record, Hold& hold) noexcept {
+    hold.copies.fetch_add(1, std::memory_order_relaxed);
+    return Adopt(record, hold);
   }
 };
 

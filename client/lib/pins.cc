@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "client/lib/handle_factory.h"
+#include "client/lib/process_state.h"
 #include "client/lib/session.h"
 
 namespace shapecache {
@@ -51,7 +52,7 @@ class PinTable {
 
   // The link that has `key`, or that was empty where it would go.
   std::atomic<Node*>& Walk(const Key& key) noexcept {
-    uint64_t hash = HashKey(ProcessSeed(), key);
+    uint64_t hash = HashKey(ProcessState::Get().seed(), key);
     std::atomic<Node*>* link = &roots_[hash >> (64 - kRootBits)];
     for (;; hash >>= 2) {
       Node* node = link->load(std::memory_order_acquire);
@@ -67,9 +68,9 @@ constinit PinTable<ShapeRef> pinned_shapes;
 constinit PinTable<TadRef> pinned_packs;
 
 const ShapeRef& PinNewShape(Session& session, RawWords shape) {
-  Held held = session.GetOrCreate(ShapeKey(shape));
+  RecordHandle held = session.GetOrCreatePin(ShapeKey(shape));
   const Record& record = *held.record;
-  return pinned_shapes.Add(record, Handles::Shape(std::move(held)));
+  return pinned_shapes.Add(record, HandleFactory::Shape(std::move(held)));
 }
 
 }  // namespace
@@ -92,14 +93,14 @@ const TadRef& Client::PinTad(RawWords shape, Int64s dims, bool keep_dims) const 
       return *pinned;
     }
   }
-  internal::Held held = session_->GetOrCreate(internal::TadKey(shape, dims, keep_dims));
+  internal::RecordHandle held = session_->GetOrCreatePin(internal::TadKey(shape, dims, keep_dims));
   const internal::Record& pack = *held.record;
   const ShapeRef* tad_shape = internal::pinned_shapes.Find(pack.tad_shape().key());
   if (tad_shape == nullptr) {
     tad_shape = &internal::PinNewShape(*session_, RawWords(pack.tad_shape().words()));
   }
   return internal::pinned_packs.Add(
-      pack, internal::Handles::Tad(tad_shape->words(), pack, held.hold.release()));
+      pack, internal::HandleFactory::Tad(tad_shape->words(), pack, held.hold.release()));
 }
 
 }  // namespace shapecache

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "client/lib/private_copy.h"
+#include "client/lib/process_state.h"
 #include "client/lib/warn.h"
 #include "core/text/byte_size.h"
 
@@ -25,7 +26,7 @@ size_t CostOf(const Record& record) { return PrivateCopyBytes(record) + kBookkee
 }  // namespace
 
 size_t PrivateCache::KeyHash::operator()(const Key& key) const noexcept {
-  return HashKey(ProcessSeed(), key);
+  return HashKey(ProcessState::Get().seed(), key);
 }
 
 bool PrivateCache::KeyEqual::operator()(const Key& a, const Key& b) const noexcept {
@@ -35,13 +36,13 @@ bool PrivateCache::KeyEqual::operator()(const Key& a, const Key& b) const noexce
 PrivateCache::PrivateCache(size_t limit)
     : small_{.budget = limit / kSmallShare}, large_{.budget = limit - small_.budget} {}
 
-Held PrivateCache::GetOrCreate(const Key& key, ProcessLock& lock) {
+RecordHandle PrivateCache::GetOrCreate(const Key& key) {
   if (const auto found = copies_.find(key); found != copies_.end()) {
-    std::list<Held>& copies = ShelfFor(*found->second->record).copies;
+    std::list<RecordHandle>& copies = ShelfFor(*found->second->record).copies;
     copies.splice(copies.begin(), copies, found->second);
     return copies.front().Share();
   }
-  Held copy = key.is_tad() ? MakePack(key, lock) : MakePrivateShape(key);
+  RecordHandle copy = key.is_tad() ? MakePack(key) : MakePrivateShape(key);
   Insert(copy);
   return copy;
 }
@@ -52,21 +53,27 @@ void PrivateCache::Clear() noexcept {
   }
 }
 
-Held PrivateCache::MakePack(const Key& key, ProcessLock& lock) {
-  const TadPlan plan = PlanTad(key);
-  TableFamily family(plan);
-  return MakePrivatePack(key, plan, GetOrCreateTable(family, lock));
+void PrivateCache::AfterForkInChild() noexcept {
+  filling_.clear();
+  // The old one may count waiters that do not exist here, and destroying it would wait for them.
+  new (&filled_) ConditionVariable;
 }
 
-Held PrivateCache::GetOrCreateTable(TableFamily& family, ProcessLock& lock) {
+RecordHandle PrivateCache::MakePack(const Key& key) {
+  const TadPlan plan = PlanTad(key);
+  TableFamily family(plan);
+  return MakePrivatePack(key, plan, GetOrCreateTable(family));
+}
+
+RecordHandle PrivateCache::GetOrCreateTable(TableFamily& family) {
   if (const Record* found = family.FindUsable([this](const Key& key) { return FindTable(key); })) {
-    Held table = SharePrivateTable(*found);
-    ProcessCondition().wait(lock, [&] { return std::ranges::count(filling_, found) == 0; });
+    RecordHandle table = SharePrivateTable(*found);
+    while (std::ranges::count(filling_, found) != 0) filled_.Wait(process_mutex);
     return table;
   }
-  Held table = AllocateTable(family);
-  FillTable(*table.record, family, lock);
-  WarnIfThrashing(*table.record, lock);
+  RecordHandle table = AllocateTable(family);
+  FillTable(*table.record, family);
+  WarnIfThrashing(*table.record);
   return table;
 }
 
@@ -97,7 +104,7 @@ size_t PrivateCache::HeadroomAllowance(size_t size) {
   return std::min(AllowanceOf(small_), std::max(AllowanceOf(large_), stays_small));
 }
 
-Held PrivateCache::AllocateTable(TableFamily& family) {
+RecordHandle PrivateCache::AllocateTable(TableFamily& family) {
   const int64_t count = family.CountToBuild([this](const Key& key) { return FindTable(key); },
                                             HeadroomAllowance(family.SizeFor(family.needed())));
   const size_t size = family.SizeFor(count);
@@ -110,21 +117,21 @@ Held PrivateCache::AllocateTable(TableFamily& family) {
   return MakePrivateTable(family, family.needed());
 }
 
-void PrivateCache::FillTable(const Record& table, const TableFamily& family, ProcessLock& lock) {
+void PrivateCache::FillTable(const Record& table, const TableFamily& family) {
   filling_.push_back(&table);
   {
-    const Unlocked unlocked(lock);
+    const MutexUnlock unlock(process_mutex);
     family.Fill(table.table_offsets());
   }
   std::erase(filling_, &table);
-  ProcessCondition().notify_all();
+  filled_.NotifyAll();
 }
 
-void PrivateCache::WarnIfThrashing(const Record& built, ProcessLock& lock) {
+void PrivateCache::WarnIfThrashing(const Record& built) {
   // Tables of several lengths have one key. The odd factor spreads the length over all bits.
   const uint64_t hash = KeyHash()(built.key()) + built.table_offsets().size() * 0x9e3779b97f4a7c15;
   if (!rebuilds_.Built(hash, built.size())) return;
-  const Unlocked unlocked(lock);
+  const MutexUnlock unlock(process_mutex);
   Warn(Concat("the same private tables, such as one of ", text::FormatByteSize(built.size()),
               ", are being built over and over, which is slow: raise SHAPECACHE_PRIVATE_LIMIT (",
               text::FormatByteSize(small_.budget + large_.budget), ") so that all fit together"));
@@ -142,7 +149,7 @@ PrivateCache::Shelf& PrivateCache::ShelfFor(const Record& copy) noexcept {
   return copy.key().is_tad() ? ShelfForTable(copy.table().size()) : small_;
 }
 
-void PrivateCache::Insert(const Held& copy) {
+void PrivateCache::Insert(const RecordHandle& copy) {
   const Record& record = *copy.record;
   const Record* table = record.key().is_tad() ? &record.table() : nullptr;
   const size_t table_cost = table != nullptr ? CostOf(*table) : 0;
@@ -151,7 +158,7 @@ void PrivateCache::Insert(const Held& copy) {
   if (CostOf(record) + table_cost > shelf.budget || Contains(record.key())) return;
 
   // What can throw comes before the copy is on its shelf, or after it is fully counted.
-  std::list<Held> fresh;
+  std::list<RecordHandle> fresh;
   fresh.push_front(copy.Share());
   copies_.emplace(record.key(), fresh.begin());
   shelf.copies.splice(shelf.copies.begin(), fresh);

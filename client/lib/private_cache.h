@@ -32,12 +32,12 @@ class PrivateCache {
   explicit PrivateCache(size_t limit);
 
   [[nodiscard]] bool Contains(const Key& key) const { return copies_.contains(key); }
-  // Lets go of the lock while a table is filled. A copy that is too large for its shelf is not
+  // Unlocks while a table is filled. A copy that is too large for its shelf is not
   // kept.
-  Held GetOrCreate(const Key& key, ProcessLock& lock);
+  RecordHandle GetOrCreate(const Key& key) SC_REQUIRES(process_mutex);
   void Clear() noexcept;
   // The threads that were filling tables do not exist in the child.
-  void AfterForkInChild() noexcept { filling_.clear(); }
+  void AfterForkInChild() noexcept;
 
   [[nodiscard]] size_t bytes() const noexcept { return small_.bytes + large_.bytes; }
 
@@ -46,7 +46,7 @@ class PrivateCache {
     const size_t budget;
     size_t bytes = 0;
     HeadroomBudget headroom{budget};
-    std::list<Held> copies;  // Most recently used first.
+    std::list<RecordHandle> copies;  // Most recently used first.
   };
   struct KeyHash {
     size_t operator()(const Key& key) const noexcept;
@@ -58,26 +58,27 @@ class PrivateCache {
   template <typename Value>
   using Map = std::unordered_map<Key, Value, KeyHash, KeyEqual>;
 
-  Held MakePack(const Key& key, ProcessLock& lock);
-  Held GetOrCreateTable(TableFamily& family, ProcessLock& lock);
+  RecordHandle MakePack(const Key& key) SC_REQUIRES(process_mutex);
+  RecordHandle GetOrCreateTable(TableFamily& family) SC_REQUIRES(process_mutex);
   [[nodiscard]] const Record* FindTable(const Key& key) const;
   size_t AllowanceOf(const Shelf& shelf);
   size_t HeadroomAllowance(size_t size);
-  Held AllocateTable(TableFamily& family);
-  void FillTable(const Record& table, const TableFamily& family, ProcessLock& lock);
-  void WarnIfThrashing(const Record& built, ProcessLock& lock);
+  RecordHandle AllocateTable(TableFamily& family);
+  void FillTable(const Record& table, const TableFamily& family) SC_REQUIRES(process_mutex);
+  void WarnIfThrashing(const Record& built) SC_REQUIRES(process_mutex);
   [[nodiscard]] size_t large_table_bytes() const noexcept;
   Shelf& ShelfForTable(size_t table_size) noexcept;
   Shelf& ShelfFor(const Record& copy) noexcept;
-  void Insert(const Held& copy);
+  void Insert(const RecordHandle& copy);
   void IndexTable(const Record& table);
   void EvictOldest(Shelf& shelf) noexcept;
 
   Shelf small_;
   Shelf large_;
-  Map<std::list<Held>::iterator> copies_;
+  Map<std::list<RecordHandle>::iterator> copies_;
   Map<const Record*> tables_;
   std::vector<const Record*> filling_;
+  ConditionVariable filled_;
   RebuildDetector rebuilds_;
 };
 

@@ -7,12 +7,12 @@ namespace {
 
 static_assert(sizeof(Hold) % kGranule == 0);
 
-Held Allocate(size_t record_bytes) {
+RecordHandle Allocate(size_t record_bytes) {
   auto* hold = new (::operator new(sizeof(Hold) + record_bytes)) Hold;
   return {reinterpret_cast<Record*>(hold + 1), std::unique_ptr<Hold, HoldReleaser>(hold)};
 }
 
-Record& RecordAt(const Held& held, size_t distance) {
+Record& RecordAt(const RecordHandle& held, size_t distance) {
   return *new (reinterpret_cast<std::byte*>(held.hold.get() + 1) + distance) Record;
 }
 
@@ -23,22 +23,22 @@ Hold* HoldOf(const Record& record) {
 
 }  // namespace
 
-Held MakePrivateShape(const Key& key) {
-  Held held = Allocate(Record::SizeFor(key));
+RecordHandle MakePrivateShape(const Key& key) {
+  RecordHandle held = Allocate(Record::SizeFor(key));
   RecordAt(held, 0).InitShape(key);
   return held;
 }
 
-Held MakePrivateTable(TableFamily& family, int64_t count) {
-  Held held = Allocate(family.SizeFor(count));
+RecordHandle MakePrivateTable(TableFamily& family, int64_t count) {
+  RecordHandle held = Allocate(family.SizeFor(count));
   RecordAt(held, 0).InitTable(family.KeyFor(count), count, family.needed());
   return held;
 }
 
-Held MakePrivatePack(const Key& key, const TadPlan& plan, Held table) {
+RecordHandle MakePrivatePack(const Key& key, const TadPlan& plan, RecordHandle table) {
   const Key shape_key{.words = plan.words};
   const size_t pack_size = Record::SizeFor(key);
-  Held held = Allocate(pack_size + Record::SizeFor(shape_key));
+  RecordHandle held = Allocate(pack_size + Record::SizeFor(shape_key));
   Record& shape = RecordAt(held, pack_size);
   shape.InitShape(shape_key);
   RecordAt(held, 0).InitPack(key, shape, *table.record, plan.count);
@@ -46,7 +46,9 @@ Held MakePrivatePack(const Key& key, const TadPlan& plan, Held table) {
   return held;
 }
 
-Held SharePrivateTable(const Record& table) noexcept { return Held::Share(table, *HoldOf(table)); }
+RecordHandle SharePrivateTable(const Record& table) noexcept {
+  return RecordHandle::Share(table, *HoldOf(table));
+}
 
 void FreePrivateCopy(Hold& hold) noexcept {
   const auto& record = *reinterpret_cast<const Record*>(&hold + 1);

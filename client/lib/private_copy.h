@@ -12,13 +12,14 @@
 namespace shapecache::internal {
 
 // The keys must be valid.
-Held MakePrivateShape(const Key& key);
-Held MakePrivateTable(TableFamily& family, int64_t count);  // Leaves the offsets to be filled.
+RecordHandle MakePrivateShape(const Key& key);
+RecordHandle MakePrivateTable(TableFamily& family,
+                              int64_t count);  // Leaves the offsets to be filled.
 // The pack has its own shape, and keeps `table`, which other packs may share.
-Held MakePrivatePack(const Key& key, const TadPlan& plan, Held table);
+RecordHandle MakePrivatePack(const Key& key, const TadPlan& plan, RecordHandle table);
 
 // Another share of a table that somebody keeps during the call.
-Held SharePrivateTable(const Record& table) noexcept;
+RecordHandle SharePrivateTable(const Record& table) noexcept;
 
 void FreePrivateCopy(Hold& hold) noexcept;
 

@@ -11,10 +11,12 @@
 #include <memory>
 #include <ostream>
 #include <system_error>
+#include <utility>
 
-#include "client/lib/process_lock.h"
 #include "client/lib/warn.h"
+#include "client/lib/write_signals_guard.h"
 #include "core/os/environment.h"
+#include "core/os/runtime_dir.h"
 
 namespace shapecache::internal {
 namespace {
@@ -28,35 +30,51 @@ void PrintStack(const std::vector<void*>& stack, std::ostream& out) {
   for (size_t i = 0; symbols && i < stack.size(); ++i) out << "    at " << symbols.get()[i] << '\n';
 }
 
+UniqueFd OpenTrace(const std::string& path, int flags) {
+  const StandardStreamsGuard guard;
+  return UniqueFd(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0666));
+}
+
 }  // namespace
 
 RequestRecorder::RequestRecorder() : track_handles_(EnvironmentSwitch("SHAPECACHE_TRACK_HANDLES")) {
   const std::string path = Environment("SHAPECACHE_TRACE");
   if (path.empty()) return;
-  trace_ = UniqueFd(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  if (!trace_) {
+  UniqueFd file = OpenTrace(path, 0);
+  if (!file) {
     const std::string cause = std::generic_category().message(errno);
     Warn("cannot open SHAPECACHE_TRACE=" + path + ": " + cause + "; recording nothing");
+    return;
   }
+  trace_ = CheckedFd(std::move(file));
+  trace_path_ = AbsolutePath(path);
+}
+
+int RequestRecorder::TraceFile() {
+  const MutexLock lock(process_mutex);
+  // A FIFO that has lost its reader must not block us under the lock.
+  if (trace_.Get() < 0) trace_ = CheckedFd(OpenTrace(trace_path_, O_NONBLOCK));
+  return trace_.Get();
 }
 
 void RequestRecorder::Trace(const Key& key) {
-  if (!trace_) return;
+  if (trace_path_.empty()) return;
   // One append per line: threads and processes can share the file, and a kill loses nothing.
   const std::string line = FormatKeyLine(key) + '\n';
-  if (write(trace_.get(), line.data(), line.size()) != std::ssize(line) &&
+  const WriteSignalsGuard guard;
+  if (write(TraceFile(), line.data(), line.size()) != std::ssize(line) &&
       !trace_failed_.exchange(true)) {
     Warn("cannot write to SHAPECACHE_TRACE, so the trace is incomplete");
   }
 }
 
-void RequestRecorder::Record(const Held& answer) {
+void RequestRecorder::Record(const RecordHandle& answer) {
   Trace(answer.record->key());
   if (!track_handles_ || answer.hold->cell == nullptr) return;
   std::string key = FormatKeyLine(answer.record->key());
   std::vector<void*> stack(kMaxFrames);
   stack.resize(backtrace(stack.data(), kMaxFrames));
-  const ProcessLock lock(ProcessMutex());
+  const MutexLock lock(process_mutex);
   origins_[answer.hold.get()] = {std::move(key), std::move(stack)};
 }
 

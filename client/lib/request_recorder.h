@@ -7,8 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "client/lib/checked_fd.h"
 #include "client/lib/hold.h"
-#include "core/os/unique_fd.h"
+#include "client/lib/process_lock.h"
 
 namespace shapecache::internal {
 
@@ -28,23 +29,27 @@ class RequestRecorder {
   // Reads the variables. Warns, and goes without, if the file cannot be opened.
   RequestRecorder();
 
-  [[nodiscard]] bool enabled() const noexcept { return trace_ || track_handles_; }
+  [[nodiscard]] bool enabled() const noexcept { return !trace_path_.empty() || track_handles_; }
 
-  // Do not hold the process lock for these two. Trace is for a request that made no new handle.
-  void Record(const Held& answer);
-  void Trace(const Key& key);
+  void Record(const RecordHandle& answer) SC_EXCLUDES(process_mutex);
+  // For a request that made no new handle.
+  void Trace(const Key& key) SC_EXCLUDES(process_mutex);
 
-  // Call under the process lock.
-  [[nodiscard]] std::vector<Origin> OriginsOf(const std::vector<const Hold*>& holds) const;
+  [[nodiscard]] std::vector<Origin> OriginsOf(const std::vector<const Hold*>& holds) const
+      SC_REQUIRES(process_mutex);
   // Groups them by stack, the largest group first.
   void Print(size_t handles, const std::vector<Origin>& origins, std::ostream& out) const;
 
  private:
-  UniqueFd trace_;
+  // Opens the file again if the program has closed it.
+  int TraceFile() SC_EXCLUDES(process_mutex);
+
+  std::string trace_path_;  // Absolute. Empty if there is no trace.
+  CheckedFd trace_ SC_GUARDED_BY(process_mutex);
   std::atomic<bool> trace_failed_ = false;
   const bool track_handles_;
-  // Of each hold's latest handle, so releases need not report. Under the process lock.
-  std::unordered_map<const Hold*, Origin> origins_;
+  // Of each hold's latest handle, so releases need not report.
+  std::unordered_map<const Hold*, Origin> origins_ SC_GUARDED_BY(process_mutex);
 };
 
 }  // namespace shapecache::internal

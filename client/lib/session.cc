@@ -9,11 +9,13 @@
 #include <string>
 #include <utility>
 
+#include "client/lib/process_state.h"
 #include "client/lib/warn.h"
 #include "core/os/environment.h"
 #include "core/os/runtime_dir.h"
 #include "core/shape/refuse.h"
 #include "core/text/byte_size.h"
+#include "core/wire/messages.h"
 
 namespace shapecache::internal {
 namespace {
@@ -45,202 +47,236 @@ size_t PrivateLimit() {
   return PrivateCache::kDefaultLimit;
 }
 
-Failure OutOfHandles(const ClientLease& lease) {
+Failure OutOfPins(const ClientLease& lease) {
   return {Fallback::kHandles,
-          {ErrorCode::kExhausted, "this client has reached the daemon's cap of " +
-                                      std::to_string(lease.cell_count()) +
-                                      " handles: release some, or raise --max-handles"}};
+          {ErrorCode::kExhausted,
+           Concat("this client has no room for more shared pins, of which the daemon allows ",
+                  lease.max_pins(), ": use handles for keys that come and go")}};
 }
 
-Held Own(ThreadCache::Found found) {
-  return {found.record, std::unique_ptr<Hold, HoldReleaser>(found.hold)};
-}
+// Makes room for a pin in the current lease while the pin is looked up. Afterwards the room is in
+// whichever lease holds the answer, if any does. Use under the process lock.
+class PinRoom {
+ public:
+  PinRoom(std::shared_ptr<Attachment> current, const RecordHandle& answer) noexcept
+      : current_(std::move(current)), answer_(answer) {
+    if (current_) current_->lease().AddPin();
+  }
+  PinRoom(const PinRoom&) = delete;
+  PinRoom& operator=(const PinRoom&) = delete;
+  ~PinRoom() {
+    if (current_) current_->lease().RemovePin();
+    if (answer_ && answer_.hold->attachment != nullptr) answer_.hold->attachment->lease().AddPin();
+  }
+
+ private:
+  const std::shared_ptr<Attachment> current_;
+  const RecordHandle& answer_;
+};
 
 }  // namespace
 
-Session::Session(const ClientOptions& options)
-    : deadline_(CheckedDeadline(options.deadline)),
-      strict_(options.strict),
-      link_(options.runtime_dir, ClientName(options)),
+Session::Session(const ClientOptions& options, std::function<void()> check_interrupt)
+    : strict_(options.strict),
+      link_(options.runtime_dir, ClientName(options), CheckedDeadline(options.deadline),
+            std::move(check_interrupt)),
       private_cache_(PrivateLimit()),
       warning_due_(!DaemonDeclined()) {}
 
-Session* Session::Open(const ClientOptions& options) {
-  const auto session = std::make_shared<Session>(options);
-  ProcessLock lock(ProcessMutex());
-  ObserveForks(session);
-  const std::optional<Failure> failure = session->link_.Connect(session->NewPatience(true), lock);
-  if (failure && options.strict) {
-    session->link_.Close();
-    throw Error(failure->error);
+Session* Session::Open(const ClientOptions& options, std::function<void()> check_interrupt) {
+  const auto session = std::make_shared<Session>(options, std::move(check_interrupt));
+  try {
+    const MutexLock lock(process_mutex);
+    ProcessState::Get().Add(session);
+    Request connection{.required = true};
+    session->link_.Call(connection);
+    if (connection.failure && options.strict) throw Error(connection.failure->error);
+  } catch (...) {
+    session->Close();
+    throw;
   }
-  session->self_ = session;
   return session.get();
 }
 
 void Session::Close() noexcept {
-  const ProcessLock lock(ProcessMutex());
+  std::shared_ptr<Session> last_owner;  // Outlives the lock.
+  const MutexLock lock(process_mutex);
   closed_.store(true, std::memory_order_relaxed);
   link_.Close();
   private_cache_.Clear();
-  const std::shared_ptr<Session> last_act = std::move(self_);
+  last_owner = ProcessState::Get().Remove(*this);
 }
 
-Patience Session::NewPatience(bool insist) const { return {Clock::now() + deadline_, insist}; }
-
-Held Session::GetOrCreate(const Key& key) {
+RecordHandle Session::GetOrCreate(const Key& key) {
   ThreadCache& cache = ThreadCache::For(*this);
-  Held answer = FindShared(cache, key);
-  if (!answer) Resolve(cache, std::array{Miss{&key, &answer}});
+  RecordHandle answer = FindUnlocked(cache, key);
+  if (!answer) {
+    const MutexLock lock(process_mutex);
+    answer = FindLocked(cache, key);
+    if (!answer) Resolve(cache, std::array{Miss{&key, &answer}});
+  }
   if (recorder_.enabled()) recorder_.Record(answer);
   return answer;
 }
 
-void Session::GetOrCreate(std::span<const Key> keys, std::span<Held> answers) {
+void Session::GetOrCreate(std::span<const Key> keys, std::span<RecordHandle> answers) {
   ThreadCache& cache = ThreadCache::For(*this);
   std::vector<Miss> misses;
   for (size_t i = 0; i < keys.size(); ++i) {
-    answers[i] = FindShared(cache, keys[i]);
+    answers[i] = FindUnlocked(cache, keys[i]);
+    if (!answers[i] && !cache.ready()) {
+      const MutexLock lock(process_mutex);
+      answers[i] = FindLocked(cache, keys[i]);
+    }
     if (!answers[i]) misses.push_back({&keys[i], &answers[i]});
     if (misses.size() == kMaxBatch || (i + 1 == keys.size() && !misses.empty())) {
+      const MutexLock lock(process_mutex);
       Resolve(cache, misses);
       misses.clear();
     }
   }
   if (!recorder_.enabled()) return;
-  for (const Held& answer : answers) recorder_.Record(answer);
+  for (const RecordHandle& answer : answers) recorder_.Record(answer);
 }
 
-Held Session::FindShared(ThreadCache& cache, const Key& key) {
-  if (!cache.ready()) {
-    const ProcessLock lock(ProcessMutex());
-    if (!cache.Restock(link_.current())) return {};
+RecordHandle Session::GetOrCreatePin(const Key& key) {
+  ThreadCache& cache = ThreadCache::For(*this);
+  RecordHandle answer;
+  {
+    const MutexLock lock(process_mutex);
+    const std::array miss{Miss{&key, &answer}};
+    const std::shared_ptr<Attachment> attachment = link_.attachments().current();
+    if (attachment && !attachment->lease().has_room_for_pin() && attachment->channel().Probe()) {
+      ++misses_;
+      FallBack(miss, OutOfPins(attachment->lease()));
+    } else {
+      const PinRoom room(attachment, answer);
+      answer = FindLocked(cache, key);
+      if (!answer) Resolve(cache, miss);
+    }
   }
-  return Own(HitWithUpkeep(cache, key));
+  if (recorder_.enabled()) recorder_.Record(answer);
+  return answer;
+}
+
+RecordHandle Session::FindUnlocked(ThreadCache& cache, const Key& key) noexcept {
+  return cache.ready() ? HitWithUpkeep(cache, key).ToHandle() : RecordHandle();
+}
+
+RecordHandle Session::FindLocked(ThreadCache& cache, const Key& key) noexcept {
+  if (!cache.Restock(link_.attachments().current())) return {};
+  const bool upkeep_due = cache.UpkeepDue(key);
+  const ThreadCache::Found found = cache.Hit<Chains::kSearch>(key);
+  if (found.hold != nullptr && upkeep_due) link_.Maintain();
+  return found.ToHandle();
 }
 
 ThreadCache::Found Session::HitWithUpkeep(ThreadCache& cache, const Key& key) noexcept {
   const bool upkeep_due = cache.UpkeepDue(key);
   const ThreadCache::Found found = cache.Hit<Chains::kSearch>(key);
-  if (found.hold != nullptr && upkeep_due) Maintain();
+  if (found.hold != nullptr && upkeep_due && process_mutex.TryLock()) {
+    link_.Maintain();
+    process_mutex.Unlock();
+  }
   return found;
 }
 
 void Session::Resolve(ThreadCache& cache, std::span<const Miss> misses) {
-  ProcessLock lock(ProcessMutex());
   misses_ += misses.size();
-  if (!strict_ && link_.backing_off()) return FallBack(misses, link_.dial_failure(), lock);
-  const bool known_shortage = shortage_ && Clock::now() < shortage_ends_ &&
-                              std::ranges::all_of(misses, [&](const Miss& miss) {
-                                return private_cache_.Contains(*miss.key);
-                              });
-  const std::optional<Failure> failure =
-      known_shortage ? shortage_ : AskDaemon(cache, misses, lock);
-  if (!failure) return;
-  if (strict_) throw Error(failure->error);
-  FallBack(misses, *failure, lock);
+  if (const Failure* failure = strict_ ? nullptr : link_.KnownFailure()) {
+    return FallBack(misses, *failure);
+  }
+  const auto has_copy = [this](const Miss& miss) SC_REQUIRES(process_mutex) {
+    return private_cache_.Contains(*miss.key);
+  };
+  if (shortage_ && Clock::now() < shortage_ends_ && std::ranges::all_of(misses, has_copy)) {
+    return FallBack(misses, *shortage_);
+  }
+  if (const std::optional<Failure> failure = AskDaemon(cache, misses)) FallBack(misses, *failure);
 }
 
-std::optional<Failure> Session::AskDaemon(ThreadCache& cache, std::span<const Miss> misses,
-                                          ProcessLock& lock) {
-  const std::shared_ptr<Attachment> before = link_.current();
-  if (before && before->connected() && !cache.Restock(before) && before->channel().Probe()) {
-    return OutOfHandles(before->lease());
-  }
-  FrameWriter request(FrameType::kIntern);
-  for (const Miss& miss : misses) PutKey(request, *miss.key);
-  auto outcome = link_.Call(request, NewPatience(strict_), lock);
-  if (auto* failure = std::get_if<Failure>(&outcome)) return std::move(*failure);
-
-  const auto& reply = std::get<DaemonLink::Reply>(outcome);
-  const Interning interning = TakeInterning(reply.frame.payload, misses.size());
-  std::optional<Failure> failure;
-  for (size_t i = 0; i < misses.size() && !failure; ++i) {
-    if (interning.records[i] == Offset::kNone) continue;
-    if (cache.Restock(reply.attachment)) {
-      *misses[i].answer = Own(cache.Claim(interning.records[i]));
-    } else {
-      failure = OutOfHandles(reply.attachment->lease());
+std::optional<Failure> Session::AskDaemon(ThreadCache& cache, std::span<const Miss> misses) {
+  if (link_.attachments().connected()) {
+    const std::shared_ptr<Attachment> attachment = link_.attachments().current();
+    if (!cache.Restock(attachment) && attachment->channel().Probe()) {
+      return OutOfHandles(attachment->lease());
     }
+    cache.ReturnSpares(misses.size());
   }
-  reply.Acknowledge();
-  if (failure || interning.shortage.empty()) return failure;
-  shortage_ = {Fallback::kExhausted, {ErrorCode::kExhausted, interning.shortage}};
-  shortage_ends_ = Clock::now() + kShortagePause;
-  return shortage_;
+  Request request{.misses = misses, .required = strict_};
+  link_.Call(request);
+  if (request.failure && request.failure->reason == Fallback::kExhausted) {
+    shortage_ = request.failure;
+    shortage_ends_ = Clock::now() + kShortagePause;
+  }
+  return std::move(request.failure);
 }
 
-void Session::FallBack(std::span<const Miss> misses, const Failure& failure, ProcessLock& lock) {
-  const Fallback reason = failure.reason;  // `failure` may change once the lock is let go.
+void Session::FallBack(std::span<const Miss> misses, const Failure& failure) {
+  if (strict_) throw Error(failure.error);
+  const Fallback reason = failure.reason;  // `failure` may change once this unlocks.
   if (std::exchange(warning_due_, false) && !closed()) {
     const std::string cause = failure.error.what();
-    const Unlocked unlocked(lock);
+    const MutexUnlock unlock(process_mutex);
     Warn(cause + "; using private copies meanwhile");
   }
   for (const Miss& miss : misses) {
     if (*miss.answer) continue;
     ++fallbacks_[static_cast<size_t>(reason)];
-    link_.ReportFallback(reason);
-    *miss.answer = private_cache_.GetOrCreate(*miss.key, lock);
+    link_.attachments().ReportFallback(reason);
+    *miss.answer = private_cache_.GetOrCreate(*miss.key);
   }
 }
 
-DaemonLink::Reply Session::Insist(FrameWriter& request, ProcessLock& lock) {
-  auto outcome = link_.Call(request, NewPatience(true), lock);
-  if (const auto* failure = std::get_if<Failure>(&outcome)) throw Error(failure->error);
-  auto reply = std::get<DaemonLink::Reply>(std::move(outcome));
-  // It names no record, but sequence numbers wrap, so the acknowledged one must keep up.
-  reply.Acknowledge();
-  return reply;
+std::vector<int64_t> Session::Ask(FrameWriter& question) {
+  Request request{.question = &question, .required = true};
+  link_.Call(request);
+  if (request.failure) throw Error(request.failure->error);
+  return std::move(request.reply);
 }
 
 bool Session::Exists(const Key& key) {
   ThreadCache& cache = ThreadCache::For(*this);
-  Held held;  // Outlives the lock, which its release may take.
-  ProcessLock lock(ProcessMutex());
+  RecordHandle found;  // Outlives the lock, which its release may take.
+  const MutexLock lock(process_mutex);
   // A dead daemon's arena says nothing about the pool.
-  if (cache.Restock(link_.current()) && cache.attachment().channel().Probe()) {
-    held = Own(cache.Peek(key));
-    if (held) return true;
+  if (cache.Restock(link_.attachments().current()) && cache.attachment().channel().Probe()) {
+    found = cache.Peek(key).ToHandle();
+    if (found) return true;
   }
-  FrameWriter request(FrameType::kExists);
-  PutKey(request, key);
-  return PayloadReader(Insist(request, lock).frame.payload).Take() != 0;
+  FrameWriter question(FrameType::kExists);
+  PutKey(question, key);
+  return PayloadReader(Ask(question)).Take() != 0;
 }
 
 Stats Session::PoolStats() {
-  FrameWriter request(FrameType::kStats);
-  ProcessLock lock(ProcessMutex());
-  return TakeStats(Insist(request, lock).frame.payload);
+  FrameWriter question(FrameType::kStats);
+  const MutexLock lock(process_mutex);
+  return TakeStats(Ask(question));
 }
 
 LocalStats Session::OwnStats() {
-  const ProcessLock lock(ProcessMutex());
+  const MutexLock lock(process_mutex);
   LocalStats stats{.misses = misses_,
                    .fallbacks = ToStats(fallbacks_),
                    .private_cache_bytes = private_cache_.bytes()};
-  link_.Describe(stats);
+  link_.attachments().Describe(stats);
   return stats;
 }
 
 void Session::PrintHandles(std::ostream& out) {
   std::vector<const Hold*> live;
-  ProcessLock lock(ProcessMutex());
-  for (Attachment* attachment : link_.attachments()) {
-    for (const Hold& hold : attachment->lease().holds()) {
-      if (hold.record.load(std::memory_order_relaxed) != Offset::kNone) live.push_back(&hold);
+  std::vector<RequestRecorder::Origin> origins;
+  {
+    const MutexLock lock(process_mutex);
+    for (const std::shared_ptr<Attachment>& attachment : link_.attachments().all()) {
+      for (const Hold& hold : attachment->lease().holds()) {
+        if (hold.record.load(std::memory_order_relaxed) != Offset::kNone) live.push_back(&hold);
+      }
     }
+    origins = recorder_.OriginsOf(live);
   }
-  const std::vector<RequestRecorder::Origin> origins = recorder_.OriginsOf(live);
-  lock.unlock();
   recorder_.Print(live.size(), origins, out);
-}
-
-void Session::Maintain() noexcept try {
-  ProcessLock lock(ProcessMutex(), std::try_to_lock);
-  if (lock) link_.Maintain(lock);
-} catch (const std::bad_alloc&) {
-  // The hit that called this has its answer, and a later one will try again.
 }
 
 void Session::AfterForkInChild() noexcept {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <iosfwd>
 #include <memory>
 #include <optional>
@@ -20,19 +20,21 @@ namespace shapecache::internal {
 
 // All that a Client does but plain hits. It tries the arena, then the daemon, then a private copy.
 //
-// It owns itself until Close. Threads that have used it share it after that, so one that is still
-// looking up when the process exits gets private copies, and no crash.
+// ProcessState owns it from Open to Close. Threads that have used it share it after that, so one
+// that is still looking up when the process exits gets private copies, and no crash.
 //
-// Thread-safe. Do not hold the process lock. Keys must be valid.
-class Session final : public ForkObserver, public std::enable_shared_from_this<Session> {
+// Thread-safe. Do not hold the process lock, unless a function requires it. Keys must be valid.
+class Session final : public std::enable_shared_from_this<Session> {
  public:
-  static Session* Open(const ClientOptions& options);
-  explicit Session(const ClientOptions& options);
+  static Session* Open(const ClientOptions& options, std::function<void()> check_interrupt);
+  Session(const ClientOptions& options, std::function<void()> check_interrupt);
   void Close() noexcept;
 
-  Held GetOrCreate(const Key& key);
+  RecordHandle GetOrCreate(const Key& key);
   // Fills `answers`, which are empty, one for each key.
-  void GetOrCreate(std::span<const Key> keys, std::span<Held> answers);
+  void GetOrCreate(std::span<const Key> keys, std::span<RecordHandle> answers);
+  // For a handle that will never be released. It does not count against the cap on handles.
+  RecordHandle GetOrCreatePin(const Key& key);
   bool Exists(const Key& key);
   Stats PoolStats();
   LocalStats OwnStats();
@@ -48,42 +50,38 @@ class Session final : public ForkObserver, public std::enable_shared_from_this<S
     if (records_requests()) recorder_.Trace(key);
   }
 
-  void AfterForkInChild() noexcept override;
+  // These are for ProcessState.
+  void ForgetReleasedAttachments() noexcept SC_REQUIRES(process_mutex) {
+    link_.attachments().ForgetReleased();
+  }
+  void AfterForkInChild() noexcept SC_REQUIRES(process_mutex);
 
  private:
-  struct Miss {
-    const Key* key;
-    Held* answer;
-  };
-
-  Held FindShared(ThreadCache& cache, const Key& key);
-  // See DaemonLink. Does nothing if another thread has the lock.
-  void Maintain() noexcept;
-  void Resolve(ThreadCache& cache, std::span<const Miss> misses);
+  // Returns nothing where FindLocked may still succeed.
+  RecordHandle FindUnlocked(ThreadCache& cache, const Key& key) noexcept;
+  RecordHandle FindLocked(ThreadCache& cache, const Key& key) noexcept SC_REQUIRES(process_mutex);
+  void Resolve(ThreadCache& cache, std::span<const Miss> misses) SC_REQUIRES(process_mutex);
   // Answers as many as it can, and says why not the others.
-  std::optional<Failure> AskDaemon(ThreadCache& cache, std::span<const Miss> misses,
-                                   ProcessLock& lock);
-  // Gives private copies to the misses that have no answer yet.
-  void FallBack(std::span<const Miss> misses, const Failure& failure, ProcessLock& lock);
-  // For requests that only the daemon can answer. Throws if it does not.
-  DaemonLink::Reply Insist(FrameWriter& request, ProcessLock& lock);
-  [[nodiscard]] Patience NewPatience(bool insist) const;
+  std::optional<Failure> AskDaemon(ThreadCache& cache, std::span<const Miss> misses)
+      SC_REQUIRES(process_mutex);
+  // Gives private copies to the misses that have no answer yet, or throws if the client is strict.
+  void FallBack(std::span<const Miss> misses, const Failure& failure) SC_REQUIRES(process_mutex);
+  // Returns the reply's payload. Only the daemon can answer, so this throws if it does not.
+  std::vector<int64_t> Ask(FrameWriter& question) SC_REQUIRES(process_mutex);
 
-  const std::chrono::milliseconds deadline_;
   const bool strict_;
   std::atomic<bool> closed_ = false;
   RequestRecorder recorder_;
-
-  // Under the process lock.
-  std::shared_ptr<Session> self_;
   DaemonLink link_;
-  PrivateCache private_cache_;
+
+  PrivateCache private_cache_ SC_GUARDED_BY(process_mutex);
   // The pool's latest lack of room. For a while, keys with a private copy do not ask again.
-  std::optional<Failure> shortage_;
-  Clock::time_point shortage_ends_;
-  uint64_t misses_ = 0;
-  FallbackCounts fallbacks_{};
-  bool warning_due_;  // The first fallback warns, unless going without a daemon is intended.
+  std::optional<Failure> shortage_ SC_GUARDED_BY(process_mutex);
+  Clock::time_point shortage_ends_ SC_GUARDED_BY(process_mutex);
+  uint64_t misses_ SC_GUARDED_BY(process_mutex) = 0;
+  FallbackCounts fallbacks_ SC_GUARDED_BY(process_mutex){};
+  // The first fallback warns, unless going without a daemon is intended.
+  bool warning_due_ SC_GUARDED_BY(process_mutex);
 };
 
 }  // namespace shapecache::internal

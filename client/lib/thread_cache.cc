@@ -6,6 +6,7 @@
 #include <new>
 #include <utility>
 
+#include "client/lib/process_state.h"
 #include "client/lib/session.h"
 
 namespace shapecache::internal {
@@ -13,7 +14,7 @@ namespace {
 
 // Spares count against the daemon's cap on handles, so a thread keeps only a small share of it.
 uint32_t MaxSpares(const ClientLease& lease) {
-  return std::clamp<uint32_t>(lease.cell_count() / 256, 1, 64);
+  return std::clamp<uint32_t>(lease.max_handles() / 256, 1, 64);
 }
 
 }  // namespace
@@ -34,8 +35,8 @@ ThreadCache& ThreadCache::For(Session& session) {
     }
   }
   if (found == nullptr) {
-    // Or a child could be forked in the middle of the key's initialisation, and wait for its end.
-    const ProcessLock lock(ProcessMutex());
+    // The lock keeps out a fork, whose child would wait for ever for the key's initialisation.
+    const MutexLock lock(process_mutex);
     // A pthread key's destructor runs after those of thread_local objects, which may own handles.
     static const pthread_key_t key = [] {
       pthread_key_t fresh{};
@@ -58,25 +59,25 @@ ThreadCache::ThreadCache(Session& session)
       session_(session.shared_from_this()) {}
 
 ThreadCache::~ThreadCache() {
-  const ProcessLock lock(ProcessMutex());
+  const MutexLock lock(process_mutex);
   Restock(nullptr);
 }
 
 bool ThreadCache::Restock(const std::shared_ptr<Attachment>& attachment) noexcept {
   if (attachment_ && attachment_ != attachment) {
-    ClientLease& lease = attachment_->lease();
-    while (spare_ != nullptr) lease.Return(*std::exchange(spare_, spare_->next_free));
-    lease.Return(*lane_);
+    ReturnSpares(SIZE_MAX);
+    attachment_->lease().Return(*counters_);
     room_ = 0;
-    // A lookup of ours may have been in a cell when it was last tended.
-    std::exchange(attachment_, nullptr)->Tend();
+    // A lookup of ours may have been in a cell when the attachment was retired.
+    if (attachment_->reader().retired()) ProcessState::Get().ReleaseUnusedAttachments();
+    attachment_ = nullptr;
   }
   if (!attachment) return false;
 
   ClientLease& lease = attachment->lease();
   if (!attachment_) {
     attachment_ = attachment;
-    lane_ = &lease.TakeLane();
+    counters_ = &lease.TakeCounters();
     room_ = MaxSpares(lease);
   }
   if (spare_ != nullptr) return true;
@@ -85,6 +86,12 @@ bool ThreadCache::Restock(const std::shared_ptr<Attachment>& attachment) noexcep
     if (Hold* hold = lease.TakeHold()) Keep(*hold);
   }
   return spare_ != nullptr;
+}
+
+void ThreadCache::ReturnSpares(size_t count) noexcept {
+  for (; count > 0 && spare_ != nullptr; --count, ++room_) {
+    attachment_->lease().Return(*std::exchange(spare_, spare_->next_free));
+  }
 }
 
 }  // namespace shapecache::internal

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 
@@ -10,7 +11,7 @@ namespace shapecache::internal {
 
 class Session;
 
-// What one thread needs to hit in one client with no lock: spare holds, and a lane to count in.
+// What one thread needs to hit in one client with no lock: spare holds, and counters of its own.
 // It keeps its session and its attachment in memory, and ends with its thread.
 //
 // Only its thread uses it.
@@ -18,8 +19,8 @@ class ThreadCache {
  public:
   // The cache of the client that this thread used last, or null.
   static ThreadCache* Recent() noexcept { return recent_; }
-  // Makes this thread's cache for `session` the recent one. Do not hold the process lock.
-  static ThreadCache& For(Session& session);
+  // Makes this thread's cache for `session` the recent one.
+  static ThreadCache& For(Session& session) SC_EXCLUDES(process_mutex);
 
   explicit ThreadCache(Session& session);
   ThreadCache(const ThreadCache&) = delete;
@@ -35,16 +36,22 @@ class ThreadCache {
   [[nodiscard]] bool ready() const noexcept {
     return spare_ != nullptr && !attachment_->reader().retired();
   }
-  // Moves to `attachment`, which may be null, and takes holds if it has none. Returns whether it
-  // has one now. Call under the process lock.
-  bool Restock(const std::shared_ptr<Attachment>& attachment) noexcept;
+  // Moves to `attachment`, which is null or not retired, and takes holds if it has none. Returns
+  // whether it has one now.
+  bool Restock(const std::shared_ptr<Attachment>& attachment) noexcept SC_REQUIRES(process_mutex);
+  // Returns up to `count` spares to the lease, where the thread that reads a reply can take them.
+  void ReturnSpares(size_t count) noexcept SC_REQUIRES(process_mutex);
 
   struct Found {
     const Record* record = nullptr;
     Hold* hold = nullptr;
+
+    [[nodiscard]] RecordHandle ToHandle() const noexcept {
+      return {record, std::unique_ptr<Hold, HoldReleaser>(hold)};
+    }
   };
 
-  // The next three need a spare hold.
+  // The next two need a spare hold.
 
   // Looks `key` up, as a use of its record and a hit.
   template <Chains chains>
@@ -57,7 +64,7 @@ class ThreadCache {
       return {};
     }
     attachment.uses().Set(record);
-    // No other thread writes this lane, so it takes no read-modify-write.
+    // No other thread writes this counter, so it takes no read-modify-write.
     std::atomic<uint64_t>& hits = HitsFor(key);
     hits.store(hits.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     return Occupy(hold, record);
@@ -68,11 +75,6 @@ class ThreadCache {
     if (record != Offset::kNone) return Occupy(*spare_, record);
     spare_->Clear();
     return {};
-  }
-  // Holds a record that a grant protects.
-  Found Claim(Offset record) noexcept {
-    spare_->cell->store(record);
-    return Occupy(*spare_, record);
   }
 
   // True before one hit in some thousands, which should also look after the connection.
@@ -109,7 +111,7 @@ class ThreadCache {
     return found;
   }
   [[nodiscard]] std::atomic<uint64_t>& HitsFor(const Key& key) const noexcept {
-    return key.is_tad() ? lane_->tad_hits : lane_->shape_hits;
+    return key.is_tad() ? counters_->tad_hits : counters_->shape_hits;
   }
 
   // Heads the list of this thread's caches. A plain pointer, so that reading it is one load.
@@ -118,7 +120,7 @@ class ThreadCache {
   const Session* const direct_;  // Null if the session records every request.
   Hold* spare_ = nullptr;
   uint32_t room_ = 0;  // For more spares; 0 without an attachment.
-  Lane* lane_ = nullptr;
+  HitCounters* counters_ = nullptr;
   std::shared_ptr<Attachment> attachment_;
   const std::shared_ptr<Session> session_;
   ThreadCache* next_ = nullptr;

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <string>
 
+#include "client/lib/write_signals_guard.h"
 #include "core/shape/refuse.h"
 
 namespace shapecache::internal {
@@ -15,6 +16,7 @@ inline void Warn(const std::string& message) {
     line += control ? EscapeByte(byte) : std::string(1, byte);
   }
   line += '\n';
+  const WriteSignalsGuard guard;
   std::fputs(line.c_str(), stderr);
 }
 

@@ -2,8 +2,8 @@
 //
 //   header | roots of the three tries | trie nodes | heap of records
 //
-// It holds offsets, never pointers. Any change here, or in record.h, key_hash.h, use_map.h or
-// lease_layout.h, needs a new kLayoutVersion.
+// It holds offsets, never pointers. A change here, or in record.h, key_hash.h, use_map.h or
+// lease_layout.h, needs a new kLayoutVersion, unless older readers can ignore it.
 #pragma once
 
 #include <array>
@@ -54,8 +54,7 @@ class Link {
   uint32_t bits_ = 0;
 };
 
-// Every access to a slot or to a lease's cell that takes part in the hazard protocol is
-// sequentially consistent. TrieReader says why.
+// Every access to a slot is sequentially consistent. hazard.h says why.
 using Slot = std::atomic<Link>;
 static_assert(Slot::is_always_lock_free);
 
@@ -81,7 +80,7 @@ constexpr Trie TrieOf(Kind kind) noexcept {
   return kind == Kind::kTable ? Trie::kTables : Trie::kTads;
 }
 
-// Written once, before any worker sees the arena.
+// Apart from `fill_progress`, it is written once, before any worker sees the arena.
 struct ArenaHeader {
   struct Root {
     Offset slots;
@@ -96,6 +95,8 @@ struct ArenaHeader {
   HashSeed seed;
 
   std::array<Root, kTrieCount> roots;
+  // Keeps changing while the daemon fills a table, if it has Feature::kFillProgress.
+  std::atomic<uint64_t> fill_progress;
 };
 
 // Addresses within one mapping of an arena. Does not own it.

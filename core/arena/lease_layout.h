@@ -16,7 +16,7 @@ namespace shapecache::internal {
 using LeaseCell = std::atomic<Offset>;
 
 // The hits of one thread, which alone writes them.
-struct alignas(64) Lane {
+struct alignas(64) HitCounters {
   std::atomic<uint64_t> shape_hits;
   std::atomic<uint64_t> tad_hits;
 };
@@ -31,10 +31,7 @@ constexpr FallbackStats ToStats(const FallbackCounts& counts) noexcept {
 
 // The cells follow this header.
 struct LeaseLayout {
-  static constexpr uint32_t kLaneCount = 1024;
-  // A client makes the file this large before it knows the daemon's cap. Only the part in use is
-  // ever mapped or touched.
-  static constexpr uint32_t kMaxCells = uint32_t{1} << 20;
+  static constexpr uint32_t kMaxThreads = 1024;
 
   static constexpr size_t SizeFor(uint32_t cell_count) noexcept {
     return sizeof(LeaseLayout) + cell_count * sizeof(LeaseCell);
@@ -45,18 +42,20 @@ struct LeaseLayout {
     return reinterpret_cast<const LeaseCell*>(this + 1);
   }
 
-  // Raised before a further cell or lane is first used.
+  // Raised before a further cell, or a further element of `hits`, is first used.
   std::atomic<uint32_t> cells_used;
-  std::atomic<uint32_t> lanes_used;
+  std::atomic<uint32_t> threads_used;
   // Requests are numbered upwards. The answers up to this one are in cells, or are not wanted.
   std::atomic<uint32_t> acknowledged;
-  // Not 0 once the client has forked without fork.lock: nothing is freed while this lease lives.
+  // Set by a library of protocol 1 that forks without fork.lock. Nothing is freed while it is set.
   std::atomic<uint32_t> holds_everything;
 
-  // Statistics, so relaxed, as the lanes are.
+  // Statistics, so relaxed, as `hits` are.
   std::array<std::atomic<uint64_t>, kFallbackCount> fallbacks;
   std::atomic<uint64_t> old_arena_bytes;
-  std::array<Lane, kLaneCount> lanes;
+  // Not 0 once the client has sent the daemon a lease for a child.
+  std::atomic<uint32_t> has_forked;
+  std::array<HitCounters, kMaxThreads> hits;
 };
 
 }  // namespace shapecache::internal

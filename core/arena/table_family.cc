@@ -27,12 +27,12 @@ int64_t TableFamily::Clamp(int64_t wanted, size_t max_headroom_bytes) const noex
   return reach > std::numeric_limits<int64_t>::max() ? needed() : std::max(needed(), rows * row());
 }
 
-void TableFamily::Fill(std::span<int64_t> table) const noexcept {
+void TableFamily::Fill(std::span<int64_t> table, std::atomic<uint64_t>* progress) const noexcept {
   if (table.empty()) return;
   std::array<OuterAxis, kMaxRank> outer;
   std::ranges::copy(plan_.outer, outer.begin());
   outer.front().extent = std::ssize(table) / row();
-  FillOffsets({outer.data(), plan_.outer.size()}, table);
+  FillOffsets({outer.data(), plan_.outer.size()}, table, progress);
 }
 
 }  // namespace shapecache::internal

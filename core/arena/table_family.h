@@ -12,6 +12,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -67,7 +68,7 @@ class TableFamily {
   [[nodiscard]] int64_t Clamp(int64_t wanted, size_t max_headroom_bytes) const noexcept;
 
   // Writes the offsets of a table whose count is `needed()`, or came from one of the two above.
-  void Fill(std::span<int64_t> table) const noexcept;
+  void Fill(std::span<int64_t> table, std::atomic<uint64_t>* progress = nullptr) const noexcept;
 
  private:
   static constexpr int64_t kWiderBits = 2;

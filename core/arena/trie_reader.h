@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/arena/hazard.h"
 #include "core/arena/key_hash.h"
 #include "core/arena/layout.h"
 
@@ -13,14 +14,7 @@ namespace shapecache::internal {
 // Chains of equal hashes all but never form. A lookup that skips them is smaller and faster.
 enum class Chains { kSearch, kSkip };
 
-// Finds records in a mapped arena: the reader's half of the hazard protocol.
-//
-//   reader  R1 cell = record    R2 is the link unchanged?   R3 read the record
-//   sweep   S1 mark the link    S2 is it in any cell?       S3 unlink and free it
-//
-// R1, R2, S1 and S2 are sequentially consistent, so they have one order, in which R1 precedes S2 or
-// S1 precedes R2: either the sweep sees the cell, or the reader sees the mark. The same argument,
-// with Retire for S1, lets a client unmap an old arena.
+// Finds records in a mapped arena, and protects them by the steps of hazard.h.
 //
 // Thread-safe. Never locks, allocates or makes a system call.
 // Invariants:
@@ -38,7 +32,7 @@ class TrieReader {
   }
 
   // Returns the record that `cell` now protects. Returns kNone, and leaves `cell` for the caller to
-  // clear, if `key` is absent or is being evicted, or if this reader is retired. Only a yes is
+  // clear, if `key` is absent or is being evicted, or if the gate is closed. Only a yes is
   // final. `key` need not be valid, but its word count must be hashable.
   //
   // Cell is LeaseCell, or a test's stand-in that runs a sweep between the steps.
@@ -59,9 +53,10 @@ class TrieReader {
     return Holds(*slot, link, key, cell) ? link.target() : Offset::kNone;
   }
 
+  [[nodiscard]] std::atomic<hazard::Gate>& gate() noexcept { return gate_; }
   // From now on Find reads no record. Once no cell is set, the arena may be replaced by zeros.
-  void Retire() noexcept { retired_.store(true); }
-  [[nodiscard]] bool retired() const noexcept { return retired_.load(); }
+  void Retire() noexcept { hazard::SetGate(gate_, hazard::Gate::kRetired); }
+  [[nodiscard]] bool retired() const noexcept { return gate_.load() == hazard::Gate::kRetired; }
 
   [[nodiscard]] const Record& RecordAt(Offset offset) const noexcept {
     return arena_.At<Record>(offset);
@@ -80,11 +75,7 @@ class TrieReader {
   template <typename Cell>
   [[gnu::always_inline]] bool Holds(const Slot& slot, Link link, const Key& key,
                                     Cell& cell) const noexcept {
-    if (Rarely(link.empty()) || Rarely(link.marked())) return false;
-    cell.store(link.target());                                           // R1
-    if (Rarely(slot.load() != link) || Rarely(retired())) return false;  // R2
-    // R3. R2 also pairs with the store in Index: who sees the link sees the whole record.
-    return HasKey(RecordAt(link.target()), key);
+    return hazard::Protect(slot, link, cell, gate_) && HasKey(RecordAt(link.target()), key);
   }
 
   template <typename Cell>
@@ -105,7 +96,7 @@ class TrieReader {
   }
 
   ArenaView arena_;
-  std::atomic<bool> retired_ = false;
+  std::atomic<hazard::Gate> gate_ = hazard::Gate::kOpen;
   std::array<Root, kTrieCount> roots_{};
 };
 

@@ -26,14 +26,28 @@ DescriptorMessage::DescriptorMessage(std::span<const std::byte> bytes,
 
 std::vector<UniqueFd> DescriptorMessage::TakeDescriptors() {
   std::vector<UniqueFd> descriptors;
-  const cmsghdr* control = CMSG_FIRSTHDR(&header_);
-  if (control == nullptr || control->cmsg_type != SCM_RIGHTS) return descriptors;
+  const cmsghdr* control = Find(SCM_RIGHTS);
+  if (control == nullptr) return descriptors;
   for (size_t at = 0; CMSG_LEN(at + sizeof(int)) <= control->cmsg_len; at += sizeof(int)) {
     int fd = -1;
     std::memcpy(&fd, CMSG_DATA(control) + at, sizeof fd);
     descriptors.emplace_back(fd);
   }
   return descriptors;
+}
+
+std::optional<pid_t> DescriptorMessage::sender() noexcept {
+  const cmsghdr* control = Find(SCM_CREDENTIALS);
+  if (control == nullptr) return std::nullopt;
+  ucred credentials{};
+  std::memcpy(&credentials, CMSG_DATA(control), sizeof credentials);
+  return credentials.pid;
+}
+
+const cmsghdr* DescriptorMessage::Find(int type) noexcept {
+  cmsghdr* control = CMSG_FIRSTHDR(&header_);
+  while (control != nullptr && control->cmsg_type != type) control = CMSG_NXTHDR(&header_, control);
+  return control;
 }
 
 }  // namespace shapecache::internal

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -14,7 +15,7 @@ namespace shapecache::internal {
 // The msghdr of one sendmsg or recvmsg call that passes descriptors along with bytes.
 class DescriptorMessage {
  public:
-  static constexpr size_t kMaxDescriptors = 2;
+  static constexpr size_t kMaxDescriptors = 4;
 
   // To send.
   DescriptorMessage(std::span<const std::byte> bytes, std::span<const int> descriptors) noexcept;
@@ -29,10 +30,18 @@ class DescriptorMessage {
   [[nodiscard]] std::vector<UniqueFd> TakeDescriptors();
   // Whether the peer sent descriptors that did not arrive: too many, or this process has no room.
   [[nodiscard]] bool truncated() const noexcept { return (header_.msg_flags & MSG_CTRUNC) != 0; }
+  // Which process sent the bytes. The kernel tells only a socket that has SO_PASSCRED set.
+  [[nodiscard]] std::optional<pid_t> sender() noexcept;
 
  private:
+  static constexpr size_t kControlBytes =
+      CMSG_SPACE(sizeof(ucred)) + CMSG_SPACE(kMaxDescriptors * sizeof(int));
+
+  // The control message of that type, or null.
+  const cmsghdr* Find(int type) noexcept;
+
   iovec data_{};
-  alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(kMaxDescriptors * sizeof(int))> control_{};
+  alignas(cmsghdr) std::array<std::byte, kControlBytes> control_{};
   msghdr header_{};
 };
 

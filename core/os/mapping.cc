@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <memory>
 #include <string>
 
@@ -15,16 +17,20 @@
 namespace shapecache::internal {
 namespace {
 
+std::byte* Checked(void* mapped, size_t size) {
+  if (mapped == MAP_FAILED) ThrowErrno("cannot map " + std::to_string(size) + " bytes");
+  return static_cast<std::byte*>(mapped);
+}
+
 // Maps `fd`, or zeros if it is -1; at `address`, or anywhere if that is null.
 std::byte* Map(void* address, size_t size, Access access, int fd) {
   const int protection = access == Access::kRead ? PROT_READ : PROT_READ | PROT_WRITE;
   const int source = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
-  void* data =
-      mmap(address, size, protection, source | (address == nullptr ? 0 : MAP_FIXED), fd, 0);
-  if (data == MAP_FAILED) ThrowErrno("cannot map " + std::to_string(size) + " bytes");
+  const int place = address == nullptr ? 0 : MAP_FIXED;
+  std::byte* data = Checked(mmap(address, size, protection, source | place, fd, 0), size);
   // Both are advice, so failure is no error. A huge page would make a sparse mapping dense.
   madvise(data, size, fd < 0 ? MADV_NOHUGEPAGE : MADV_DONTDUMP);
-  return static_cast<std::byte*>(data);
+  return data;
 }
 
 }  // namespace
@@ -35,15 +41,28 @@ Mapping Mapping::Shared(int fd, size_t size, Access access) {
 
 Mapping Mapping::Private(size_t size) { return {Map(nullptr, size, Access::kReadWrite, -1), size}; }
 
+Mapping Mapping::Unlocked(int fd, size_t size, Access access) {
+  // A mapping that grows keeps its flags, so only its first page is ever locked.
+  Mapping mapping(Map(nullptr, 1, access, fd), 1);
+  munlock(mapping.data_, mapping.size_);
+  mapping.data_ = Checked(mremap(mapping.data_, mapping.size_, size, MREMAP_MAYMOVE), size);
+  mapping.size_ = size;
+  return mapping;
+}
+
 Mapping::~Mapping() {
   if (data_ != nullptr) munmap(data_, size_);
 }
 
-void Mapping::ReplaceWithFile(int fd) { Map(data_, size_, Access::kReadWrite, fd); }
+void Mapping::ReplaceWith(Mapping& other) {
+  Checked(mremap(other.data_, size_, size_, MREMAP_MAYMOVE | MREMAP_FIXED, data_), size_);
+  other.data_ = nullptr;
+  other.size_ = 0;
+}
 
 void Mapping::ReplaceWithZeros(Access access) { Map(data_, size_, access, -1); }
 
-void Prefault(std::span<std::byte> bytes) noexcept {
+void Prefault(std::span<std::byte> bytes, const std::function<void()>& after_chunk) {
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE. Kernels before 5.14 refuse it.
   // A multiple of every page size. Each call holds up other threads' mmap.
   constexpr size_t kChunk = size_t{256} << 10;
@@ -51,17 +70,37 @@ void Prefault(std::span<std::byte> bytes) noexcept {
   for (size_t rest = bytes.size(); std::align(kChunk, kChunk, chunk, rest) != nullptr;
        rest -= kChunk) {
     madvise(chunk, kChunk, kPopulateWrite);
+    after_chunk();
     chunk = static_cast<std::byte*>(chunk) + kChunk;
   }
 }
 
+size_t FileSizeLimit() noexcept {
+  rlimit limit{.rlim_cur = RLIM_INFINITY};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return limit.rlim_cur;
+}
+
 UniqueFd CreateMemoryFile(const char* name, size_t size) {
+  // The kernel would not just refuse: it would also send SIGXFSZ, which ends the process.
+  if (const size_t limit = FileSizeLimit(); size > limit) {
+    throw Error(ErrorCode::kUnavailable, std::string("cannot create the memory file ") + name +
+                                             ": it needs " + std::to_string(size) +
+                                             " bytes, and the limit on file size is " +
+                                             std::to_string(limit) + "; raise `ulimit -f`");
+  }
   UniqueFd file(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!file || ftruncate(file.get(), static_cast<off_t>(size)) != 0 ||
       fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
     ThrowErrno(std::string("cannot create the memory file ") + name);
   }
   return file;
+}
+
+void AllocateMemoryFile(int fd, size_t size) {
+  while (fallocate(fd, 0, 0, static_cast<off_t>(size)) != 0) {
+    if (errno != EINTR) ThrowErrno("cannot allocate " + std::to_string(size) + " bytes");
+  }
 }
 
 void SealMemoryFile(int fd, int seals) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <utility>
 
@@ -18,6 +19,9 @@ class Mapping {
   static Mapping Shared(int fd, size_t size, Access access);
   // Writable zeros.
   static Mapping Private(size_t size);
+  // Like Shared, or like Private if `fd` is -1, but exempt from an earlier mlockall(MCL_FUTURE),
+  // which would commit every page at once. For mappings in other people's programs.
+  static Mapping Unlocked(int fd, size_t size, Access access);
 
   Mapping() = default;
   Mapping(Mapping&& other) noexcept
@@ -30,7 +34,8 @@ class Mapping {
   ~Mapping();
 
   // These put other pages at the same addresses, in one step: no access in between can fault.
-  void ReplaceWithFile(int fd);
+  // `other` has the same size, and is left empty unless this throws.
+  void ReplaceWith(Mapping& other);
   void ReplaceWithZeros(Access access);
 
   [[nodiscard]] std::byte* data() const noexcept { return data_; }
@@ -44,10 +49,18 @@ class Mapping {
 };
 
 // Advises the kernel that `bytes` are about to be written, which spares a fault for each new page.
-void Prefault(std::span<std::byte> bytes) noexcept;
+// Calls `after_chunk` every 256 KiB.
+void Prefault(std::span<std::byte> bytes, const std::function<void()>& after_chunk);
+
+// The size of the largest file that this process may make (RLIMIT_FSIZE).
+size_t FileSizeLimit() noexcept;
 
 // A memfd of `size` zeros, sealed against changes of size and open to further seals.
 UniqueFd CreateMemoryFile(const char* name, size_t size);
+
+// Gives the file's first `size` bytes their memory now, at the expense of this process's cgroup.
+// Otherwise whoever first reads a page pays for it.
+void AllocateMemoryFile(int fd, size_t size);
 
 // Adds `seals` (F_SEAL_*), and forbids any more.
 void SealMemoryFile(int fd, int seals);

@@ -4,6 +4,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <filesystem>
+#include <system_error>
+
 #include "core/os/environment.h"
 #include "shapecache/error.h"
 
@@ -34,6 +37,12 @@ std::vector<std::string> RuntimeDirCandidates(const std::string& chosen) {
 }
 
 bool DaemonDeclined() { return EnvironmentSwitch("SHAPECACHE_NO_DAEMON"); }
+
+std::string AbsolutePath(const std::string& path) {
+  std::error_code failed;
+  const std::filesystem::path absolute = std::filesystem::absolute(path, failed);
+  return failed ? path : absolute.string();
+}
 
 std::string SocketPath(const std::string& dir, const std::string& name) {
   constexpr size_t kLongest = sizeof(sockaddr_un::sun_path) - 1;

@@ -8,6 +8,7 @@ namespace shapecache::internal {
 
 inline constexpr const char* kClientSocketName = "client.sock";
 inline constexpr const char* kGrpcSocketName = "grpc.sock";
+// Only libraries of protocol version 1 use this. See Version1Forks.
 inline constexpr const char* kForkLockName = "fork.lock";
 
 // The daemon's default: /run/shapecache for root, else /tmp/shapecache-UID. The second does not
@@ -20,6 +21,10 @@ std::vector<std::string> RuntimeDirCandidates(const std::string& chosen);
 
 // Whether $SHAPECACHE_NO_DAEMON tells workers to look for none, and to use private copies quietly.
 bool DaemonDeclined();
+
+// For a path that is used again after the program may have changed its working directory. An empty
+// one stays empty.
+std::string AbsolutePath(const std::string& path);
 
 // `dir`/`name`. Throws Error(kInvalidArgument), with a remedy, if a socket address cannot hold it.
 std::string SocketPath(const std::string& dir, const std::string& name);

@@ -1,7 +1,9 @@
 #include "core/os/unique_fd.h"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -11,6 +13,14 @@ namespace shapecache::internal {
 
 UniqueFd::~UniqueFd() {
   if (fd_ >= 0) close(fd_);
+}
+
+std::pair<UniqueFd, UniqueFd> CreateSocketPair(int type) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    ThrowErrno("cannot create a pair of sockets");
+  }
+  return {UniqueFd(ends[0]), UniqueFd(ends[1])};
 }
 
 void ThrowErrno(const std::string& what) {

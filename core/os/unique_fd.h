@@ -26,6 +26,9 @@ class UniqueFd {
   int fd_ = -1;
 };
 
+// Two connected Unix sockets of `type`, which do not block and are closed on exec.
+std::pair<UniqueFd, UniqueFd> CreateSocketPair(int type);
+
 // Throws an Error that reads "<what>: <errno's text>", with the code that fits errno.
 [[noreturn]] void ThrowErrno(const std::string& what);
 

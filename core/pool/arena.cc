@@ -31,9 +31,6 @@ Arena::Arena(uint64_t memory_limit, bool collide_hashes)
           Mapping::Shared(use_file_.get(), UseMap::SizeFor(memory_limit), Access::kReadWrite)),
       file_(CreateMemoryFile("shapecache-arena", ArenaSize(memory_limit))),
       memory_(Mapping::Shared(file_.get(), ArenaSize(memory_limit), Access::kReadWrite)) {
-  SealMemoryFile(use_file_.get(), 0);
-  SealMemoryFile(file_.get(), F_SEAL_FUTURE_WRITE);
-
   ArenaHeader& header = view().header();
   header.magic = kArenaMagic;
   header.layout_version = kLayoutVersion;
@@ -50,6 +47,11 @@ Arena::Arena(uint64_t memory_limit, bool collide_hashes)
     next += slots * sizeof(Slot);
   }
   nodes_ = {next, next + AlignDown(memory_limit / kNodeShare)};
+
+  // Workers read the roots at random, and their containers have no room to spare for them.
+  AllocateMemoryFile(file_.get(), next);
+  SealMemoryFile(use_file_.get(), 0);
+  SealMemoryFile(file_.get(), F_SEAL_FUTURE_WRITE);
 }
 
 }  // namespace shapecache::internal

@@ -1,5 +1,9 @@
 #include "core/pool/heap.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 #include <bit>
 #include <utility>
 
@@ -21,6 +25,18 @@ constexpr uint32_t Tag(size_t size, uint32_t flags) {
 
 constexpr size_t Quarter(Range range) { return range.size() / 4 / kGranule * kGranule; }
 
+#ifdef __SANITIZE_ADDRESS__
+void Poison(ArenaView arena, Range range) {
+  ASAN_POISON_MEMORY_REGION(&arena.At<std::byte>(OffsetAt(range.begin)), range.size());
+}
+void Unpoison(ArenaView arena, Range range) {
+  ASAN_UNPOISON_MEMORY_REGION(&arena.At<std::byte>(OffsetAt(range.begin)), range.size());
+}
+#else
+void Poison(ArenaView /*arena*/, Range /*range*/) {}
+void Unpoison(ArenaView /*arena*/, Range /*range*/) {}
+#endif
+
 }  // namespace
 
 // One granule. Only `tag` is ours while the block is in use.
@@ -38,6 +54,9 @@ Heap::Heap(ArenaView arena, Range range)
       high_begin_(range.end - Quarter(range)) {
   AddFree(range);
 }
+
+// The poison would outlast the mapping.
+Heap::~Heap() { Unpoison(arena_, range_); }
 
 Range Heap::RangeFor(size_t size) const noexcept {
   return IsLarge(size) ? range_ : Range{range_.begin, high_begin_};
@@ -101,6 +120,7 @@ Offset Heap::AllocateIn(const Zone& zone, size_t size) noexcept {
 
 void Heap::Carve(Range free, Range piece) noexcept {
   RemoveFree(free);
+  Unpoison(arena_, piece);
   BlockAt(piece.begin).tag = Tag(piece.size(), 0);
   if (free.begin < piece.begin) AddFree({free.begin, piece.begin});
   if (piece.end < free.end) AddFree({piece.end, free.end});
@@ -108,8 +128,9 @@ void Heap::Carve(Range free, Range piece) noexcept {
 }
 
 void Heap::Free(Offset offset) noexcept {
-  Range free = Extent(BytesTo(offset));
-  used_bytes_ -= free.size();
+  const Range block = Extent(BytesTo(offset));
+  used_bytes_ -= block.size();
+  Range free = block;
   if ((BlockAt(free.begin).tag & kAfterFree) != 0) {
     const Range before = Extent(BytesTo(BlockAt(free.begin - kGranule).start));
     RemoveFree(before);
@@ -120,10 +141,13 @@ void Heap::Free(Offset offset) noexcept {
     RemoveFree(after);
     free.end = after.end;
   }
+  Poison(arena_, block);
   AddFree(free);
 }
 
 void Heap::AddFree(Range free) noexcept {
+  Unpoison(arena_, {free.begin, free.begin + kGranule});
+  Unpoison(arena_, {free.end - kGranule, free.end});
   Zone& zone = zones_[ZoneOf(free.begin)];
   const size_t size_class = ClassOf(free.size());
   const Offset offset = OffsetAt(free.begin);

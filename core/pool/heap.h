@@ -19,9 +19,13 @@ namespace shapecache::internal {
 // 1. Blocks tile the range. The first four bytes of each are its tag, which its user leaves alone.
 // 2. No two free blocks are adjacent.
 // 3. A free block is in the list for its size and for the zone that it starts in.
+// 4. Under AddressSanitizer, freed bytes are poisoned, apart from the granules that the heap uses.
 class Heap {
  public:
   Heap(ArenaView arena, Range range);
+  Heap(const Heap&) = delete;
+  Heap& operator=(const Heap&) = delete;
+  ~Heap();
 
   static constexpr bool IsLarge(size_t size) noexcept { return size > 4096; }
 

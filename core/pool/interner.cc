@@ -22,9 +22,9 @@ constexpr int64_t kQuickFillCount = 2048;
 }  // namespace
 
 template <typename Attempt>
-Interned Interner::WithRoom(size_t size, Patience patience, Attempt attempt) {
+Interned Interner::WithRoom(size_t size, Blocking blocking, Attempt attempt) {
   Interned result = attempt();
-  if (result.entry || patience == Patience::kNone) return result;
+  if (result.entry || blocking == Blocking::kNever) return result;
 
   if (const size_t most = store_.RangeFor(size).size(); size > most) {
     ThrowExhausted(size, "it can hold at most " + std::to_string(most) +
@@ -45,37 +45,37 @@ Interned Interner::WithRoom(size_t size, Patience patience, Attempt attempt) {
   return result;
 }
 
-Interned Interner::Intern(const Key& key, Patience patience) {
-  return key.is_tad() ? InternPack(key, patience) : InternShape(key, patience);
+Interned Interner::Intern(const Key& key, Blocking blocking) {
+  return key.is_tad() ? InternPack(key, blocking) : InternShape(key, blocking);
 }
 
-Interned Interner::InternShape(const Key& key, Patience patience) {
+Interned Interner::InternShape(const Key& key, Blocking blocking) {
   const size_t size = Record::SizeFor(key);
   const auto make = [&] {
     return store_.Create(size, [&](Record& record) { record.InitShape(key); });
   };
-  return WithRoom(size, patience, [&] { return index_.FindOrInsert(key, std::cref(make)); });
+  return WithRoom(size, blocking, [&] { return tries_.FindOrInsert(key, std::cref(make)); });
 }
 
-Interned Interner::InternPack(const Key& key, Patience patience) {
-  if (RecordRef pack = index_.Find(key)) return {.entry = std::move(pack), .created = false};
+Interned Interner::InternPack(const Key& key, Blocking blocking) {
+  if (RecordRef pack = tries_.Find(key)) return {.entry = std::move(pack), .created = false};
 
   const TadPlan plan = PlanTad(key);
   TableFamily family(plan);
   if (const int64_t count = tables_.CountToBuild(family); count > plan.count) {
     try {
-      return BuildPack(key, plan, InternTable(family, count, patience), patience);
+      return BuildPack(key, plan, InternTable(family, count, blocking), blocking);
     } catch (const Error&) {
       tables_.Forget(family);  // Without headroom, the pack may still fit.
     }
   }
-  return BuildPack(key, plan, InternTable(family, plan.count, patience), patience);
+  return BuildPack(key, plan, InternTable(family, plan.count, blocking), blocking);
 }
 
 Interned Interner::BuildPack(const Key& key, const TadPlan& plan, RecordRef table,
-                             Patience patience) {
+                             Blocking blocking) {
   if (!table) return {};
-  RecordRef shape = InternShape({.words = plan.words}, patience).entry;
+  RecordRef shape = InternShape({.words = plan.words}, blocking).entry;
   if (!shape) return {};
 
   const size_t size = Record::SizeFor(key);
@@ -84,17 +84,17 @@ Interned Interner::BuildPack(const Key& key, const TadPlan& plan, RecordRef tabl
       record.InitPack(key, *shape.Release(), *table.Release(), plan.count);
     });
   };
-  return WithRoom(size, patience, [&] { return index_.FindOrInsert(key, std::cref(make)); });
+  return WithRoom(size, blocking, [&] { return tries_.FindOrInsert(key, std::cref(make)); });
 }
 
-RecordRef Interner::InternTable(TableFamily& family, int64_t count, Patience patience) {
+RecordRef Interner::InternTable(TableFamily& family, int64_t count, Blocking blocking) {
   Interned table =
-      patience == Patience::kNone && count > kQuickFillCount
+      blocking == Blocking::kNever && count > kQuickFillCount
           ? Interned{.entry = tables_.Find(family)}
-          : WithRoom(family.SizeFor(count), patience, [&] { return tables_.Claim(family, count); });
+          : WithRoom(family.SizeFor(count), blocking, [&] { return tables_.Claim(family, count); });
   if (!table.entry) return {};
   if (table.created) tables_.Fill(*table.entry, family);
-  if (!tables_.AwaitFilled(*table.entry, patience == Patience::kFull)) return {};
+  if (!tables_.AwaitFilled(*table.entry, blocking == Blocking::kAllowed)) return {};
   return std::move(table.entry);
 }
 

@@ -3,19 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/pool/index.h"
 #include "core/pool/record_ref.h"
 #include "core/pool/store.h"
+#include "core/pool/striped_tries.h"
 #include "core/pool/sweeper.h"
 #include "core/pool/table_cache.h"
 
 namespace shapecache::internal {
-
-// How much a caller can afford to wait.
-enum class Patience {
-  kNone,  // No eviction, no large table, no waiting for another thread: return nothing instead.
-  kFull,  // Return a record, or throw Error(kExhausted).
-};
 
 // Finds records, and builds those that are absent.
 //
@@ -24,25 +18,26 @@ enum class Patience {
 // is freed.
 class Interner {
  public:
-  Interner(Store& store, Index& index, Sweeper& sweeper)
-      : store_(store), index_(index), sweeper_(sweeper), tables_(store, index) {}
+  Interner(const Arena& arena, Store& store, StripedTries& tries, Sweeper& sweeper)
+      : store_(store), tries_(tries), sweeper_(sweeper), tables_(arena, store, tries) {}
 
-  Interned Intern(const Key& key, Patience patience);
+  // Throws Error(kExhausted) if it may block, and still finds no room.
+  Interned Intern(const Key& key, Blocking blocking);
 
  private:
-  Interned InternShape(const Key& key, Patience patience);
-  Interned InternPack(const Key& key, Patience patience);
+  Interned InternShape(const Key& key, Blocking blocking);
+  Interned InternPack(const Key& key, Blocking blocking);
   // Returns nothing if `table` is empty.
-  Interned BuildPack(const Key& key, const TadPlan& plan, RecordRef table, Patience patience);
+  Interned BuildPack(const Key& key, const TadPlan& plan, RecordRef table, Blocking blocking);
   // A filled table for the family's pack. If one must be built, it gets `count` offsets.
-  RecordRef InternTable(TableFamily& family, int64_t count, Patience patience);
+  RecordRef InternTable(TableFamily& family, int64_t count, Blocking blocking);
 
   // Runs `attempt`, which needs a block of `size` bytes, with eviction if it needs and may have it.
   template <typename Attempt>
-  Interned WithRoom(size_t size, Patience patience, Attempt attempt);
+  Interned WithRoom(size_t size, Blocking blocking, Attempt attempt);
 
   Store& store_;
-  Index& index_;
+  StripedTries& tries_;
   Sweeper& sweeper_;
   TableCache tables_;
 };

@@ -1,10 +1,13 @@
 #include "core/pool/lease.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <span>
 #include <string>
 #include <utility>
 
+#include "core/arena/hazard.h"
+#include "core/arena/lease_file.h"
 #include "shapecache/error.h"
 
 namespace shapecache::internal {
@@ -21,6 +24,14 @@ void RaiseTo(uint64_t& counter, uint64_t value) {
   counter = std::max(counter, std::min(value, kMaxCount));
 }
 
+// Returns the file's size.
+size_t RequireSize(int fd, size_t needed) {
+  const size_t size = SealedFileSize(fd);
+  if (size >= needed) return size;
+  throw Error(ErrorCode::kInvalidArgument, "the lease has " + std::to_string(size) +
+                                               " bytes, and needs " + std::to_string(needed));
+}
+
 }  // namespace
 
 LeaseCounters& LeaseCounters::operator+=(const LeaseCounters& other) noexcept {
@@ -30,19 +41,31 @@ LeaseCounters& LeaseCounters::operator+=(const LeaseCounters& other) noexcept {
   return *this;
 }
 
-Mapping Lease::Map(int fd, uint32_t cell_count) {
-  const size_t needed = LeaseLayout::SizeFor(cell_count);
-  if (const size_t size = SealedFileSize(fd); size < needed) {
-    throw Error(ErrorCode::kInvalidArgument, "the lease has " + std::to_string(size) +
-                                                 " bytes, and needs " + std::to_string(needed));
+std::shared_ptr<Lease> Lease::Open(int fd, uint32_t max_holds, Peer peer) {
+  const uint32_t holds = std::min(HoldsThatFit(RequireSize(fd, LeaseSizeFor(0))), max_holds);
+  UniqueFd reopened = ReopenLeaseFile(fd);
+  if (!reopened && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) {
+    ThrowErrno("cannot open a lease");
   }
-  return Mapping::Shared(fd, needed, Access::kRead);
+  // A mapping of `fd` itself keeps the client's lock alive.
+  Mapping memory =
+      Mapping::Shared(reopened ? reopened.get() : fd, LeaseSizeFor(holds), Access::kRead);
+  return std::make_shared<Lease>(std::move(memory), std::move(peer), std::move(reopened));
 }
 
-Lease::Lease(Mapping memory, Peer peer) : memory_(std::move(memory)), peer_(std::move(peer)) {}
+std::shared_ptr<Lease> Lease::OpenVersion1(int fd, uint32_t cell_count, Peer peer) {
+  const size_t size = LeaseLayout::SizeFor(cell_count);
+  RequireSize(fd, size);
+  return std::make_shared<Lease>(Mapping::Shared(fd, size, Access::kRead), std::move(peer));
+}
+
+Lease::Lease(Mapping memory, Peer peer, UniqueFd reopened)
+    : memory_(std::move(memory)), reopened_(std::move(reopened)), peer_(std::move(peer)) {}
+
+bool Lease::InUse() const noexcept { return watchable() && LeaseFileInUse(reopened_.get()); }
 
 void Lease::Grant(uint32_t sequence, const std::vector<Offset>& records, uint64_t hits) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   granted_sequence_ = sequence;
   granted_ = records;
   served_hits_ += hits;
@@ -52,28 +75,24 @@ void Lease::Grant(uint32_t sequence, const std::vector<Offset>& records, uint64_
 void Lease::ReadHolds(std::vector<Offset>& held) const {
   held.clear();
   {
-    // The grant comes before the cells. The client sets its cells before it acknowledges or asks
-    // again, so a hold that passes from the one to the other is seen in at least one.
-    const std::lock_guard lock(mutex_);
-    if (static_cast<int32_t>(layout().acknowledged.load() - granted_sequence_) < 0) held = granted_;
+    const MutexLock lock(mutex_);
+    if (!hazard::Acknowledged(layout(), granted_sequence_)) held = granted_;
   }
-  const size_t cell_count = (memory_.size() - sizeof(LeaseLayout)) / sizeof(LeaseCell);
-  const size_t used = std::min<size_t>(layout().cells_used.load(), cell_count);
-  for (const LeaseCell& cell : std::span(layout().cells(), used)) {
-    // Also pairs with the release that clears a cell: the client's reads come before any reuse.
-    if (const Offset record = cell.load(); record != Offset::kNone) held.push_back(record);
-  }
+  const size_t capacity = (memory_.size() - sizeof(LeaseLayout)) / sizeof(LeaseCell);
+  hazard::ScanCells(layout(), capacity, [&](Offset record) { held.push_back(record); });
 }
+
+bool Lease::has_forked() const noexcept { return hazard::HasForked(layout()); }
 
 LeaseCounters Lease::counters() const {
   uint64_t shape_hits = 0;
   uint64_t tad_hits = 0;
-  const size_t used = std::min(layout().lanes_used.load(), LeaseLayout::kLaneCount);
-  for (const Lane& lane : std::span(layout().lanes).first(used)) {
-    shape_hits += Read(lane.shape_hits);
-    tad_hits += Read(lane.tad_hits);
+  const size_t used = std::min(layout().threads_used.load(), LeaseLayout::kMaxThreads);
+  for (const HitCounters& thread : std::span(layout().hits).first(used)) {
+    shape_hits += Read(thread.shape_hits);
+    tad_hits += Read(thread.tad_hits);
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   RaiseTo(counters_.shape_hits, shape_hits);
   RaiseTo(counters_.tad_hits, tad_hits);
   for (size_t i = 0; i < kFallbackCount; ++i) {
@@ -86,11 +105,16 @@ uint64_t Lease::old_arena_bytes() const { return Read(layout().old_arena_bytes);
 
 ClientInfo Lease::Describe() const {
   const LeaseCounters own = counters();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return {.peer = peer_,
           .hits = own.shape_hits + own.tad_hits + served_hits_,
           .misses = served_misses_,
           .fallbacks = ToStats(own.fallbacks).total()};
+}
+
+void Lease::SetPeer(Peer peer) {
+  const MutexLock lock(mutex_);
+  peer_ = std::move(peer);
 }
 
 }  // namespace shapecache::internal

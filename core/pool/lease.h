@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
+#include <memory>
 #include <vector>
 
 #include "core/arena/lease_layout.h"
 #include "core/os/mapping.h"
+#include "core/os/mutex.h"
+#include "core/os/unique_fd.h"
 #include "core/pool/client_info.h"
 
 namespace shapecache::internal {
@@ -25,25 +27,39 @@ struct LeaseCounters {
 // Thread-safe.
 class Lease {
  public:
-  // Throws Error(kInvalidArgument) unless `fd` is a sealed memory file with room for the cells.
-  static Mapping Map(int fd, uint32_t cell_count);
+  // These two throw Error(kInvalidArgument) if `fd` is no lease, and Error(kUnavailable) if the
+  // daemon is short of descriptors or memory.
+
+  // For a file from CreateLeaseFile. It reads the cells of `max_holds` holds at most.
+  static std::shared_ptr<Lease> Open(int fd, uint32_t max_holds, Peer peer);
+  // For a client of protocol 1, whose file has no lock, and must have room for the cells.
+  static std::shared_ptr<Lease> OpenVersion1(int fd, uint32_t cell_count, Peer peer);
 
   // `memory` has the size that LeaseLayout gives for its cells.
-  Lease(Mapping memory, Peer peer);
+  Lease(Mapping memory, Peer peer, UniqueFd reopened = {});
+
+  // Whether InUse can tell. If it cannot, the lease must last as long as its client's connection.
+  [[nodiscard]] bool watchable() const noexcept { return static_cast<bool>(reopened_); }
+  // Whether some process is known to map it still.
+  [[nodiscard]] bool InUse() const noexcept;
 
   // Holds the answers to a request until the client acknowledges it, or makes another. The caller
   // keeps the records referenced until this returns. `hits` of them existed already.
   void Grant(uint32_t sequence, const std::vector<Offset>& records, uint64_t hits);
 
-  // Step S2 of a sweep. Replaces `held` with the cells that are set, and the answers still granted.
+  // Replaces `held` with the cells that are set, and the answers that are still granted.
   void ReadHolds(std::vector<Offset>& held) const;
+  // A scan asks these two after ReadHolds.
+  [[nodiscard]] bool has_forked() const noexcept;
   [[nodiscard]] bool holds_everything() const { return layout().holds_everything.load() != 0; }
 
   // Never less than the last time.
   [[nodiscard]] LeaseCounters counters() const;
   [[nodiscard]] uint64_t old_arena_bytes() const;
-  // But for the id and the holds.
+  // Leaves the id and the holds to the caller.
   [[nodiscard]] ClientInfo Describe() const;
+  // A forked child's lease arrives before the child has said who it is.
+  void SetPeer(Peer peer);
 
  private:
   [[nodiscard]] const LeaseLayout& layout() const noexcept {
@@ -51,14 +67,15 @@ class Lease {
   }
 
   const Mapping memory_;
-  const Peer peer_;
+  const UniqueFd reopened_;
 
-  mutable std::mutex mutex_;
-  uint32_t granted_sequence_ = 0;
-  std::vector<Offset> granted_;
-  uint64_t served_hits_ = 0;
-  uint64_t served_misses_ = 0;
-  mutable LeaseCounters counters_;
+  mutable Mutex mutex_;
+  Peer peer_ SC_GUARDED_BY(mutex_);
+  uint32_t granted_sequence_ SC_GUARDED_BY(mutex_) = 0;
+  std::vector<Offset> granted_ SC_GUARDED_BY(mutex_);
+  uint64_t served_hits_ SC_GUARDED_BY(mutex_) = 0;
+  uint64_t served_misses_ SC_GUARDED_BY(mutex_) = 0;
+  mutable LeaseCounters counters_ SC_GUARDED_BY(mutex_);
 };
 
 }  // namespace shapecache::internal

@@ -1,67 +1,79 @@
 #include "core/pool/lease_registry.h"
 
-#include <fcntl.h>
-
 #include <utility>
 #include <vector>
 
+#include "core/arena/hazard.h"
+
 namespace shapecache::internal {
 
-uint64_t LeaseRegistry::Add(std::shared_ptr<const Lease> lease, bool heir) {
-  const std::lock_guard lock(mutex_);
+void LeaseRegistry::SetReceiveChildren(ReceiveChildren receive) {
+  const MutexLock lock(mutex_);
+  receive_children_ = std::move(receive);
+}
+
+LeaseRegistry::ReceiveChildren LeaseRegistry::receive_children() const {
+  const MutexLock lock(mutex_);
+  return receive_children_;
+}
+
+uint64_t LeaseRegistry::Add(std::shared_ptr<const Lease> lease) {
+  const MutexLock lock(mutex_);
   leases_.emplace(++last_id_, std::move(lease));
-  if (heir) ++heirs_;
   return last_id_;
 }
 
 void LeaseRegistry::Remove(uint64_t id) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   departed_ += leases_.extract(id).mapped()->counters();
 }
 
-LeaseRegistry::Leases LeaseRegistry::Snapshot() const {
-  const std::lock_guard lock(mutex_);
-  return leases_;
+LeaseRegistry::Leases LeaseRegistry::Snapshot(uint64_t after) const {
+  const MutexLock lock(mutex_);
+  return {leases_.upper_bound(after), leases_.end()};
 }
 
 LeaseCounters LeaseRegistry::Totals() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   LeaseCounters totals = departed_;
   for (const auto& [id, lease] : leases_) totals += lease->counters();
   return totals;
 }
 
+size_t LeaseRegistry::size() const {
+  const MutexLock lock(mutex_);
+  return leases_.size();
+}
+
 uint64_t LeaseRegistry::added() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return last_id_;
 }
 
-// A client that attaches during a scan needs no care: all its lookups come after the marks. An heir
-// does. If the scan misses an inherited hold, the parent let go after it forked, and so after it
-// took fork.lock. Then the lock is still held after the scan, or the heir has been added since the
-// scan began, or the child is dead.
+// A client that attaches during a scan needs no care, since all its lookups come after the marks.
 std::optional<OffsetSet> LeaseRegistry::Scan() const {
-  const uint64_t heirs_before = heirs();
+  const uint64_t version1_children = version1_forks_.children();
   OffsetSet held(arena_size_);
+  bool everything_is_held = false;
+  uint64_t last_scanned = 0;
   std::vector<Offset> holds;
-  for (const auto& [id, lease] : Snapshot()) {
-    lease->ReadHolds(holds);
-    if (lease->holds_everything()) return std::nullopt;
-    for (const Offset record : holds) held.Insert(record);
+
+  const auto scan_new_leases = [&] {
+    bool any_has_forked = false;
+    for (const auto& [id, lease] : Snapshot(last_scanned)) {
+      lease->ReadHolds(holds);
+      for (const Offset record : holds) held.Insert(record);
+      any_has_forked |= lease->has_forked();
+      everything_is_held |= lease->holds_everything();
+      last_scanned = id;
+    }
+    return any_has_forked;
+  };
+  if (!hazard::ScanLeases(scan_new_leases, [this] { return receive_children()(); }) ||
+      everything_is_held || version1_forks_.Overlapped(version1_children)) {
+    return std::nullopt;
   }
-  if (ForkUnderWay() || heirs() != heirs_before) return std::nullopt;
   return held;
-}
-
-bool LeaseRegistry::ForkUnderWay() const {
-  if (fork_lock_fd_ < 0) return false;
-  struct flock probe = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-  return fcntl(fork_lock_fd_, F_OFD_GETLK, &probe) != 0 || probe.l_type != F_UNLCK;
-}
-
-uint64_t LeaseRegistry::heirs() const {
-  const std::lock_guard lock(mutex_);
-  return heirs_;
 }
 
 }  // namespace shapecache::internal

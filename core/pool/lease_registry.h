@@ -2,13 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 
+#include "core/os/mutex.h"
 #include "core/pool/lease.h"
 #include "core/pool/offset_set.h"
+#include "core/pool/version1_forks.h"
 
 namespace shapecache::internal {
 
@@ -18,40 +20,48 @@ namespace shapecache::internal {
 class LeaseRegistry {
  public:
   using Leases = std::map<uint64_t, std::shared_ptr<const Lease>>;
+  // Adds every lease that a parent has sent for its child, without waiting for any worker. Returns
+  // false if one of them cannot be added now.
+  using ReceiveChildren = std::function<bool()>;
 
   // See PoolOptions for `fork_lock_fd`.
   LeaseRegistry(size_t arena_size, int fork_lock_fd)
-      : arena_size_(arena_size), fork_lock_fd_(fork_lock_fd) {}
+      : arena_size_(arena_size), version1_forks_(fork_lock_fd) {}
 
-  // Returns the client's id. An heir's lease already holds what it inherited; the guard that came
-  // with it may be closed once this returns.
-  uint64_t Add(std::shared_ptr<const Lease> lease, bool heir);
-  // Lets go of all that the client held, and keeps what it counted.
+  // Scans call `receive` until the pool is frozen. Set it before adding a lease that can fork.
+  void SetReceiveChildren(ReceiveChildren receive);
+  [[nodiscard]] Version1Forks& version1_forks() noexcept { return version1_forks_; }
+
+  // Returns the client's id, which is higher than all before it.
+  uint64_t Add(std::shared_ptr<const Lease> lease);
+  // Lets go of all that the client held, and keeps what it counted. If the client has forked,
+  // receive its children first.
   void Remove(uint64_t id);
 
-  [[nodiscard]] Leases Snapshot() const;
+  // Those whose ids are above `after`.
+  [[nodiscard]] Leases Snapshot(uint64_t after = 0) const;
   // Of all clients, past and present.
   [[nodiscard]] LeaseCounters Totals() const;
 
+  [[nodiscard]] size_t size() const;
   // How many leases have ever been added.
   [[nodiscard]] uint64_t added() const;
 
-  // Step S2 of a sweep: everything that any client holds. Returns nothing if that cannot be known,
-  // because a forked child may have holds that are in no lease yet.
+  // Step S2 of hazard.h: everything that any client holds. Returns nothing if that cannot be known,
+  // because a forked child may have holds that are in none of these leases.
   [[nodiscard]] std::optional<OffsetSet> Scan() const;
 
  private:
-  [[nodiscard]] bool ForkUnderWay() const;
-  [[nodiscard]] uint64_t heirs() const;
+  [[nodiscard]] ReceiveChildren receive_children() const;
 
   const size_t arena_size_;
-  const int fork_lock_fd_;
+  Version1Forks version1_forks_;
 
-  mutable std::mutex mutex_;
-  Leases leases_;
-  uint64_t last_id_ = 0;
-  uint64_t heirs_ = 0;
-  LeaseCounters departed_;
+  mutable Mutex mutex_;
+  ReceiveChildren receive_children_ SC_GUARDED_BY(mutex_) = [] { return true; };
+  Leases leases_ SC_GUARDED_BY(mutex_);
+  uint64_t last_id_ SC_GUARDED_BY(mutex_) = 0;
+  LeaseCounters departed_ SC_GUARDED_BY(mutex_);
 };
 
 }  // namespace shapecache::internal

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "core/arena/layout.h"
+#include "core/os/mutex.h"
 #include "core/pool/arena.h"
 
 namespace shapecache::internal {
@@ -21,7 +21,7 @@ class NodePool {
   // Fills `nodes` with empty nodes, or takes none and returns false.
   [[nodiscard]] bool Allocate(std::span<Node*> nodes) {
     if (nodes.empty()) return true;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (nodes.size() * sizeof(Node) > FreeBytes()) return false;
     for (Node*& node : nodes) {
       if (free_.empty()) {
@@ -39,22 +39,24 @@ class NodePool {
     for (Slot& slot : node.slots) {
       if (!slot.load().empty()) slot.store(Link());
     }
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     free_.push_back(arena_.view().OffsetOf(&node));
   }
 
   [[nodiscard]] size_t used_bytes() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return arena_.nodes().size() - FreeBytes();
   }
 
  private:
-  [[nodiscard]] size_t FreeBytes() const { return untouched_.size() + free_.size() * sizeof(Node); }
+  [[nodiscard]] size_t FreeBytes() const SC_REQUIRES(mutex_) {
+    return untouched_.size() + free_.size() * sizeof(Node);
+  }
 
   const Arena& arena_;
-  mutable std::mutex mutex_;
-  Range untouched_;
-  std::vector<Offset> free_;
+  mutable Mutex mutex_;
+  Range untouched_ SC_GUARDED_BY(mutex_);
+  std::vector<Offset> free_ SC_GUARDED_BY(mutex_);
 };
 
 }  // namespace shapecache::internal

@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "core/pool/arena.h"
-#include "core/pool/index.h"
 #include "core/pool/interner.h"
 #include "core/pool/invariant.h"
 #include "core/pool/lease_registry.h"
 #include "core/pool/store.h"
+#include "core/pool/striped_tries.h"
 #include "core/pool/sweeper.h"
 #include "shapecache/error.h"
 
@@ -51,7 +51,7 @@ struct Pool::Parts {
       : limit(CheckedLimit(options.memory_limit)),
         arena(limit, options.collide_hashes),
         leases(arena.size(), options.fork_lock_fd),
-        sweeper(arena, store, index, leases, options.fork_patience) {}
+        sweeper(arena, store, tries, leases, options.fork_patience) {}
 
   Served& ServedFor(const Key& key) { return key.is_tad() ? tads : shapes; }
 
@@ -75,9 +75,9 @@ struct Pool::Parts {
   const Arena arena;
   LeaseRegistry leases;
   Store store{arena};
-  Index index{arena};
+  StripedTries tries{arena};
   Sweeper sweeper;
-  Interner interner{store, index, sweeper};
+  Interner interner{arena, store, tries, sweeper};
   Served shapes;
   Served tads;
 };
@@ -88,7 +88,7 @@ Pool::~Pool() = default;
 
 Interned Pool::GetOrCreate(const Key& key) {
   try {
-    Interned answer = parts_->interner.Intern(key, Patience::kFull);
+    Interned answer = parts_->interner.Intern(key, Blocking::kAllowed);
     parts_->Count(key, answer);
     return answer;
   } catch (const Error&) {
@@ -98,13 +98,38 @@ Interned Pool::GetOrCreate(const Key& key) {
 }
 
 std::optional<Interned> Pool::TryGetOrCreate(const Key& key) {
-  Interned answer = parts_->interner.Intern(key, Patience::kNone);
+  Interned answer = parts_->interner.Intern(key, Blocking::kNever);
   if (!answer.entry) return std::nullopt;
   parts_->Count(key, answer);
   return answer;
 }
 
-bool Pool::Exists(const Key& key) const { return parts_->index.Contains(key); }
+std::optional<Interning> Pool::Grant(Lease& lease, uint32_t sequence, std::span<const Key> keys,
+                                     Blocking blocking) {
+  const bool may_block = blocking == Blocking::kAllowed;
+  if (!may_block && keys.size() > 1) return std::nullopt;
+  Interning interning;
+  std::vector<RecordRef> answers;  // These keep the records until the lease does.
+  uint64_t hits = 0;
+  for (const Key& key : keys) {
+    std::optional<Interned> answer;
+    try {
+      // After one sweep has found no room, the rest of a batch does not try again.
+      answer = may_block && interning.shortage.empty() ? GetOrCreate(key) : TryGetOrCreate(key);
+    } catch (const Error& error) {
+      interning.shortage = error.what();
+    }
+    if (!answer && !may_block) return std::nullopt;
+    interning.records.push_back(answer ? arena().view().OffsetOf(&*answer->entry) : Offset::kNone);
+    if (!answer) continue;
+    hits += answer->created ? 0 : 1;
+    answers.push_back(std::move(answer->entry));
+  }
+  lease.Grant(sequence, interning.records, hits);
+  return interning;
+}
+
+bool Pool::Exists(const Key& key) const { return parts_->tries.Contains(key); }
 
 ClearResult Pool::Clear(Caches caches) {
   const std::optional<ClearResult> result = parts_->sweeper.Clear(caches);
@@ -135,7 +160,7 @@ ListPage Pool::List(const ListRequest& request) const {
       keys.push_back({record.kind, {record.words().begin(), record.words().end()}, record.axes});
     });
     for (const SavedKey& key : keys) {
-      RecordRef entry = parts_->index.Find({key.kind, key.words, key.axes});
+      RecordRef entry = parts_->tries.Find({key.kind, key.words, key.axes});
       if (entry) page.entries.push_back(std::move(entry));
     }
   }
@@ -158,7 +183,7 @@ PoolStats Pool::Stats() const {
   stats.shapes = WithRequests(usage.shapes, parts_->shapes, workers.shape_hits);
   stats.tads = WithRequests(usage.tads, parts_->tads, workers.tad_hits);
   stats.memory.used_bytes =
-      parts_->arena.fixed_bytes() + parts_->index.node_bytes() + usage.heap_bytes;
+      parts_->arena.fixed_bytes() + parts_->tries.node_bytes() + usage.heap_bytes;
   stats.memory.limit_bytes = parts_->limit;
   stats.fallbacks = ToStats(workers.fallbacks);
   stats.attachments = parts_->leases.added();
@@ -191,7 +216,7 @@ LeaseRegistry& Pool::leases() { return parts_->leases; }
 void Pool::CheckInvariants() const {
   parts_->store.Check();
   const Store::Usage usage = parts_->store.usage();
-  Require(parts_->index.Check() == usage.shapes.entries + usage.tads.entries,
+  Require(parts_->tries.Check() == usage.shapes.entries + usage.tads.entries,
           "every shape and pack is linked");
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/arena/record.h"
@@ -12,11 +13,13 @@
 #include "core/pool/record_ref.h"
 #include "core/pool/unshared_bytes.h"
 #include "core/shape/key.h"
+#include "core/wire/messages.h"
 #include "shapecache/stats.h"
 
 namespace shapecache::internal {
 
 class Arena;
+class Lease;
 class LeaseRegistry;
 
 inline constexpr uint64_t kMinMemoryLimit = uint64_t{256} << 10;
@@ -24,13 +27,18 @@ inline constexpr uint64_t kMaxMemoryLimit = uint64_t{16} << 30;
 
 struct PoolOptions {
   uint64_t memory_limit = uint64_t{256} << 20;
-  // The runtime directory's fork.lock, which must outlive the pool; -1 if no client can fork.
+  // The runtime directory's fork.lock, which must outlive the pool, or -1. See Version1Forks.
   int fork_lock_fd = -1;
-  // How long a sweep waits for a fork under way, which takes under a millisecond if all is well.
+  // How long a sweep waits for a child's lease that it cannot read yet. That is rare, apart from
+  // the forks of protocol 1, which take under a millisecond if all is well.
   std::chrono::milliseconds fork_patience{250};
   // For tests: every key gets the same hash.
   bool collide_hashes = false;
 };
+
+// Whether a call may evict, fill a large table, or wait for another thread that does. If it may
+// not, it returns nothing instead.
+enum class Blocking { kNever, kAllowed };
 
 // Which of the two caches a call is about.
 struct Caches {
@@ -87,6 +95,11 @@ class Pool {
 
   // For the I/O thread: returns nothing, and counts nothing, where GetOrCreate would take long.
   std::optional<Interned> TryGetOrCreate(const Key& key);
+
+  // Answers a worker's request number `sequence`, and holds the answers in its lease until it has
+  // claimed them. If it returns nothing, it has changed nothing that the worker can see.
+  std::optional<Interning> Grant(Lease& lease, uint32_t sequence, std::span<const Key> keys,
+                                 Blocking blocking);
 
   [[nodiscard]] bool Exists(const Key& key) const;
 

@@ -57,7 +57,7 @@ void Store::Admit(const Record& record) {
 
 void Store::Free(const Record& record, DropCause cause) {
   const Offset offset = arena_.view().OffsetOf(&record);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   CacheStats& cache = CacheOf(usage_, record);
   cache.entries -= EntriesOf(record);
   cache.bytes -= PayloadOf(record);
@@ -75,7 +75,7 @@ size_t Store::BytesOf(std::span<const Offset> offsets, OffsetSet& counted) const
   size_t bytes = 0;
   while (!offsets.empty()) {
     const size_t count = std::min(offsets.size(), kRecordsPerLock);
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const Offset offset : offsets.first(count)) {
       if (!live_.Contains(offset)) continue;
       const auto& record = arena_.view().At<Record>(offset);
@@ -88,19 +88,19 @@ size_t Store::BytesOf(std::span<const Offset> offsets, OffsetSet& counted) const
 }
 
 void Store::SetAside(Range range) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   heap_.SetAside(range);
 }
 
 Store::Usage Store::usage() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Usage usage = usage_;
   usage.heap_bytes = heap_.used_bytes();
   return usage;
 }
 
 size_t Store::headroom_allowance() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return headroom_.allowance();
 }
 
@@ -122,7 +122,7 @@ void Store::Check() const {
   for (const auto& [record, refs] : unexplained_refs) {
     Require(refs == 0, "a record's count is the number of packs that use it");
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Require(heap_.Check() == records && heap_.used_bytes() == found.heap_bytes,
           "the heap's blocks are the records");
   Require(

@@ -3,12 +3,12 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <span>
 
 #include "core/arena/headroom_budget.h"
 #include "core/arena/record.h"
+#include "core/os/mutex.h"
 #include "core/pool/arena.h"
 #include "core/pool/heap.h"
 #include "core/pool/offset_set.h"
@@ -37,7 +37,7 @@ class Store {
   // Allocates `size` bytes and has `init` write a record there. Empty if there is no room.
   template <std::invocable<Record&> Init>
   RecordRef Create(size_t size, Init init) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const Offset offset = heap_.Allocate(size);
     if (offset == Offset::kNone) return {};
     auto& record = arena_.view().At<Record>(offset);
@@ -54,7 +54,7 @@ class Store {
   // Returns where to go on, or nothing at the end.
   template <std::invocable<const Record&> Visitor>
   std::optional<Offset> Visit(Offset from, size_t limit, Visitor visit) const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     std::optional<Offset> next = live_.Next(from);
     for (; next && limit > 0; --limit) {
       visit(arena_.view().At<Record>(*next));
@@ -81,14 +81,14 @@ class Store {
   void Check() const;
 
  private:
-  void Admit(const Record& record);
+  void Admit(const Record& record) SC_REQUIRES(mutex_);
 
   const Arena& arena_;
-  mutable std::mutex mutex_;
-  Heap heap_;
-  OffsetSet live_;
-  Usage usage_;
-  HeadroomBudget headroom_;
+  mutable Mutex mutex_;
+  Heap heap_;  // Guarded by `mutex_`, apart from its ranges, which never change.
+  OffsetSet live_ SC_GUARDED_BY(mutex_);
+  Usage usage_ SC_GUARDED_BY(mutex_);
+  HeadroomBudget headroom_ SC_GUARDED_BY(mutex_);
 };
 
 }  // namespace shapecache::internal

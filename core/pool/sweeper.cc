@@ -4,6 +4,9 @@
 #include <chrono>
 #include <thread>
 #include <utility>
+#include <vector>
+
+#include "core/arena/hazard.h"
 
 namespace shapecache::internal {
 namespace {
@@ -23,13 +26,13 @@ constexpr auto kForkPollInterval = std::chrono::microseconds(200);
 }  // namespace
 
 Sweeper::Outcome Sweeper::MakeRoom(size_t size, const std::function<bool()>& attempt) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   // The sweep that this one waited for may have made room enough.
   for (int round = 0; !attempt(); ++round) {
     if (round == kMaxRounds) return Outcome::kAllHeld;
     const bool contiguous = size > arena_.size() / kWindowShare || round >= kColdRounds;
     const Outcome outcome =
-        contiguous && !index_.short_of_nodes() ? EvictWindow(size) : EvictCold(size);
+        contiguous && !tries_.short_of_nodes() ? EvictWindow(size) : EvictCold(size);
     if (outcome != Outcome::kDone) return outcome;
   }
   return Outcome::kDone;
@@ -50,7 +53,7 @@ Sweeper::Outcome Sweeper::EvictWindow(size_t size) {
   const std::optional<Range> window = policy_.CheapestWindow(size, std::move(*held));
   if (!window) return Outcome::kAllHeld;
 
-  // Or other misses would move in as fast as it is emptied.
+  // Reserve the window, so that other requests cannot allocate in it while we empty it.
   struct SetAside {
     SetAside(Store& owner, Range range) : store(owner) { store.SetAside(range); }
     ~SetAside() { store.SetAside({}); }
@@ -63,7 +66,7 @@ Sweeper::Outcome Sweeper::EvictWindow(size_t size) {
 std::optional<ClearResult> Sweeper::Clear(Caches caches) {
   // Bounds the list of victims, and the time for which their links are marked.
   constexpr size_t kVictimsPerRound = 65536;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   dropped_ = {};
   // Packs first, since they keep their shapes and tables.
   for (const Trie trie : {Trie::kTads, Trie::kTables, Trie::kShapes}) {
@@ -85,7 +88,7 @@ std::optional<ClearResult> Sweeper::Clear(Caches caches) {
 }
 
 void Sweeper::Freeze() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   frozen_ = true;
 }
 
@@ -105,38 +108,36 @@ bool Sweeper::Drop(Victims victims, DropCause cause) {
 }
 
 bool Sweeper::DropEntries(std::span<const Record* const> entries, DropCause cause) {
-  Victims marked;
-  marked.reserve(entries.size());
-  for (const Record* entry : entries) {
-    if (index_.Mark(*entry)) marked.push_back(entry);  // S1
-  }
-  if (marked.empty()) return true;
+  std::vector<Offset> victims;
+  victims.reserve(entries.size());
+  for (const Record* entry : entries) victims.push_back(arena_.view().OffsetOf(entry));
+  return hazard::Sweep(
+      victims, tries_, [this]() SC_REQUIRES(mutex_) { return ScanLeases(); },
+      [&](Offset victim)
+          SC_REQUIRES(mutex_) { FreeEntry(arena_.view().At<Record>(victim), cause); });
+}
 
-  const std::optional<OffsetSet> held = ScanLeases();  // S2
-  for (const Record* entry : marked) {
-    const bool stays = !held || held->Contains(arena_.view().OffsetOf(entry));
-    if (!index_.Settle(*entry, stays)) continue;  // S3
-    if (entry->kind == Kind::kShape) {
-      store_.Free(*entry, cause);
-      ++dropped_.shapes.dropped;
-      continue;
-    }
-    const Record& shape = entry->tad_shape();
-    const Record& table = entry->table();
-    store_.Free(*entry, cause);
-    ++dropped_.tads.dropped;
-    shape.Unreference();
-    table.Unreference();
-    DropTable(table, cause);
+void Sweeper::FreeEntry(const Record& entry, DropCause cause) {
+  if (entry.kind == Kind::kShape) {
+    store_.Free(entry, cause);
+    ++dropped_.shapes.dropped;
+    return;
   }
-  return held.has_value();
+  const Record& shape = entry.tad_shape();
+  const Record& table = entry.table();
+  store_.Free(entry, cause);
+  ++dropped_.tads.dropped;
+  shape.Unreference();
+  table.Unreference();
+  DropTable(table, cause);
 }
 
 void Sweeper::DropTable(const Record& table, DropCause cause) {
-  if (index_.DropTable(table)) store_.Free(table, cause);
+  if (tries_.DropTable(table)) store_.Free(table, cause);
 }
 
 std::optional<OffsetSet> Sweeper::ScanLeases() {
+  if (frozen_) return std::nullopt;
   // A fork that outlasted the last wait is stuck, and waiting again would slow every miss.
   const auto deadline = std::chrono::steady_clock::now() + (blocked_ ? 0 : 1) * fork_patience_;
   std::optional<OffsetSet> held = leases_.Scan();

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <vector>
 
 #include "core/arena/table_family.h"
-#include "core/pool/index.h"
+#include "core/os/mutex.h"
 #include "core/pool/record_ref.h"
 #include "core/pool/store.h"
+#include "core/pool/striped_tries.h"
 
 namespace shapecache::internal {
 
@@ -18,7 +18,8 @@ namespace shapecache::internal {
 // Thread-safe. Its lock is taken after the sweep's and before a stripe's, and not held for filling.
 class TableCache {
  public:
-  TableCache(Store& store, Index& index) : store_(store), index_(index) {}
+  TableCache(const Arena& arena, Store& store, StripedTries& tries)
+      : progress_(arena.view().header().fill_progress), store_(store), tries_(tries) {}
 
   // A table that the family's pack may use, if there is one. Another thread may be filling it.
   [[nodiscard]] RecordRef Find(TableFamily& family) const;
@@ -36,12 +37,13 @@ class TableCache {
   void Forget(TableFamily& family);
 
  private:
+  std::atomic<uint64_t>& progress_;
   Store& store_;
-  Index& index_;
+  StripedTries& tries_;
 
-  std::mutex mutex_;
-  std::condition_variable filled_;
-  std::vector<const Record*> filling_;
+  Mutex mutex_;
+  ConditionVariable filled_;
+  std::vector<const Record*> filling_ SC_GUARDED_BY(mutex_);
 };
 
 }  // namespace shapecache::internal

@@ -51,6 +51,7 @@ struct Tile {
   const int64_t* offsets;
   int64_t row;
   int64_t rows;
+  std::atomic<uint64_t>* progress;
 };
 
 // Covers `axes`, of which the last is the tile's, from `out` on. Returns the end.
@@ -68,13 +69,15 @@ int64_t* LayTiles(const Tile& tile, std::span<const OuterAxis> axes, int64_t bas
     const int64_t count = std::min(tile.rows, extent - i) * tile.row;
     if (out != tile.offsets) CopyAdding(tile.offsets, count, base + i * stride, out);
     out += count;
+    if (tile.progress != nullptr) ShowProgress(*tile.progress);
   }
   return out;
 }
 
 }  // namespace
 
-void FillOffsets(std::span<const OuterAxis> outer, std::span<int64_t> table) noexcept {
+void FillOffsets(std::span<const OuterAxis> outer, std::span<int64_t> table,
+                 std::atomic<uint64_t>* progress) noexcept {
   if (table.empty()) return;
   table[0] = 0;
   for (int64_t row = 1; !outer.empty(); outer = outer.first(outer.size() - 1)) {
@@ -82,7 +85,7 @@ void FillOffsets(std::span<const OuterAxis> outer, std::span<int64_t> table) noe
     const int64_t rows = std::min(extent, kMaxTile / row);
     RepeatRow(table.data(), row, rows, stride);
     if (rows < extent) {
-      LayTiles({table.data(), row, rows}, outer, 0, table.data());
+      LayTiles({table.data(), row, rows, progress}, outer, 0, table.data());
       return;
     }
     row *= extent;

@@ -1,6 +1,7 @@
 // TAD calculation, as pure functions.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -32,6 +33,14 @@ int64_t TadCount(const Key& key) noexcept;
 TadPlan PlanTad(const Key& key);
 
 // Writes the offsets that `outer` spans, last axis fastest. `table` has room for exactly those.
-void FillOffsets(std::span<const OuterAxis> outer, std::span<int64_t> table) noexcept;
+// Shows `progress`, if it is not null, every few kilobytes.
+void FillOffsets(std::span<const OuterAxis> outer, std::span<int64_t> table,
+                 std::atomic<uint64_t>* progress = nullptr) noexcept;
+
+// Changes a counter that others watch. They only ask whether it has changed, so lost updates do not
+// matter, and this needs no read-modify-write.
+inline void ShowProgress(std::atomic<uint64_t>& progress) noexcept {
+  progress.store(progress.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
 
 }  // namespace shapecache::internal

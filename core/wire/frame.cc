@@ -29,7 +29,7 @@ void CheckLength(uint32_t payload_bytes) {
 
 }  // namespace
 
-FrameWriter::FrameWriter(FrameType type) : type_(type) {
+FrameWriter::FrameWriter(FrameType type, uint16_t version) : type_(type), version_(version) {
   words_.reserve(kUsualWords);
   words_.resize(kHeaderWords);
 }
@@ -43,6 +43,7 @@ void FrameWriter::PutText(std::string_view text) {
 
 std::span<const std::byte> FrameWriter::Finish(uint32_t sequence) {
   const FrameHeader header{
+      .version = version_,
       .type = type_,
       .sequence = sequence,
       .payload_bytes = static_cast<uint32_t>((words_.size() - kHeaderWords) * kWordBytes)};

@@ -17,17 +17,23 @@
 namespace shapecache::internal {
 
 inline constexpr uint32_t kFrameMagic = 0x43504853;  // "SHPC"
-inline constexpr uint16_t kProtocolVersion = 1;
 
 inline constexpr size_t kMaxBatch = 1024;
 inline constexpr size_t kMaxPayloadBytes = kMaxBatch * (1 + kMaxWords) * sizeof(int64_t);
 
 // A reply has its request's type and sequence number, or is a kError.
-enum class FrameType : uint16_t { kError = 0, kHello = 1, kIntern = 2, kExists = 3, kStats = 4 };
+enum class FrameType : uint16_t {
+  kError = 0,
+  kHello = 1,
+  kIntern = 2,
+  kExists = 3,
+  kStats = 4,
+  kFork = 5,
+};
 
 struct FrameHeader {
   uint32_t magic = kFrameMagic;
-  uint16_t version = kProtocolVersion;
+  uint16_t version = 1;  // The oldest version of the protocol in which this frame makes sense.
   FrameType type = FrameType::kError;
   uint32_t sequence = 0;
   uint32_t payload_bytes = 0;
@@ -42,7 +48,7 @@ struct Frame {
 // Builds one frame.
 class FrameWriter {
  public:
-  explicit FrameWriter(FrameType type);
+  explicit FrameWriter(FrameType type, uint16_t version = 1);
 
   void Put(uint64_t word) { words_.push_back(static_cast<int64_t>(word)); }
   void PutWords(Words words) { words_.insert(words_.end(), words.begin(), words.end()); }
@@ -53,6 +59,7 @@ class FrameWriter {
 
  private:
   FrameType type_;
+  uint16_t version_;
   std::vector<int64_t> words_;
 };
 

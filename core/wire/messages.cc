@@ -20,16 +20,6 @@ void ForEachField(Stats& stats, Visitor visit) {
 
 }  // namespace
 
-void PutHello(FrameWriter& out, const Hello& hello) {
-  out.Put(hello.inherited_generation);
-  out.PutText(hello.name.substr(0, Hello::kMaxNameBytes));
-}
-
-Hello TakeHello(Words payload) {
-  PayloadReader in(payload);
-  return {.inherited_generation = in.Take(), .name = in.TakeText().substr(0, Hello::kMaxNameBytes)};
-}
-
 // A key is one word (axes: 32 bits, word count: 24, kind: 8), and then its words.
 void PutKey(FrameWriter& out, const Key& key) {
   out.Put(uint64_t{key.axes} << 32 | key.words.size() << 8 | static_cast<uint64_t>(key.kind));

@@ -1,11 +1,10 @@
-// The payloads of the local protocol.
+// The payloads of the local protocol, apart from those in handshake.h.
 //
-//   type     request                                    reply
-//   kHello   Hello; descriptors: lease, [fork guard]    handle cap; descriptors: arena, use map
-//   kIntern  1 to kMaxBatch keys                        Interning
-//   kExists  one key                                    0 or 1
-//   kStats   nothing                                    Stats
-//   kError                                              code, message
+//   type     request              reply
+//   kIntern  1 to kMaxBatch keys  Interning
+//   kExists  one key              0 or 1
+//   kStats   nothing              Stats
+//   kError                        code, message
 //
 // Each Take function throws Error(kInvalidArgument) if the payload is malformed.
 #pragma once
@@ -22,22 +21,10 @@
 
 namespace shapecache::internal {
 
-struct Hello {
-  static constexpr size_t kMaxNameBytes = 128;
-
-  // From a forked child: the generation whose records its lease already holds. The child is then
-  // an heir, and gets no reply. Otherwise 0.
-  uint64_t inherited_generation = 0;
-  std::string name;  // Cut to kMaxNameBytes.
-};
-
 struct Interning {
   std::vector<Offset> records;  // One per key; kNone where the pool had no room.
   std::string shortage;         // Why, for the first of those.
 };
-
-void PutHello(FrameWriter& out, const Hello& hello);
-Hello TakeHello(Words payload);
 
 void PutKey(FrameWriter& out, const Key& key);
 // Valid keys, at least one, that refer to the payload's words.

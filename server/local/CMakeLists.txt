@@ -5,7 +5,8 @@ find_package(spdlog REQUIRED)
 add_library(shapecache_attached_client STATIC attached_client.cc)
 target_link_libraries(shapecache_attached_client PUBLIC shapecache_pool)
 
-add_library(shapecache_local_server STATIC connection.cc hello_reader.cc local_server.cc)
+add_library(shapecache_local_server STATIC
+  connection.cc fork_inbox.cc hello_reader.cc local_server.cc)
 target_link_libraries(shapecache_local_server
   PUBLIC shapecache_pool
   PRIVATE shapecache_attached_client shapecache_text Boost::headers spdlog::spdlog)

@@ -24,18 +24,20 @@ struct Reply {
 // One call at a time, from any thread.
 class AttachedClient {
  public:
-  AttachedClient(internal::Pool& pool, std::shared_ptr<internal::Lease> lease, bool heir);
+  AttachedClient(internal::Pool& pool, std::shared_ptr<internal::Lease> lease);
   AttachedClient(const AttachedClient&) = delete;
   AttachedClient& operator=(const AttachedClient&) = delete;
   ~AttachedClient();
+
+  [[nodiscard]] internal::Lease& lease() const noexcept { return *lease_; }
 
   // Returns nothing, having changed nothing that the client can see, if it would take long.
   std::optional<Reply> TryAnswer(const internal::Frame& request);
   Reply Answer(const internal::Frame& request);
 
  private:
-  std::optional<Reply> Dispatch(const internal::Frame& request, bool may_wait);
-  std::optional<Reply> Intern(const internal::Frame& request, bool may_wait);
+  std::optional<Reply> Dispatch(const internal::Frame& request, internal::Blocking blocking);
+  std::optional<Reply> Intern(const internal::Frame& request, internal::Blocking blocking);
 
   internal::Pool& pool_;
   const std::shared_ptr<internal::Lease> lease_;

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <memory>
@@ -12,19 +13,21 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/asio/write.hpp>
 #include <spdlog/spdlog.h>
 
+#include "core/arena/lease_file.h"
 #include "core/os/descriptor_message.h"
 #include "core/pool/arena.h"
+#include "core/pool/lease_registry.h"
 #include "core/text/printable.h"
 
 namespace shapecache::server {
 namespace {
 
+using internal::Clock;
 using internal::Frame;
-using internal::FrameWriter;
-using Clock = std::chrono::steady_clock;
+using internal::Lease;
+using internal::UniqueFd;
 
 constexpr asio::use_awaitable_t<IoExecutor> kAwait;
 constexpr auto kAwaitResult = asio::as_tuple(kAwait);
@@ -58,38 +61,43 @@ Task<> Sleep(std::chrono::milliseconds duration) {
   co_await timer.async_wait(kAwait);
 }
 
-Connection::Connection(Connections& all, Socket socket)
-    : all_(all),
-      socket_(std::move(socket)),
-      peer_(CredentialsOf(socket_.native_handle())),
-      silent_entry_(all.silent.insert(all.silent.end(), this)) {
+Connection::Connection(Connections& all, Socket socket,
+                       std::unique_ptr<AttachedClient> forked_child)
+    : all_(all), socket_(std::move(socket)), peer_(CredentialsOf(socket_.native_handle())) {
+  if (forked_child) {
+    Adopt(std::move(forked_child));
+  } else {
+    silent_entry_ = all_.silent.insert(all_.silent.end(), this);
+  }
   ++all_.open;
 }
 
 Connection::~Connection() {
   LeaveSilentList();
   --all_.open;
-  if (client_) --all_.attached;
 }
 
-Task<> Connection::Run(Connections& all, Socket socket) {
-  Connection connection(all, std::move(socket));
+Task<> Connection::Run(Connections& all, Socket socket,
+                       std::unique_ptr<AttachedClient> forked_child) {
+  Connection connection(all, std::move(socket), std::move(forked_child));
   std::optional<Introduction> introduction;
   try {
     introduction = co_await connection.ReadHello();
-    if (!introduction) co_return;
-    connection.Attach(*introduction);
-    introduction.reset();
-    co_await connection.ServeRequests();
+    if (introduction) {
+      connection.Greet(*introduction);
+      introduction.reset();
+      co_await connection.ServeRequests();
+    }
   } catch (const Error& error) {
     connection.Refuse(error);
   } catch (const std::exception& error) {
     connection.Refuse(Error(ErrorCode::kUnavailable, error.what()));
   }
-  // An heir that was refused still relies on its guard.
+  // A child of protocol 1 that was refused still relies on its guard.
   if (connection.client_ || (introduction && introduction->fork_guard)) {
     co_await connection.AwaitHangUp();
   }
+  if (connection.client_) co_await connection.AwaitEndOfLease();
 }
 
 void Connection::StopWaiting() {
@@ -122,35 +130,79 @@ Task<std::optional<Introduction>> Connection::ReadHello() {
   co_return std::nullopt;
 }
 
-void Connection::Attach(const Introduction& introduction) {
+void Connection::Greet(const Introduction& introduction) {
   peer_.name = introduction.hello.name;
+  peer_.pid = introduction.sender.value_or(peer_.pid);
+  if (client_) {
+    client_->lease().SetPeer(peer_);  // A forked child has the terms that its parent agreed on.
+  } else if (const internal::Terms terms = Agree(introduction.hello); terms.protocol == 1) {
+    AttachVersion1(introduction, terms);
+  } else {
+    Attach(terms);
+  }
+  spdlog::debug("attached \"{}\" (pid {}, uid {})", text::Printable(peer_.name), peer_.pid,
+                peer_.uid);
+}
+
+void Connection::Attach(const internal::Terms& terms) {
+  RequireRoom();
+  const uint32_t max_holds = all_.options.max_holds();
+  const UniqueFd lease_file = internal::CreateLeaseFile(all_.options.max_handles, max_holds);
+  std::shared_ptr<Lease> lease = Lease::Open(lease_file.get(), max_holds, peer_);
+  if (!lease->watchable()) {
+    throw Error(ErrorCode::kUnavailable,
+                "the daemon cannot open its leases through /proc/self/fd: mount /proc for it");
+  }
+  const UniqueFd fork_socket = all_.forks.AddFamily(peer_);
+  Adopt(std::make_unique<AttachedClient>(all_.pool, std::move(lease)));
+  const internal::Arena& arena = all_.pool.arena();
+  SendWelcome(terms,
+              std::array{arena.fd(), arena.use_map_fd(), lease_file.get(), fork_socket.get()});
+}
+
+void Connection::AttachVersion1(const Introduction& introduction, const internal::Terms& terms) {
+  const internal::Arena& arena = all_.pool.arena();
   const uint64_t inherited = introduction.hello.inherited_generation;
-  const bool heir = inherited != 0;
-  if (heir && inherited != all_.pool.arena().view().header().generation) {
+  const bool forked = inherited != 0;
+  if (!introduction.lease) {
+    throw Error(ErrorCode::kInvalidArgument, "bad hello: no lease descriptor comes with it");
+  }
+  if (forked && inherited != arena.view().header().generation) {
     throw Error(ErrorCode::kInvalidArgument, "bad hello: it inherits from another daemon");
   }
-  // An heir holds records already, so it is not turned away. The accept loop bounds their number.
-  if (!heir && all_.attached >= all_.options.max_clients) {
+  // A child holds records already, so it is not turned away. The accept loop bounds their number.
+  if (!forked) RequireRoom();
+
+  Adopt(std::make_unique<AttachedClient>(
+      all_.pool, Lease::OpenVersion1(introduction.lease.get(), all_.options.max_handles, peer_)));
+  if (forked) {
+    all_.pool.leases().version1_forks().CountChild();
+  } else {
+    SendWelcome(terms, std::array{arena.fd(), arena.use_map_fd()});
+  }
+}
+
+void Connection::RequireRoom() const {
+  if (all_.attached >= all_.options.max_clients) {
     throw Error(ErrorCode::kExhausted, "the daemon has its maximum of " +
                                            std::to_string(all_.options.max_clients) +
                                            " clients: raise --max-clients");
   }
-  if (!heir && stopped_waiting_) throw Error(ErrorCode::kUnavailable, "the hello came too late");
-
-  internal::Mapping lease =
-      internal::Lease::Map(introduction.lease.get(), all_.options.max_handles);
-  client_.emplace(all_.pool, std::make_shared<internal::Lease>(std::move(lease), peer_), heir);
-  ++all_.attached;
-  spdlog::debug("attached \"{}\" (pid {}, uid {})", text::Printable(peer_.name), peer_.pid,
-                peer_.uid);
-  if (!heir) Welcome();
+  if (stopped_waiting_) throw Error(ErrorCode::kUnavailable, "the hello came too late");
 }
 
-void Connection::Welcome() {
-  FrameWriter frame(internal::FrameType::kHello);
-  frame.Put(all_.options.max_handles);
-  const internal::Arena& arena = all_.pool.arena();
-  internal::DescriptorMessage message(frame.Finish(0), std::array{arena.fd(), arena.use_map_fd()});
+void Connection::Adopt(std::unique_ptr<AttachedClient> client) {
+  client_ = std::move(client);
+  ++all_.attached;
+}
+
+void Connection::SendWelcome(const internal::Terms& terms, std::span<const int> descriptors) {
+  internal::FrameWriter frame =
+      internal::WelcomeFrame({.max_handles = all_.options.max_handles,
+                              .max_pins = kMaxPins,
+                              .generation = all_.pool.arena().view().header().generation,
+                              .terms = terms});
+  internal::DescriptorMessage message(frame.Finish(0), descriptors);
   // The first bytes on a socket fit its buffer.
   if (sendmsg(socket_.native_handle(), message.header(), MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
       errno != EPIPE) {
@@ -163,8 +215,9 @@ Task<> Connection::ServeRequests() {
     const std::optional<Frame> request = inbox_.Next();
     if (!request) {
       const std::span<std::byte> space = inbox_.Space();
-      const auto [failure, size] =
-          co_await socket_.async_read_some(asio::buffer(space.data(), space.size()), kAwaitResult);
+      // A parent made its child's socket, and so could clear O_NONBLOCK on it.
+      const auto [failure, size] = co_await socket_.async_receive(
+          asio::buffer(space.data(), space.size()), MSG_DONTWAIT, kAwaitResult);
       if (failure) break;
       inbox_.Received(size);
       continue;
@@ -179,10 +232,12 @@ Task<> Connection::ServeRequests() {
     // A plain send saves a trip through the scheduler. A client that has sent more already does
     // without, and so takes turns with the others.
     if (inbox_.pending_bytes() == 0) bytes = bytes.subspan(TrySend(bytes));
-    if (bytes.empty()) continue;
-    const auto [failure, size] =
-        co_await asio::async_write(socket_, asio::buffer(bytes.data(), bytes.size()), kAwaitResult);
-    if (failure) co_return;
+    while (!bytes.empty()) {
+      const auto [failure, size] = co_await socket_.async_send(
+          asio::buffer(bytes.data(), bytes.size()), MSG_DONTWAIT, kAwaitResult);
+      if (failure) co_return;
+      bytes = bytes.subspan(size);
+    }
   }
   if (inbox_.pending_bytes() > 0) throw Truncated(inbox_.pending_bytes());
 }
@@ -216,6 +271,19 @@ Task<> Connection::AwaitHangUp() {
   for (bool first = true; poll(&status, 1, 0) <= 0; first = false) {
     if (!first) co_await Sleep(kRetryPause);
     co_await socket_.async_wait(Socket::wait_error, kAwaitResult);
+  }
+}
+
+Task<> Connection::AwaitEndOfLease() {
+  constexpr std::chrono::milliseconds kLongestPause{250};
+  socket_.close();
+  --all_.attached;
+  // No event tells of the end of a flock. Mostly it comes within a moment of the hang-up.
+  const Lease& lease = client_->lease();
+  for (std::chrono::milliseconds pause{1};
+       lease.InUse() || (lease.has_forked() && !all_.forks.ReceiveAll());
+       pause = std::min(2 * pause, kLongestPause)) {
+    co_await Sleep(pause);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -11,10 +12,10 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
-#include <boost/asio/thread_pool.hpp>
 
 #include "core/wire/frame.h"
 #include "server/local/attached_client.h"
+#include "server/local/fork_inbox.h"
 #include "server/local/hello_reader.h"
 #include "server/local/local_server.h"
 
@@ -33,9 +34,10 @@ class Connection;
 struct Connections {
   internal::Pool& pool;
   const LocalServerOptions options;
-  asio::thread_pool* helpers = nullptr;  // For requests that take long.
+  ForkInbox& forks;
+  std::optional<IoExecutor> helpers;  // For requests that take long.
   size_t open = 0;
-  size_t attached = 0;
+  size_t attached = 0;            // Clients that have not hung up.
   std::list<Connection*> silent;  // Those whose hello has not come yet, oldest first.
   std::chrono::steady_clock::time_point next_warning;
 };
@@ -45,16 +47,17 @@ inline constexpr std::chrono::milliseconds kRetryPause{20};
 
 Task<> Sleep(std::chrono::milliseconds duration);
 
-// One peer on client.sock, from its hello until it hangs up. It has one request in hand at a time,
-// so a slow or silent peer holds up nobody else.
+// One peer, from its hello until its lease ends. It has one request in hand at a time, so a slow or
+// silent peer holds up nobody else.
 //
-// Invariant: once a client may hold records, its lease is dropped only after it has hung up.
+// Invariant: a client's lease is dropped only after the client has hung up, no process maps the
+// lease, and the leases of its children have been received.
 class Connection {
  public:
-  // Owns the connection until it ends.
-  static Task<> Run(Connections& all, Socket socket);
+  // Owns the connection until it ends. `forked_child` is null for a peer on client.sock.
+  static Task<> Run(Connections& all, Socket socket, std::unique_ptr<AttachedClient> forked_child);
 
-  Connection(Connections& all, Socket socket);
+  Connection(Connections& all, Socket socket, std::unique_ptr<AttachedClient> forked_child);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -66,11 +69,16 @@ class Connection {
  private:
   // Each of these throws Error to refuse the peer.
   Task<std::optional<Introduction>> ReadHello();
-  void Attach(const Introduction& introduction);
-  void Welcome();
+  void Greet(const Introduction& introduction);
+  void Attach(const internal::Terms& terms);
+  void AttachVersion1(const Introduction& introduction, const internal::Terms& terms);
+  void RequireRoom() const;
+  void SendWelcome(const internal::Terms& terms, std::span<const int> descriptors);
   Task<> ServeRequests();
 
+  void Adopt(std::unique_ptr<AttachedClient> client);
   Task<> AwaitHangUp();
+  Task<> AwaitEndOfLease();
   void Refuse(const Error& error);
   // Never blocks. Returns how many bytes went.
   size_t TrySend(std::span<const std::byte> bytes);
@@ -83,7 +91,7 @@ class Connection {
   internal::FrameBuffer inbox_;
   std::optional<std::list<Connection*>::iterator> silent_entry_;
   bool stopped_waiting_ = false;
-  std::optional<AttachedClient> client_;
+  std::unique_ptr<AttachedClient> client_;
 };
 
 }  // namespace shapecache::server

@@ -14,19 +14,8 @@ namespace {
 
 using internal::DescriptorMessage;
 
-constexpr uint16_t kOldestProtocolVersion = 1;
-
 [[noreturn]] void Refuse(const std::string& why) {
   throw Error(ErrorCode::kInvalidArgument, "bad hello: " + why);
-}
-
-void CheckVersion(uint16_t version) {
-  if (version >= kOldestProtocolVersion && version <= internal::kProtocolVersion) return;
-  throw Error(ErrorCode::kIncompatible,
-              "the client speaks protocol version " + std::to_string(version) +
-                  ", and shapecached " SHAPECACHE_VERSION " speaks versions " +
-                  std::to_string(kOldestProtocolVersion) + " to " +
-                  std::to_string(internal::kProtocolVersion) + ": upgrade the older of the two");
 }
 
 }  // namespace
@@ -40,13 +29,13 @@ HelloReader::Progress HelloReader::Read() {
   if (size <= 0) return Progress::kEnd;
 
   std::vector<internal::UniqueFd> arrived = message.TakeDescriptors();
-  if (message.truncated() && arrived.size() < DescriptorMessage::kMaxDescriptors) {
-    return Progress::kOutOfDescriptors;
-  }
-  if (message.truncated() || (!arrived.empty() && !descriptors_.empty())) {
+  if (message.truncated() && arrived.size() < kMaxDescriptors) return Progress::kOutOfDescriptors;
+  if (message.truncated() || arrived.size() > kMaxDescriptors ||
+      (!arrived.empty() && !descriptors_.empty())) {
     Refuse("it comes with too many descriptors");
   }
   if (!arrived.empty()) descriptors_ = std::move(arrived);
+  sender_ = message.sender();
 
   // The peek gave us descriptors of our own, so those in the queue can go.
   if (recv(socket_, space.data(), size, MSG_DONTWAIT) != size) return Progress::kEnd;
@@ -57,14 +46,12 @@ HelloReader::Progress HelloReader::Read() {
 std::optional<Introduction> HelloReader::Take() {
   const std::optional<internal::Frame> frame = inbox_.Next();
   if (!frame) return std::nullopt;
-  CheckVersion(frame->header.version);
   if (frame->header.type != internal::FrameType::kHello) {
     Refuse("the first frame has type " + std::to_string(static_cast<int>(frame->header.type)));
   }
-  internal::Hello hello = internal::TakeHello(frame->payload);
-  if (descriptors_.empty()) Refuse("no lease descriptor comes with it");
-  descriptors_.resize(DescriptorMessage::kMaxDescriptors);
-  return Introduction{std::move(hello), std::move(descriptors_[0]), std::move(descriptors_[1])};
+  descriptors_.resize(kMaxDescriptors);
+  return Introduction{internal::TakeHello(*frame), sender_, std::move(descriptors_[0]),
+                      std::move(descriptors_[1])};
 }
 
 }  // namespace shapecache::server

@@ -1,19 +1,24 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <cstddef>
 #include <optional>
 #include <vector>
 
 #include "core/os/unique_fd.h"
 #include "core/wire/frame.h"
-#include "core/wire/messages.h"
+#include "core/wire/handshake.h"
 
 namespace shapecache::server {
 
 // A hello, with what came beside it.
 struct Introduction {
   internal::Hello hello;
+  std::optional<pid_t> sender;  // Known on a forked child's connection.
+  // These two come only in protocol 1. Nothing is freed while a forked child's guard is open, so it
+  // must stay open until the lease is in place.
   internal::UniqueFd lease;
-  // An heir's: while it is open nothing is freed, so it must stay open until the lease is in place.
   internal::UniqueFd fork_guard;
 };
 
@@ -21,6 +26,8 @@ struct Introduction {
 // no room for them, the kernel would close them unseen, so they are peeked at before they are read.
 class HelloReader {
  public:
+  static constexpr size_t kMaxDescriptors = 2;
+
   enum class Progress { kMore, kWouldBlock, kOutOfDescriptors, kEnd };
 
   // Bytes past the hello stay in `inbox`.
@@ -36,6 +43,7 @@ class HelloReader {
   const int socket_;
   internal::FrameBuffer& inbox_;
   std::vector<internal::UniqueFd> descriptors_;
+  std::optional<pid_t> sender_;
 };
 
 }  // namespace shapecache::server

@@ -4,22 +4,26 @@
 
 #include <array>
 #include <csignal>
+#include <functional>
+#include <system_error>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
-#include "core/arena/lease_layout.h"
-#include "core/os/descriptor_message.h"
+#include "core/pool/lease_registry.h"
 #include "server/local/connection.h"
 
 namespace shapecache::server {
 namespace {
-
-static_assert(kMaxHandlesLimit == internal::LeaseLayout::kMaxCells);
 
 // They mostly wait: for the one sweep, or for a table that another is filling.
 constexpr size_t kHelperThreads = 8;
@@ -28,14 +32,14 @@ constexpr size_t kHelperThreads = 8;
 constexpr auto kHelloPatience = std::chrono::seconds(5);
 constexpr size_t kMaxSilent = 128;
 
-// Forked children are let in past the cap on clients, up to as many again. The rest wait in the
-// listen queue, where their fork guards keep what they inherited.
+// Forked children are let in past the cap on clients, up to as many again. The rest share their
+// parents' leases or, in protocol 1, wait in the listen queue.
 constexpr size_t MaxOpen(uint32_t max_clients) { return 2 * size_t{max_clients} + kMaxSilent + 1; }
 
-// Whether there are descriptors for one more socket and for those that its hello brings. Sockets
-// alone could take every last one, and then no hello could ever be read.
+// Whether there are descriptors to accept one more peer and to attach it: its socket, its lease
+// twice, and both ends of its fork socket. Sockets alone could otherwise take every last one.
 bool HasRoomForPeer(int any_open_fd) {
-  std::array<internal::UniqueFd, 1 + internal::DescriptorMessage::kMaxDescriptors> probes;
+  std::array<internal::UniqueFd, 5> probes;
   for (internal::UniqueFd& probe : probes) {
     probe = internal::UniqueFd(fcntl(any_open_fd, F_DUPFD_CLOEXEC, 0));
     if (!probe) return false;
@@ -43,19 +47,49 @@ bool HasRoomForPeer(int any_open_fd) {
   return true;
 }
 
+// Runs the handlers of an io_context on threads of its own. asio::thread_pool would hang if it
+// could start only some of them.
+class HelperThreads {
+ public:
+  HelperThreads() = default;
+  HelperThreads(const HelperThreads&) = delete;
+  HelperThreads& operator=(const HelperThreads&) = delete;
+  ~HelperThreads() { Stop(); }
+
+  void Start() try {
+    while (threads_.size() < kHelperThreads) threads_.emplace_back([this] { context_.run(); });
+  } catch (const std::system_error& error) {
+    throw Error(ErrorCode::kUnavailable, "cannot start a thread: " + error.code().message() +
+                                             "; raise `ulimit -u` or `ulimit -v`");
+  }
+  void Stop() {
+    context_.stop();
+    threads_.clear();
+  }
+  [[nodiscard]] IoExecutor executor() { return context_.get_executor(); }
+
+ private:
+  asio::io_context context_;
+  asio::executor_work_guard<IoExecutor> keep_running_{context_.get_executor()};
+  std::vector<std::jthread> threads_;
+};
+
 }  // namespace
 
 class LocalServer::Impl {
  public:
   Impl(internal::Pool& pool, internal::UniqueFd listener, LocalServerOptions options)
-      : connections_{.pool = pool, .options = std::move(options)},
+      : forks_(pool, options.max_holds(), MaxOpen(options.max_clients),
+               std::bind_front(&Impl::ServeChild, this)),
+        connections_{.pool = pool, .options = std::move(options), .forks = forks_},
         acceptor_(io_, asio::local::stream_protocol(), listener.Release()) {
-    connections_.helpers = &helpers_;
+    helpers_.Start();
+    connections_.helpers = helpers_.executor();
+    pool.leases().SetReceiveChildren([this] { return forks_.ReceiveAll(); });
   }
 
   ~Impl() {
-    helpers_.stop();
-    helpers_.join();
+    helpers_.Stop();
     connections_.pool.Freeze();
   }
 
@@ -70,6 +104,7 @@ class LocalServer::Impl {
     };
     asio::co_spawn(io_.get_executor(), Accept(), rethrow);
     asio::co_spawn(io_.get_executor(), DismissSilentPeers(), rethrow);
+    asio::co_spawn(io_.get_executor(), ReceiveChildren(), rethrow);
     io_.run();
     return received;
   }
@@ -89,9 +124,28 @@ class LocalServer::Impl {
         co_await Sleep(kRetryPause);  // Out of descriptors or memory; the peer stays queued.
         continue;
       }
-      asio::co_spawn(io_.get_executor(), Connection::Run(connections_, std::move(socket)),
+      asio::co_spawn(io_.get_executor(), Connection::Run(connections_, std::move(socket), nullptr),
                      asio::detached);
     }
+  }
+
+  Task<> ReceiveChildren() {
+    asio::posix::stream_descriptor inbox(io_, fcntl(forks_.fd(), F_DUPFD_CLOEXEC, 0));
+    for (;;) {
+      co_await inbox.async_wait(asio::posix::descriptor_base::wait_read,
+                                asio::use_awaitable_t<IoExecutor>());
+      if (!forks_.ReceiveAll()) co_await Sleep(kRetryPause);
+    }
+  }
+
+  // Called on any thread, under the inbox's lock, so it leaves the connection to start later.
+  void ServeChild(std::unique_ptr<AttachedClient> child, internal::UniqueFd fd) {
+    Socket socket(io_, asio::local::stream_protocol(), fd.get());
+    static_cast<void>(fd.Release());
+    asio::post(io_, [this, run = Connection::Run(connections_, std::move(socket),
+                                                 std::move(child))]() mutable {
+      asio::co_spawn(io_.get_executor(), std::move(run), asio::detached);
+    });
   }
 
   Task<> DismissSilentPeers() {
@@ -105,11 +159,12 @@ class LocalServer::Impl {
   }
 
   // Destroyed last to first. The connections live in coroutines that `helpers_` and `io_` own.
+  ForkInbox forks_;
   Connections connections_;
   asio::io_context io_{1};
   asio::basic_socket_acceptor<asio::local::stream_protocol, IoExecutor> acceptor_;
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
-  asio::thread_pool helpers_{kHelperThreads};
+  HelperThreads helpers_;
 };
 
 LocalServer::LocalServer(internal::Pool& pool, internal::UniqueFd listener,
@@ -119,9 +174,9 @@ LocalServer::LocalServer(internal::Pool& pool, internal::UniqueFd listener,
 LocalServer::~LocalServer() = default;
 
 uint64_t LocalServer::DescriptorsNeeded(uint32_t max_clients) {
-  constexpr size_t kForAsio = 8;
-  return MaxOpen(max_clients) + kMaxSilent * internal::DescriptorMessage::kMaxDescriptors +
-         kForAsio;
+  constexpr size_t kPerClient = 3;  // Its socket, its lease and its fork socket.
+  constexpr size_t kForAsio = 16;
+  return kPerClient * MaxOpen(max_clients) + kForAsio;
 }
 
 int LocalServer::Run() { return impl_->Run(); }

@@ -13,7 +13,10 @@
 
 namespace shapecache::server {
 
+// Libraries of protocol 1 make their leases this large.
 inline constexpr uint32_t kMaxHandlesLimit = uint32_t{1} << 20;
+// How many pins each client may have in the pool, beside its handles.
+inline constexpr uint32_t kMaxPins = uint32_t{1} << 18;
 
 // Why a connection to client.sock was turned away.
 enum class Refusal { kTooManyClients, kIncompatible, kBadHello, kSilent };
@@ -28,6 +31,8 @@ struct LocalServerOptions {
                      std::chrono::nanoseconds took)>
       on_request;
   std::function<void(Refusal)> on_refusal;
+
+  [[nodiscard]] uint32_t max_holds() const noexcept { return max_handles + kMaxPins; }
 };
 
 // Serves client.sock: attachment, misses and batches of misses.
@@ -37,7 +42,7 @@ struct LocalServerOptions {
 class LocalServer {
  public:
   // `listener` is a Unix stream socket that is bound and listening. From here on SIGTERM and
-  // SIGINT no longer end the process: they make Run return.
+  // SIGINT no longer end the process: they make Run return. Throws Error if it cannot start.
   LocalServer(internal::Pool& pool, internal::UniqueFd listener, LocalServerOptions options);
   // Freezes the pool, and only then closes the clients' sockets.
   ~LocalServer();

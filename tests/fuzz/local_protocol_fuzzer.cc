@@ -7,6 +7,7 @@
 
 #include "core/arena/key_hash.h"
 #include "core/pool/arena.h"
+#include "core/wire/handshake.h"
 #include "core/wire/messages.h"
 #include "server/local/attached_client.h"
 #include "tests/fuzz/require.h"
@@ -59,7 +60,7 @@ std::optional<Frame> NextRequest(FrameBuffer& inbox, std::span<const std::byte>&
 // The same payload could have come first, or to a client.
 void DecodeAsOtherMessages(Words payload) {
   for (void (*take)(Words) :
-       {+[](Words words) { TakeHello(words); }, +[](Words words) { TakeStats(words); },
+       {+[](Words words) { TakeHello({.payload = words}); }, +[](Words words) { TakeStats(words); },
         +[](Words words) { static_cast<void>(TakeError(words)); }}) {
     try {
       take(payload);
@@ -72,7 +73,7 @@ void DecodeAsOtherMessages(Words payload) {
 void Serve(std::span<const std::byte> bytes) {
   Pool pool({.memory_limit = kMinMemoryLimit});
   server::AttachedClient client(
-      pool, std::make_shared<Lease>(Mapping::Private(LeaseLayout::SizeFor(1)), Peer{}), false);
+      pool, std::make_shared<Lease>(Mapping::Private(LeaseLayout::SizeFor(1)), Peer{}));
   const size_t step = 1 + bytes.size() % 61;
   FrameBuffer inbox;
   while (const std::optional<Frame> request = NextRequest(inbox, bytes, step)) {

@@ -11,6 +11,7 @@
 #include "core/os/descriptor_message.h"
 #include "core/os/mapping.h"
 #include "core/os/runtime_dir.h"
+#include "core/wire/handshake.h"
 #include "core/wire/messages.h"
 
 namespace shapecache::test {
@@ -84,14 +85,11 @@ void RawPeer::Attach() {
 }
 
 internal::FrameWriter HelloFrame() {
-  internal::FrameWriter frame(FrameType::kHello);
-  internal::PutHello(frame, {.name = "raw"});
-  return frame;
+  return internal::HelloFrame({.name = "raw", .protocols = {1, 1}});
 }
 
 internal::UniqueFd LeaseFile() {
-  using internal::LeaseLayout;
-  return internal::CreateMemoryFile("lease", LeaseLayout::SizeFor(LeaseLayout::kMaxCells));
+  return internal::CreateMemoryFile("lease", internal::LeaseLayout::SizeFor(1 << 20));
 }
 
 }  // namespace shapecache::test

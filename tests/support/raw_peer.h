@@ -35,7 +35,7 @@ class RawPeer {
   // The next frame's message, or a note that it is no error frame.
   std::string ReceiveError();
 
-  // Says a proper hello, and waits for the welcome.
+  // Says a proper hello of protocol 1, and waits for the welcome.
   void Attach();
 
   // Those received so far. After Attach: the arena and the use map.
@@ -49,6 +49,7 @@ class RawPeer {
   std::vector<internal::UniqueFd> descriptors_;
 };
 
+// As a library of protocol 1 makes them.
 internal::FrameWriter HelloFrame();
 internal::UniqueFd LeaseFile();
 

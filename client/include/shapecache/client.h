@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <iosfwd>
 #include <optional>
 #include <span>
@@ -26,7 +27,8 @@ struct ClientOptions {
   std::string name;
   // Default: $SHAPECACHE_RUNTIME_DIR, else this user's directory, else /run/shapecache.
   std::string runtime_dir;
-  // The longest that one request waits for the daemon.
+  // How long one request waits for the daemon. While the daemon is busy filling tables, a request
+  // waits up to one more second for each 32 MiB of its own.
   std::chrono::milliseconds deadline{2000};
   // Throw Error where the client would otherwise answer with a private copy.
   bool strict = false;
@@ -55,6 +57,10 @@ class SHAPECACHE_EXPORT Client {
  public:
   // Needs no daemon unless `options.strict` is set.
   static Client Connect(const ClientOptions& options = {});
+  // Like Connect. Whenever this call or a later one has waited 50 ms for the daemon, or a signal
+  // has interrupted it, the waiting thread calls `check`, which may use the library. If `check`
+  // throws, the call is abandoned, and the exception reaches its caller.
+  static Client ConnectInterruptibly(const ClientOptions& options, std::function<void()> check);
 
   // A client that was moved from may only be assigned to or destroyed.
   Client(Client&& other) noexcept : session_(std::exchange(other.session_, nullptr)) {}
@@ -66,7 +72,7 @@ class SHAPECACHE_EXPORT Client {
   ~Client();
 
   ShapeRef GetOrCreate(RawWords shape) const {
-    const internal::HeldWords held = Intern(session_, shape);
+    const internal::ShapeRefParts held = Intern(session_, shape);
     return {{held.words, shape.words().size()}, held.hold};
   }
 
@@ -110,7 +116,8 @@ class SHAPECACHE_EXPORT Client {
  private:
   explicit Client(internal::Session* session) noexcept : session_(session) {}
 
-  SHAPECACHE_NO_PLT static internal::HeldWords Intern(internal::Session* session, RawWords shape);
+  SHAPECACHE_NO_PLT static internal::ShapeRefParts Intern(internal::Session* session,
+                                                          RawWords shape);
 
   internal::Session* session_;
 };

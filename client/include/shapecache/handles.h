@@ -23,10 +23,10 @@ class Client;
 namespace internal {
 struct Hold;
 struct Record;
-class Handles;
+class HandleFactory;
 
 // A ShapeRef's parts, small enough to be returned in registers.
-struct HeldWords {
+struct ShapeRefParts {
   const int64_t* words;
   Hold* hold;
 };
@@ -66,7 +66,7 @@ class SHAPECACHE_EXPORT ShapeRef {
 
  private:
   friend class Client;
-  friend class internal::Handles;
+  friend class internal::HandleFactory;
 
   ShapeRef(std::span<const int64_t> words, internal::Hold* hold) noexcept
       : words_(words), hold_(hold) {}
@@ -106,7 +106,7 @@ class SHAPECACHE_EXPORT TadRef {
   std::strong_ordering operator<=>(const TadRef& other) const noexcept;
 
  private:
-  friend class internal::Handles;
+  friend class internal::HandleFactory;
 
   TadRef(ShapeRef shape, const internal::Record* pack) noexcept
       : shape_(std::move(shape)), pack_(pack) {}

@@ -10,6 +10,7 @@
 #include <gmock/gmock.h>
 
 #include "core/os/mapping.h"
+#include "core/wire/handshake.h"
 #include "core/wire/messages.h"
 #include "tests/support/raw_peer.h"
 #include "tests/support/test_daemon.h"
@@ -141,21 +142,16 @@ TEST_F(BadPeer, NewerClientIsToldBothVersions) {
 
   const Error error = internal::TakeError(peer.Receive().value().payload);
   EXPECT_EQ(error.code(), ErrorCode::kIncompatible);
-  EXPECT_THAT(error.what(), AllOf(HasSubstr("version 9"), HasSubstr("versions 1 to 1")));
+  EXPECT_THAT(error.what(), AllOf(HasSubstr("version 9"), HasSubstr("versions 1 to 2")));
 }
 
 TEST(OtherDaemon, WithAnotherLayoutIsRefusedWithBothVersions) {
   const TempDir dir;
   RawPeer::Listener listener(dir.path());
   Process daemon = Process::Fork([&] {
-    const internal::UniqueFd arena = internal::CreateMemoryFile("arena", 4096);
-    const internal::ArenaHeader header{.magic = internal::kArenaMagic, .layout_version = 9};
-    if (pwrite(arena.get(), &header, sizeof header, 0) < 0) return 1;
     RawPeer client = listener.Accept();
     client.Receive();
-    FrameWriter welcome(FrameType::kHello);
-    welcome.Put(16);
-    client.Send(welcome.Finish(0), std::array{arena.get(), arena.get()});
+    client.Send(internal::WelcomeFrame({.terms = {.protocol = 2, .layout = 9}}).Finish(0));
     return 0;
   });
 

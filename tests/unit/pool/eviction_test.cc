@@ -156,8 +156,8 @@ TEST(TableCache, RequestsThatRaceShareOneBudgetForHeadroom) {
   constexpr int64_t kCount = kOffsetsPerLimit / 20;
   const Arena arena(kMiB, false);
   Store store(arena);
-  Index index(arena);
-  TableCache tables(store, index);
+  StripedTries tries(arena);
+  TableCache tables(arena, store, tries);
 
   // Each has been told to double its table before any has built one.
   int64_t headroom = 0;

@@ -20,9 +20,9 @@ struct LateCell {
   LeaseCell& cell;
   std::function<void()> meanwhile;
 
-  void store(Offset record) {
+  void store(Offset record, std::memory_order order) {
     meanwhile();
-    cell.store(record);
+    cell.store(record, order);
   }
 };
 
@@ -38,13 +38,15 @@ class Hazard : public testing::Test {
 TEST_F(Hazard, ReaderThatPublishesAfterTheSweepMisses) {
   // Freed between two free blocks, a record keeps its bytes, so only the re-check can tell.
   pool.GetOrCreate(ShapeKey(Numbered(1)));
-  const Record& record = worker.Hold(key, 0);
+  [[maybe_unused]] const Record& record = worker.Hold(key, 0);
   pool.Clear({});
   worker.Release(0);
   LateCell cell{worker.cell(0), [&] { ASSERT_EQ(pool.Clear({}).shapes.dropped, 1); }};
 
   EXPECT_EQ(worker.reader().Find(key, cell), Offset::kNone);
+#ifndef __SANITIZE_ADDRESS__  // The record is poisoned then.
   EXPECT_TRUE(HasKey(record, key));
+#endif
 }
 
 // Fails without the lease scan.

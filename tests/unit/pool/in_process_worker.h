@@ -10,6 +10,7 @@
 #include "core/pool/arena.h"
 #include "core/pool/lease_registry.h"
 #include "core/pool/pool.h"
+#include "shapecache/error.h"
 #include "shapecache/shape.h"
 
 namespace shapecache::internal {
@@ -35,7 +36,7 @@ class InProcessWorker {
     Mapping memory = Mapping::Private(LeaseLayout::SizeFor(kCells));
     layout_ = reinterpret_cast<LeaseLayout*>(memory.data());
     lease_ = std::make_shared<Lease>(std::move(memory), Peer{});
-    id_ = pool.leases().Add(lease_, false);
+    id_ = pool.leases().Add(lease_);
   }
   InProcessWorker(const InProcessWorker&) = delete;
   InProcessWorker& operator=(const InProcessWorker&) = delete;
@@ -59,10 +60,9 @@ class InProcessWorker {
 
   // The daemon's half of a miss.
   Offset Ask(const Key& key) {
-    const Interned answer = pool_.GetOrCreate(key);
-    const Offset record = pool_.arena().view().OffsetOf(&*answer.entry);
-    lease_->Grant(++sequence_, {record}, 0);
-    return record;
+    const Interning answer = *pool_.Grant(*lease_, ++sequence_, {&key, 1}, Blocking::kAllowed);
+    if (!answer.shortage.empty()) throw Error(ErrorCode::kExhausted, answer.shortage);
+    return answer.records[0];
   }
   void Acknowledge() { layout_->acknowledged.store(sequence_); }
 

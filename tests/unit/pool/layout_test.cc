@@ -29,10 +29,10 @@ TEST(LayoutVersion1, HasTheseStructures) {
   EXPECT_THAT((std::vector{offsetof(Record, axes), offsetof(Record, kind),
                            offsetof(Record, word_count), sizeof(Record), sizeof(Node)}),
               ElementsAre(8, 12, 13, 16, 32));
-  EXPECT_THAT((std::vector{offsetof(LeaseLayout, lanes_used), offsetof(LeaseLayout, acknowledged),
+  EXPECT_THAT((std::vector{offsetof(LeaseLayout, threads_used), offsetof(LeaseLayout, acknowledged),
                            offsetof(LeaseLayout, holds_everything),
                            offsetof(LeaseLayout, fallbacks), offsetof(LeaseLayout, old_arena_bytes),
-                           offsetof(LeaseLayout, lanes), sizeof(LeaseLayout), sizeof(LeaseCell)}),
+                           offsetof(LeaseLayout, hits), sizeof(LeaseLayout), sizeof(LeaseCell)}),
               ElementsAre(4, 8, 12, 16, 48, 64, 65600, 4));
   EXPECT_THAT((std::vector{std::bit_cast<uint32_t>(Link::ToRecord(Offset{5})),
                            std::bit_cast<uint32_t>(Link::ToNode(Offset{5})),

@@ -1,8 +1,9 @@
-#include "core/pool/index.h"
+#include "core/pool/striped_tries.h"
 
 #include <span>
 #include <vector>
 
+#include "core/arena/hazard.h"
 #include "core/arena/key_hash.h"
 #include "core/pool/invariant.h"
 
@@ -16,13 +17,13 @@ constexpr size_t kMaxNewNodes = kBranchLevels + 1;
 
 // A key's place in its trie, with its stripe locked: the slot that links to its record, or else
 // the slot at which it would be added.
-class Index::Cursor {
+class StripedTries::Cursor {
  public:
-  Cursor(const Index& index, const Key& key)
-      : arena_(index.arena_.view()),
+  Cursor(const StripedTries& tries, const Key& key)
+      : arena_(tries.arena_.view()),
         hash_(HashKey(arena_.header().seed, key)),
         trie_(static_cast<size_t>(TrieOf(key.kind))),
-        lock_(index.stripes_[trie_][hash_ >> (64 - kStripeBits)].mutex) {
+        lock_(tries.stripes_[trie_][hash_ >> (64 - kStripeBits)].mutex) {
     const ArenaHeader::Root& root = arena_.header().roots[trie_];
     root_ = slot_ = &arena_.At<Slot>(root.slots) + (hash_ >> root.shift);
     for (; level_ < kBranchLevels && slot_->load().is_node(); ++level_) {
@@ -40,7 +41,8 @@ class Index::Cursor {
   [[nodiscard]] bool marked() const { return slot_->load().marked(); }
 
   void SetMark(bool mark) {
-    if (const Link link = LinkTo(*record_, mark); link != slot_->load()) slot_->store(link);
+    const Link link = LinkTo(*record_, mark);
+    if (link != slot_->load()) hazard::SetLink(*slot_, link);
   }
 
   RecordRef Keep() {
@@ -53,11 +55,11 @@ class Index::Cursor {
     const Link rival = slot_->load();
     const uint64_t rival_hash =
         rival.empty() ? 0 : HashKey(arena_.header().seed, arena_.At<Record>(rival.target()).key());
-    int fork = level_;
-    while (fork < kBranchLevels && BranchOf(hash_, fork) == BranchOf(rival_hash, fork)) ++fork;
+    int split = level_;
+    while (split < kBranchLevels && BranchOf(hash_, split) == BranchOf(rival_hash, split)) ++split;
 
     std::array<Node*, kMaxNewNodes> storage{};
-    const std::span nodes(storage.data(), rival.empty() ? 0 : fork - level_ + 1);
+    const std::span nodes(storage.data(), rival.empty() ? 0 : split - level_ + 1);
     if (!pool.Allocate(nodes)) return {};
     RecordRef record = make();
     if (!record) {
@@ -66,13 +68,12 @@ class Index::Cursor {
     }
 
     Link link = LinkTo(*record, false);
-    if (!rival.empty()) nodes.back()->slots[IndexAt(fork, rival_hash, 1)].store(rival);
+    if (!rival.empty()) nodes.back()->slots[IndexAt(split, rival_hash, 1)].store(rival);
     for (size_t i = nodes.size(); i-- > 0;) {
       nodes[i]->slots[IndexAt(level_ + static_cast<int>(i), hash_, 0)].store(link);
       link = Link::ToNode(arena_.OffsetOf(nodes[i]));
     }
-    // Pairs with R2 in TrieReader: who sees the link sees the whole record.
-    slot_->store(link);
+    hazard::SetLink(*slot_, link);
     return record;
   }
 
@@ -146,60 +147,61 @@ class Index::Cursor {
   const ArenaView arena_;
   const uint64_t hash_;
   const size_t trie_;
-  const std::lock_guard<std::mutex> lock_;
+  const MutexLock lock_;
   Slot* root_ = nullptr;
   Slot* slot_ = nullptr;
   int level_ = 0;  // Of a node that would be added below `slot_`.
   const Record* record_ = nullptr;
 };
 
-Index::Index(const Arena& arena) : arena_(arena), nodes_(arena) {}
+StripedTries::StripedTries(const Arena& arena) : arena_(arena), nodes_(arena) {}
 
-bool Index::Contains(const Key& key) const { return Cursor(*this, key).record() != nullptr; }
+bool StripedTries::Contains(const Key& key) const { return Cursor(*this, key).record() != nullptr; }
 
-RecordRef Index::Find(const Key& key) const {
+RecordRef StripedTries::Find(const Key& key) const {
   Cursor cursor(*this, key);
   return cursor.record() == nullptr ? RecordRef() : cursor.Keep();
 }
 
-Interned Index::FindOrInsert(const Key& key, const Factory& make) {
+Interned StripedTries::FindOrInsert(const Key& key, const Factory& make) {
   Cursor cursor(*this, key);
   if (cursor.record() != nullptr) return {.entry = cursor.Keep(), .created = false};
   return {.entry = cursor.Insert(nodes_, make), .created = true};
 }
 
-bool Index::Mark(const Record& record) {
+bool StripedTries::Mark(Offset victim) {
+  const auto& record = arena_.view().At<Record>(victim);
   Cursor cursor(*this, record.key());
   if (record.referenced()) return false;
   cursor.SetMark(true);
   return true;
 }
 
-bool Index::Settle(const Record& record, bool held) {
-  Cursor cursor(*this, record.key());
+bool StripedTries::Settle(Offset victim, bool held) {
+  Cursor cursor(*this, arena_.view().At<Record>(victim).key());
   if (held) cursor.SetMark(false);
   if (!cursor.marked()) return false;
   cursor.Unlink(nodes_);
   return true;
 }
 
-void Index::Forget(const Key& key) {
+void StripedTries::Forget(const Key& key) {
   Cursor cursor(*this, key);
   if (cursor.record() != nullptr) cursor.Unlink(nodes_);
 }
 
-bool Index::DropTable(const Record& table) {
+bool StripedTries::DropTable(const Record& table) {
   Cursor cursor(*this, table.key());
   if (table.referenced()) return false;
   if (cursor.record() == &table) cursor.Unlink(nodes_);
   return true;
 }
 
-bool Index::short_of_nodes() const {
+bool StripedTries::short_of_nodes() const {
   return arena_.nodes().size() - nodes_.used_bytes() < kMaxNewNodes * sizeof(Node);
 }
 
-size_t Index::Check() const {
+size_t StripedTries::Check() const {
   const ArenaView arena = arena_.view();
   std::vector<Link> pending;
   for (const ArenaHeader::Root& root : arena.header().roots) {

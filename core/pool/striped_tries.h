@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <mutex>
 
 #include "core/arena/layout.h"
+#include "core/os/mutex.h"
 #include "core/pool/arena.h"
 #include "core/pool/node_pool.h"
 #include "core/pool/record_ref.h"
@@ -22,12 +22,12 @@ namespace shapecache::internal {
 // 3. A table's link is always marked, so a reader that strays to it never reads the table.
 // And under a stripe's lock:
 // 4. An entry that a RecordRef is taken to here is unmarked; one that is referenced is not marked.
-class Index {
+class StripedTries {
  public:
   // Makes a record for a key that is absent, or returns nothing if there is no room.
   using Factory = std::function<RecordRef()>;
 
-  explicit Index(const Arena& arena);
+  explicit StripedTries(const Arena& arena);
 
   [[nodiscard]] bool Contains(const Key& key) const;
   // Empty if `key` is absent. A record that was about to be evicted stays.
@@ -35,10 +35,10 @@ class Index {
   // Empty if there is no room for the record or for the nodes above it.
   [[nodiscard]] Interned FindOrInsert(const Key& key, const Factory& make);
 
-  // A sweep's steps S1 and S3 for a shape or a pack. Mark returns false if the record is
+  // Steps S1 and S3 of hazard.h, for a shape or a pack. Mark returns false if the record is
   // referenced. Settle unlinks it and returns true if it is still marked and not `held`.
-  [[nodiscard]] bool Mark(const Record& record);
-  [[nodiscard]] bool Settle(const Record& record, bool held);
+  [[nodiscard]] bool Mark(Offset victim);
+  [[nodiscard]] bool Settle(Offset victim, bool held);
 
   // No cell ever protects a table, so it needs no scan. This unlinks whatever table has `key`.
   void Forget(const Key& key);
@@ -57,7 +57,7 @@ class Index {
   class Cursor;
 
   struct alignas(64) Stripe {
-    std::mutex mutex;
+    Mutex mutex;
   };
 
   const Arena& arena_;

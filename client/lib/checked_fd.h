@@ -1,0 +1,53 @@
+// Descriptors inside somebody else's program, which may close any of them and reuse the number.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <utility>
+
+#include "core/os/unique_fd.h"
+
+namespace shapecache::internal {
+
+// Owns a descriptor for as long as its number still refers to the file that it was opened for. It
+// never uses or closes the number after that.
+//
+// Not thread-safe. It cannot notice a close that another thread makes between Get and the use.
+class CheckedFd {
+ public:
+  CheckedFd() = default;
+  explicit CheckedFd(UniqueFd fd) noexcept;
+  CheckedFd(CheckedFd&& other) noexcept
+      : fd_(std::exchange(other.fd_, -1)), identity_(other.identity_) {}
+  CheckedFd& operator=(CheckedFd other) noexcept {
+    std::swap(fd_, other.fd_);
+    std::swap(identity_, other.identity_);
+    return *this;
+  }
+  ~CheckedFd();
+
+  // The descriptor, or -1 if there is none or it is no longer ours. Makes a system call.
+  [[nodiscard]] int Get() noexcept;
+
+ private:
+  using Identity = std::pair<dev_t, ino_t>;
+
+  // Zeros if `fd` is not open.
+  static Identity IdentityOf(int fd) noexcept;
+
+  int fd_ = -1;
+  Identity identity_;
+};
+
+// While this lives, new descriptors get numbers above 2. Otherwise one of ours could take the place
+// of a closed standard stream, and receive whatever the program prints.
+class StandardStreamsGuard {
+ public:
+  StandardStreamsGuard() noexcept;
+
+ private:
+  std::array<UniqueFd, 3> placeholders_;
+};
+
+}  // namespace shapecache::internal

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/arena/lease_layout.h"
+#include "shapecache/error.h"
+
+namespace shapecache::internal {
+
+// Why the daemon gave no answer. A value, since a client without a daemon meets it on every miss.
+struct Failure {
+  Fallback reason;
+  Error error;
+};
+
+}  // namespace shapecache::internal

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "client/lib/channel.h"
+#include "client/lib/checked_fd.h"
+#include "client/lib/client_lease.h"
+#include "core/arena/trie_reader.h"
+#include "core/os/mapping.h"
+
+namespace shapecache::internal {
+
+// Keeps one attachment's holds valid in a forked child.
+//
+// The child cannot do that alone, since the parent may let go before the child has run at all. So
+// the parent makes the child's lease and connection before it forks, and sends them over the fork
+// socket. That needs no path and no reply. hazard.h has the argument.
+//
+// Call under the process lock, which is held from BeforeFork until one of the other two.
+class ForkHandoff {
+ public:
+  ForkHandoff(UniqueFd fork_socket, TrieReader& reader, ClientLease& lease) noexcept
+      : fork_socket_(std::move(fork_socket)), reader_(reader), lease_(lease) {}
+
+  void BeforeFork() noexcept;
+  void AfterForkInParent() noexcept;
+  // Returns the child's connection, which is lost already if it has none.
+  Channel AfterForkInChild(const std::string& client_name) noexcept;
+
+  // For an attachment that is released.
+  void Close() noexcept;
+
+ private:
+  // What protects the holds of the child that is being forked.
+  enum class State {
+    kNotForking,
+    // The daemon has been sent `child_`.
+    kOwnLease,
+    // Nothing need: the daemon has stopped for good, so its arena is frozen.
+    kDaemonGone,
+    // A lease that the child keeps mapped, and whose copies of the holds nobody clears. This is the
+    // last resort, and needs no resource. Both processes are then retired, and attach anew. The
+    // state outlasts the fork, since those copies also serve every later child.
+    kKeptLease,
+  };
+
+  struct Child {
+    Mapping lease;
+    uint32_t capacity = 0;
+    CheckedFd socket;
+  };
+
+  // Returns false if the process lacks something that this takes, or the daemon accepts no more.
+  bool SendChild() noexcept;
+
+  CheckedFd fork_socket_;
+  TrieReader& reader_;
+  ClientLease& lease_;
+  State state_ = State::kNotForking;
+  Child child_;
+};
+
+}  // namespace shapecache::internal

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/arena/layout.h"
+#include "core/arena/use_map.h"
+#include "core/os/mapping.h"
+
+namespace shapecache::internal {
+
+// One daemon's arena and use map, as one client sees them. If the client attaches to that daemon
+// again, it keeps this mapping, so each entry keeps its address.
+//
+// Call AddUser and RemoveUser under the process lock.
+class PoolMapping {
+ public:
+  // Throws Error if the pool cannot be mapped, or would crowd the program out of its address space.
+  PoolMapping(int arena_fd, int use_map_fd, uint64_t generation);
+
+  [[nodiscard]] ArenaView arena() const noexcept { return ArenaView(arena_.data()); }
+  [[nodiscard]] UseMap uses() const noexcept { return UseMap(uses_.data()); }
+  [[nodiscard]] size_t arena_size() const noexcept { return arena_.size(); }
+  [[nodiscard]] uint64_t generation() const noexcept { return generation_; }
+
+  // After the last user, zeros take the arena's place. So its memory is freed, and a lookup that is
+  // still in flight just misses.
+  void AddUser() noexcept { ++users_; }
+  void RemoveUser() noexcept;
+
+ private:
+  Mapping arena_;
+  Mapping uses_;
+  const uint64_t generation_;
+  int users_ = 0;
+};
+
+}  // namespace shapecache::internal

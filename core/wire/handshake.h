@@ -1,0 +1,82 @@
+// How a connection begins. The client offers what it can do, and the daemon chooses.
+//
+//   frame                       payload  descriptors
+//   kHello from the client      Hello    none
+//   kHello from the daemon      Welcome  arena, use map, lease, fork socket
+//   kFork, on the fork socket   none     the child's lease, the daemon's end of its connection
+//   kHello from that child      Hello    none, and it gets no reply
+//
+// In version 1 the client makes its own lease, and sends it with the hello. A forked child then
+// also sends its fork guard, and gets no reply. The welcome has only `max_handles` and two
+// descriptors.
+//
+// A later version may add words to the end of either payload, and bits to the features.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "core/arena/layout.h"
+#include "core/wire/frame.h"
+
+namespace shapecache::internal {
+
+inline constexpr uint16_t kProtocolVersion = 2;
+
+// Abilities that a peer may lack without being incompatible.
+enum class Feature : uint64_t {
+  kFillProgress = 1,  // See ArenaHeader::fill_progress.
+};
+inline constexpr uint64_t kAllFeatures = static_cast<uint64_t>(Feature::kFillProgress);
+
+struct VersionRange {
+  uint64_t oldest = 0;
+  uint64_t newest = 0;
+};
+
+// The defaults are what this library offers.
+struct Hello {
+  static constexpr size_t kMaxNameBytes = 128;
+
+  std::string name;  // Cut to kMaxNameBytes.
+  // The oldest travels in the frame's header, where a daemon of version 1 looks for it.
+  VersionRange protocols{kProtocolVersion, kProtocolVersion};
+  VersionRange layouts{kLayoutVersion, kLayoutVersion};
+  uint64_t features = kAllFeatures;
+  // From a forked child of version 1: the generation whose records its lease holds. Otherwise 0.
+  uint64_t inherited_generation = 0;
+};
+
+// What both sides will use.
+struct Terms {
+  uint16_t protocol = 0;
+  uint64_t layout = 0;
+  uint64_t features = 0;
+
+  [[nodiscard]] bool Has(Feature feature) const noexcept {
+    return (features & static_cast<uint64_t>(feature)) != 0;
+  }
+};
+
+struct Welcome {
+  uint32_t max_handles = 0;
+  uint32_t max_pins = 0;
+  uint64_t generation = 0;
+  Terms terms;
+};
+
+// The daemon's choice: the newest versions that both have, and the features that both have. Throws
+// Error(kIncompatible), which names both sides' versions, if there are none.
+Terms Agree(const Hello& hello);
+
+// The Take functions throw Error(kInvalidArgument) if the payload is malformed.
+FrameWriter HelloFrame(const Hello& hello);
+// Throws as Agree does if the frame is too new to be read.
+Hello TakeHello(const Frame& frame);
+
+FrameWriter WelcomeFrame(const Welcome& welcome);
+// Throws Error(kIncompatible) if the daemon chose what this library did not offer.
+Welcome TakeWelcome(const Frame& frame);
+
+}  // namespace shapecache::internal

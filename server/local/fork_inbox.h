@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "core/os/mutex.h"
+#include "core/os/unique_fd.h"
+#include "core/pool/pool.h"
+#include "server/local/attached_client.h"
+
+namespace shapecache::server {
+
+// Receives the leases and connections that workers make for their children.
+//
+// Each client that connects gets a fork socket, which its descendants inherit. They are a family. A
+// parent sends before it forks, so a scan can fetch the lease from here and never waits for a
+// worker.
+//
+// Thread-safe.
+// Invariants:
+// 1. A message leaves its socket only once its lease is in the pool, or is known to be bad.
+// 2. A fork socket is closed only after the whole family has closed its end, or the pool is frozen.
+//    So a worker that finds it hung up knows that nothing will ever be freed again.
+class ForkInbox {
+ public:
+  // Takes over a child whose lease is in the pool. Called on any thread, under this object's lock.
+  using OnChild =
+      std::function<void(std::unique_ptr<AttachedClient> child, internal::UniqueFd socket)>;
+
+  // `max_holds` is for each lease. Once the pool has `max_leases`, a family that sends one more can
+  // send no further ones. There are no more families than that either.
+  ForkInbox(internal::Pool& pool, uint32_t max_holds, size_t max_leases, OnChild on_child);
+
+  // Returns the client's end of a new fork socket. Throws Error if there can be none.
+  internal::UniqueFd AddFamily(const internal::Peer& founder);
+
+  // Readable while ReceiveAll has work to do.
+  [[nodiscard]] int fd() const noexcept { return epoll_.get(); }
+
+  // Receives all that has been sent. Returns false if a lack of descriptors or memory prevents
+  // that.
+  [[nodiscard]] bool ReceiveAll();
+
+ private:
+  struct Family {
+    internal::UniqueFd socket;
+    internal::Peer founder;  // Stands for each child until that has said hello.
+  };
+  enum class Received { kOne, kNothingYet, kEnd };
+
+  void Drain(Family& family, bool hung_up) SC_REQUIRES(mutex_);
+  Received ReceiveOne(const Family& family) SC_REQUIRES(mutex_);
+
+  internal::Pool& pool_;
+  const uint32_t max_holds_;
+  const size_t max_leases_;
+  const OnChild on_child_;
+  const internal::UniqueFd epoll_;
+
+  internal::Mutex mutex_;
+  std::map<int, Family> families_ SC_GUARDED_BY(mutex_);  // By their socket.
+};
+
+}  // namespace shapecache::server

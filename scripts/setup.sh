@@ -74,6 +74,22 @@ build() {
   cmake --build --preset "$1" ${2:+--target "${@:2}"}
 }
 
+# Puts the source of the latest release in build/released/source. Returns false, and says why, if
+# the git history does not have it.
+unpack_release() {
+  local commit=861846c3355a28f3a480f202c42036c69d861b81 dir=build/released
+  [[ $(cat "$dir/commit" 2>/dev/null) != "$commit" ]] || return 0
+  if ! git cat-file -e "$commit^{commit}" 2>/dev/null; then
+    say "the released commit ${commit:0:7} is not in the git history: use a full clone"
+    return 1
+  fi
+  rm -rf "$dir"
+  mkdir -p "$dir/source"
+  git archive "$commit" | tar --extract --touch --directory "$dir/source" ||
+    fail "cannot unpack commit $commit"
+  echo "$commit" >"$dir/commit"
+}
+
 # run_ctest PRESET [OPTION...]
 run_ctest() { ctest --parallel "${CTEST_PARALLEL_LEVEL:-$(nproc)}" --preset "$@"; }
 

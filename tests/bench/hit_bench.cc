@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "tests/bench/hits.h"
 #include "tests/bench/peers.h"
 #include "tests/bench/workloads.h"
 #include "tests/support/test_daemon.h"
@@ -18,10 +19,7 @@ class Ours {
  public:
   explicit Ours(const text::Trace& trace) : keys_(trace.keys.data()) {}
 
-  [[gnu::always_inline]] void Get(uint32_t index) const {
-    const ShapeRef shape = client_.GetOrCreate(keys_[index].shape());
-    benchmark::DoNotOptimize(shape.words().data());
-  }
+  [[gnu::always_inline]] void Get(uint32_t index) const { HitShape(client_, keys_[index]); }
 
  protected:
   const text::Request* keys_;
@@ -33,11 +31,7 @@ class OursTad : public Ours {
  public:
   using Ours::Ours;
 
-  [[gnu::always_inline]] void Get(uint32_t index) const {
-    const TadRef pack = client_.GetOrCreateTad(keys_[index].shape(), *keys_[index].dims);
-    benchmark::DoNotOptimize(pack.shape().words().data());
-    benchmark::DoNotOptimize(pack.offsets().data());
-  }
+  [[gnu::always_inline]] void Get(uint32_t index) const { HitTad(client_, keys_[index]); }
 };
 
 template <typename Map>

@@ -8,6 +8,7 @@ from statistics import median, quantiles
 import chart
 import measure
 import nd4j
+import released
 from rows import ND4J, SCAN_LIMITS_MIB, TARGETS, UNFLATTERING, Row
 
 MIB = 1 << 20
@@ -92,6 +93,8 @@ def main() -> None:
 
     command = [arguments.programs / "shapecache_bench", f"--benchmark_filter={arguments.filter}"]
     samples = measure.native(command, arguments.repetitions)
+    if re.search(arguments.filter, "released"):
+        samples |= released.hits(arguments.programs, arguments.repetitions)
     if re.search(arguments.filter, "python"):
         samples |= measure.python(arguments.programs, arguments.repetitions)
     if re.search(arguments.filter, "pss"):

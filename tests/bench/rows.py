@@ -80,9 +80,42 @@ TARGETS = [
     ),
     versus("Shape hit, traces", "traces", "libnd4j", 1 / 5),
     versus("TAD hit, traces", "trace_tads", "libnd4j", 1 / 5),
+    *(
+        Row(
+            f"{text} hit, traces",
+            f"released/{kind} current",
+            "the release",
+            f"released/{kind} released",
+            1,
+        )
+        for kind, text in (("shape", "Shape"), ("tad", "TAD"))
+    ),
     versus("Miss", "miss", "socket", 1.5),
     versus("Miss", "miss", "redis", 1),
     Row("Miss in a batch of 1,000", "miss/batch", "our single miss", "miss/shapecache", 1 / 10),
+    *(
+        Row(
+            f"CPU per miss, 256 threads, {text}",
+            f"miss_cpu/shapecache/256 {field}",
+            "1 thread",
+            f"miss_cpu/shapecache/1 {field}",
+            2,
+        )
+        for field, text in (("worker_ns", "worker"), ("total_ns", "worker and daemon"))
+    ),
+    *(
+        Row(
+            path,
+            f"beside_forks/attached {field}",
+            "6 unattached",
+            f"beside_forks/unattached {field}",
+            most,
+        )
+        for path, field, most in (
+            ("Miss beside 6 forking workers", "miss_ns", 1 / 0.8),
+            ("Time between those workers' forks", "fork_ns", None),
+        )
+    ),
     *(
         Row(f"Fill 1M offsets, {text}", f"fill/shapecache/{n}", "memset", "fill/memset", 2)
         for n, text in AXES.items()

@@ -82,8 +82,9 @@ std::shared_ptr<Attachment> Dialer::Accept(const Frame& reply, const Attachments
                 "cannot receive the pool from the daemon: this process has too many open files");
   }
   std::shared_ptr<PoolMapping> pool = FindPool(known, welcome.generation);
-  if (!pool)
+  if (!pool) {
     pool = std::make_shared<PoolMapping>(files[0].get(), files[1].get(), welcome.generation);
+  }
   auto attachment =
       std::make_shared<Attachment>(Attachment::Parts{.welcome = welcome,
                                                      .pool = std::move(pool),

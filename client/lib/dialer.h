@@ -19,8 +19,8 @@ class Dialer {
   Dialer(const std::string& runtime_dir, std::string client_name);
 
   // Says hello unless one is pending, and waits for the welcome until `until`. Returns null if the
-  // hello is still pending, or has failed. It shares the pool of any in `known` with the same
-  // daemon.
+  // hello is still pending, or has failed. If one in `known` has the same daemon, the new
+  // attachment shares its mapping of the pool.
   std::shared_ptr<Attachment> Dial(Clock::time_point until, const Attachments& known)
       SC_REQUIRES(process_mutex);
 

@@ -19,8 +19,8 @@
 // 1. A record is freed only if its link stayed marked from before a complete scan, which did not
 //    find it, until it was unlinked.
 // 2. Whatever a child inherits is in its parent's cell from before F1 until after F3. So a scan
-// that
-//    finds that cell clear also finds that the parent has forked, and finds the child's lease sent.
+//    that finds the cell clear also finds that the parent has forked, and that the child's lease
+//    has been sent.
 // 3. The daemon removes a lease only after it has received the leases of that worker's children.
 #pragma once
 
@@ -49,8 +49,7 @@ void UseCells(Lease& lease, uint32_t count) noexcept {
   lease.cells_used.store(count, std::memory_order_seq_cst);
 }
 
-// R1 and R2. Returns whether `cell` now protects the record that `link`, read from `slot`, leads
-// to.
+// R1 and R2. `link` was read from `slot`. Returns whether `cell` now protects its record.
 template <typename Slot, typename Cell, typename AtomicGate>
 [[gnu::always_inline]] inline bool Protect(const Slot& slot, Link link, Cell& cell,
                                            const AtomicGate& gate) noexcept {
@@ -126,8 +125,7 @@ void SetLink(Slot& slot, Link link) noexcept {
   slot.store(link, std::memory_order_seq_cst);
 }
 
-// Call before ScanCells, so that a hold that passes from the daemon to a cell is seen in one of
-// them.
+// Call before ScanCells. Then a scan cannot miss a hold that passes from the daemon to a cell.
 template <typename Lease>
 bool Acknowledged(const Lease& lease, uint32_t sequence) noexcept {
   // Sequence numbers wrap.

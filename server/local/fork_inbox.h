@@ -40,8 +40,7 @@ class ForkInbox {
   // Readable while ReceiveAll has work to do.
   [[nodiscard]] int fd() const noexcept { return epoll_.get(); }
 
-  // Receives all that has been sent. Returns false if a lack of descriptors or memory prevents
-  // that.
+  // Receives all that has been sent. Returns false if it lacks the descriptors or the memory.
   [[nodiscard]] bool ReceiveAll();
 
  private:

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <optional>
 #include <random>
 #include <thread>
 #include <vector>
@@ -99,6 +100,91 @@ TEST_F(Hazard, NothingIsFreedWhileALeaseHoldsEverythingOrAfterFreeze) {
   EXPECT_THROW(pool.Clear({}), Error);
   EXPECT_NE(worker.Find(key, 0), nullptr);
 }
+
+// The parameter says whether all hashes are equal.
+class MidSweep : public testing::TestWithParam<bool> {
+ protected:
+  // Runs `step` inside a sweep: the victims are marked, and the leases that it knows of are
+  // scanned, but it has not received those of new children yet.
+  ClearResult ClearWith(const std::function<void()>& step) {
+    worker.layout().has_forked = 1;
+    bool done = false;
+    pool.leases().SetReceiveChildren([&] {
+      if (!std::exchange(done, true)) step();
+      return true;
+    });
+    const ClearResult result = pool.Clear({.tads = false});
+    pool.leases().SetReceiveChildren([] { return true; });
+    return result;
+  }
+
+  Pool pool{{.memory_limit = kMiB, .fork_patience = {}, .collide_hashes = GetParam()}};
+  InProcessWorker worker{pool};
+  const Shape shape = Numbered(0);
+  const Key key = ShapeKey(shape);
+};
+
+// Fails if the reader ignores marks: its lease has been scanned already.
+TEST_P(MidSweep, ReaderThatMeetsAMarkedLinkMisses) {
+  pool.GetOrCreate(key);
+
+  const ClearResult cleared = ClearWith([&] { EXPECT_EQ(worker.Find(key, 0), nullptr); });
+
+  EXPECT_EQ(cleared.shapes.dropped, 1);
+}
+
+TEST_P(MidSweep, ReaderThatThenAsksTheDaemonSavesTheRecord) {
+  const Record* record = &*pool.GetOrCreate(key).entry;
+
+  const ClearResult cleared = ClearWith([&] { EXPECT_EQ(&worker.Hold(key, 0), record); });
+
+  EXPECT_EQ(cleared.shapes.dropped, 0);
+  EXPECT_EQ(worker.Find(key, 1), record);
+}
+
+// With equal hashes the first new key splits the victim's slot. Without, one of thousands does.
+TEST_P(MidSweep, MarkMovesWithItsLinkThroughASplit) {
+  const int victims = GetParam() ? 1 : 500;
+  const int newcomers = GetParam() ? 20 : 3000;
+  for (int i = 0; i < victims; ++i) pool.GetOrCreate(ShapeKey(Numbered(i)));
+
+  const ClearResult cleared = ClearWith([&] {
+    for (int i = 0; i < newcomers; ++i) pool.GetOrCreate(ShapeKey(Numbered(victims + i)));
+    for (int i = 0; i < victims; ++i) EXPECT_EQ(worker.Find(ShapeKey(Numbered(i)), 0), nullptr);
+  });
+
+  EXPECT_EQ(cleared.shapes.dropped, victims);
+  EXPECT_EQ(pool.Stats().shapes.entries, newcomers);
+  EXPECT_NO_THROW(pool.CheckInvariants());
+}
+
+// The parent let go before the scan came to it, and the child's lease was still in its socket.
+TEST_P(MidSweep, ScanThatAForkOverlapsFindsTheChildsHold) {
+  const Offset record = pool.arena().view().OffsetOf(&*pool.GetOrCreate(key).entry);
+  std::optional<InProcessWorker> child;
+
+  const ClearResult cleared = ClearWith([&] { child.emplace(pool).cell(0) = record; });
+
+  EXPECT_EQ(cleared.shapes.kept, 1);
+}
+
+TEST_P(MidSweep, ScanThatCannotReceiveAChildFreesNothing) {
+  pool.GetOrCreate(key);
+  worker.layout().has_forked = 1;
+  pool.leases().SetReceiveChildren([] { return false; });
+
+  EXPECT_THROW(pool.Clear({}), Error);
+  EXPECT_NE(worker.Find(key, 0), nullptr);
+}
+
+TEST_P(MidSweep, ScanThatAForkOfProtocol1OverlapsFreesNothing) {
+  pool.GetOrCreate(key);
+
+  EXPECT_THROW(ClearWith([&] { pool.leases().version1_forks().CountChild(); }), Error);
+  EXPECT_NE(worker.Find(key, 0), nullptr);
+}
+
+INSTANTIATE_TEST_SUITE_P(EqualHashes, MidSweep, testing::Bool());
 
 // A request with its answer, worked out beforehand.
 struct Known {

@@ -42,6 +42,19 @@ TEST_F(HeapTest, RandomBlocksNeverOverlapAndAllMergeAgain) {
   EXPECT_EQ(BytesTo(heap.Allocate(kRange.size())), kRange.begin);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+TEST_F(HeapTest, FreedBlockIsPoisonedUntilItIsUsedAgain) {
+  const Offset block = heap.Allocate(256);
+  const volatile std::byte* inside = memory.data() + BytesTo(block) + 128;
+  heap.Free(block);
+
+  EXPECT_DEATH(std::ignore = std::byte{*inside}, "use-after-poison");
+
+  ASSERT_EQ(heap.Allocate(256), block);
+  EXPECT_EQ(std::byte{*inside}, std::byte{0});
+}
+#endif
+
 TEST_F(HeapTest, SmallBlocksLeaveAQuarterForLargeOnes) {
   while (heap.Allocate(64) != Offset::kNone) {
   }

@@ -7,6 +7,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/wire/handshake.h"
 #include "core/wire/messages.h"
 #include "tests/unit/pool/in_process_worker.h"
 
@@ -70,6 +71,27 @@ TEST(ProtocolVersion1, HasThisRequest) {
   EXPECT_THAT(
       Copy(WordsAt(bytes.data(), bytes.size())),
       ElementsAre(0x0002'0001'43504853, 0x48'00000007, 0x2'000008'02, 2, 3, 2, 2, 1, 8192, 1, 99));
+}
+
+TEST(ProtocolVersion2, HasThisHelloAndWelcome) {
+  const auto words = [](FrameWriter frame) {
+    const std::span<const std::byte> bytes = frame.Finish(0);
+    return Copy(WordsAt(bytes.data(), bytes.size()));
+  };
+
+  EXPECT_THAT(words(HelloFrame({.name = "a"})),
+              ElementsAre(0x0001'0002'43504853, 0x38'00000000, 0, 1, 'a', 2, 1, 1, 1));
+  EXPECT_THAT(words(WelcomeFrame({.max_handles = 7,
+                                  .max_pins = 8,
+                                  .generation = 9,
+                                  .terms = {.protocol = 2, .layout = 1, .features = 1}})),
+              ElementsAre(0x0001'0002'43504853, 0x28'00000000, 7, 8, 9, 1, 1));
+  EXPECT_THAT(words(FrameWriter(FrameType::kFork, 2)), ElementsAre(0x0005'0002'43504853, 0));
+}
+
+TEST(ProtocolVersion2, AddsTheseFieldsWhereVersion1HadPadding) {
+  EXPECT_EQ(offsetof(LeaseLayout, has_forked), 56);
+  EXPECT_EQ(offsetof(ArenaHeader, fill_progress), 600);
 }
 
 }  // namespace

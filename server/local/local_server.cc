@@ -32,8 +32,12 @@ constexpr size_t kHelperThreads = 8;
 constexpr auto kHelloPatience = std::chrono::seconds(5);
 constexpr size_t kMaxSilent = 128;
 
-// Forked children are let in past the cap on clients, up to as many again. The rest share their
-// parents' leases or, in protocol 1, wait in the listen queue.
+// Forked children are let in past the cap on clients, until there are this many leases. The rest
+// share their parents' leases.
+constexpr size_t MaxLeases(uint32_t max_clients) { return 2 * size_t{max_clients} + 64; }
+
+// Further peers wait in the listen queue. It is above MaxLeases, so that a peer can still be told
+// that the daemon is full.
 constexpr size_t MaxOpen(uint32_t max_clients) { return 2 * size_t{max_clients} + kMaxSilent + 1; }
 
 // Whether there are descriptors to accept one more peer and to attach it: its socket, its lease
@@ -79,7 +83,7 @@ class HelperThreads {
 class LocalServer::Impl {
  public:
   Impl(internal::Pool& pool, internal::UniqueFd listener, LocalServerOptions options)
-      : forks_(pool, options.max_holds(), MaxOpen(options.max_clients),
+      : forks_(pool, options.max_holds(), MaxLeases(options.max_clients),
                std::bind_front(&Impl::ServeChild, this)),
         connections_{.pool = pool, .options = std::move(options), .forks = forks_},
         acceptor_(io_, asio::local::stream_protocol(), listener.Release()) {

@@ -8,10 +8,13 @@ endif()
 shapecache_add_test(fault_test
   SOURCES
     caps_test.cc
+    closed_descriptors_test.cc
     fallback_test.cc
     fork_test.cc
+    limits_test.cc
     memory_test.cc
     restart_test.cc
+    waiting_test.cc
     workers_test.cc
   LIBRARIES shapecache_fault_support shapecache_test_peers)
 

@@ -1,5 +1,6 @@
 // fork(), with no call from the user.
 #include <csignal>
+#include <filesystem>
 #include <thread>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace {
 class Fork : public testing::Test {
  protected:
   // A child that does `first`, and checks what it inherited once Check is called.
-  Process ForkHeir(const std::function<void()>& first = [] {}) {
+  Process ForkChild(const std::function<void()>& first = [] {}) {
     return Worker([&] {
       first();
       check_.Await(1);
@@ -21,17 +22,17 @@ class Fork : public testing::Test {
   }
 
   // A child that never gets as far as the library's fork handler, unless it is resumed.
-  Process ForkPausedHeir() {
+  Process ForkPausedChild() {
     SetChildHook([] { raise(SIGSTOP); });
-    Process child = ForkHeir();
+    Process child = ForkChild();
     SetChildHook(nullptr);
     AwaitStop(child);
     return child;
   }
 
-  void Check(Process& heir) {
+  void Check(Process& child) {
     check_.Take();
-    EXPECT_EQ(heir.Wait(), 0);
+    EXPECT_EQ(child.Wait(), 0);
   }
 
   // These pass more through the pool than it can hold.
@@ -40,10 +41,10 @@ class Fork : public testing::Test {
     return Eventually([&] { return !EvictionIsBlocked(); });
   }
 
-  void LetGoAndChurnAndCheck(Process& heir) {
+  void LetGoAndChurnAndCheck(Process& child) {
     held.clear();
     EXPECT_TRUE(EvictionGoesOn());
-    Check(heir);
+    Check(child);
     EXPECT_TRUE(EveryoneElseLetsGo(client));
   }
 
@@ -57,8 +58,8 @@ class Fork : public testing::Test {
 };
 
 TEST_F(Fork, ChildKeepsItsHandlesAfterTheParentLetsGo) {
-  Process heir = ForkHeir();
-  LetGoAndChurnAndCheck(heir);
+  Process child = ForkChild();
+  LetGoAndChurnAndCheck(child);
 }
 
 TEST_F(Fork, ParentKeepsItsHandlesAndCountersAfterTheChildLetsGo) {
@@ -148,14 +149,13 @@ TEST_F(Fork, GrandchildKeepsItsHandlesAfterItsParentsHaveGone) {
 
 TEST_F(Fork, HandlesThatOutlivedTheirClientAreInheritedToo) {
   client = daemon.Connect(kPatient);
-  Process heir = ForkHeir();
-  LetGoAndChurnAndCheck(heir);
+  Process child = ForkChild();
+  LetGoAndChurnAndCheck(child);
 }
 
 TEST_F(Fork, ExecLeavesNoDescriptorAndNoHold) {
   EXPECT_THAT(RunProgram({"ls", "-l", "/proc/self/fd"}).out,
-              testing::AllOf(HasSubstr("0 -> "), testing::Not(HasSubstr("memfd:shapecache")),
-                             testing::Not(HasSubstr("fork.lock"))));
+              testing::AllOf(HasSubstr("0 -> "), testing::Not(HasSubstr("memfd:shapecache"))));
 
   Process program = Process::Spawn({"sleep", "600"}, "/dev/null");
   held.clear();
@@ -165,37 +165,66 @@ TEST_F(Fork, ExecLeavesNoDescriptorAndNoHold) {
   EXPECT_TRUE(program.running());
 }
 
-TEST_F(Fork, PausedChildBlocksEvictionUntilItResumes) {
-  Process heir = ForkPausedHeir();
+TEST_F(Fork, PausedChildKeepsItsHandlesAndHoldsUpNoEviction) {
+  Process child = ForkPausedChild();
   held.clear();
 
-  EXPECT_TRUE(EvictionIsBlocked());
-  EXPECT_GT(Scrape(daemon).at("shapecache_blocked_sweeps_total"), 0);
-  EXPECT_THAT(ErrorOf([&] { daemon.Churn(kSmallPool); }),
-              IsError(ErrorCode::kExhausted, "forked worker"));
+  EXPECT_FALSE(EvictionIsBlocked());
+  EXPECT_EQ(Scrape(daemon).at("shapecache_blocked_sweeps_total"), 0);
 
-  heir.Resume();
-  LetGoAndChurnAndCheck(heir);
+  child.Resume();
+  LetGoAndChurnAndCheck(child);
 }
 
-TEST_F(Fork, ChildThatDiesBeforeItAttachesBlocksNothing) {
-  Process heir = ForkPausedHeir();
-  ASSERT_TRUE(EvictionIsBlocked());
+TEST_F(Fork, ChildThatDiesBeforeItRunsLetsGo) {
+  Process child = ForkPausedChild();
+  held.clear();
+  EXPECT_GT(client.Stats().memory.held_bytes, 0);
 
-  heir = {};
+  child = {};
 
-  EXPECT_FALSE(EvictionIsBlocked());
+  EXPECT_TRUE(EveryoneElseLetsGo(client));
+}
+
+TEST_F(Fork, WorkersThatForkInALoopHoldUpNoEviction) {
+  const Shared<std::atomic<bool>> stop;
+  std::vector<Process> forkers(4);
+  for (Process& forker : forkers) {
+    forker = Worker([&] {
+      for (; !*stop; steps.Take()) ForkPausedChild();
+    });
+  }
+
+  const int64_t last = kSanitized ? 20 : 200;
+  do {
+    EXPECT_FALSE(EvictionIsBlocked());
+  } while (steps.taken() < last && !HasFailure());
+
+  *stop = true;
+  for (Process& forker : forkers) EXPECT_EQ(forker.Wait(), 0);
+  EXPECT_EQ(Scrape(daemon).at("shapecache_blocked_sweeps_total"), 0);
+}
+
+TEST_F(Fork, ChildIsListedWithItsOwnProcessId) {
+  if (kThreadSanitizer) GTEST_SKIP() << kNoGrpc;
+  const Process child = ForkChild();
+
+  EXPECT_TRUE(Eventually([&] {
+    const std::string clients = RunProgram(CliCommand(daemon, "clients")).out;
+    return testing::Value(clients,
+                          testing::ContainsRegex("\"pid\": ?" + std::to_string(child.pid())));
+  }));
 }
 
 TEST_F(Fork, PausedChildOfADeadDaemonDoesNotBlockTheNext) {
-  Process heir = ForkPausedHeir();
+  Process child = ForkPausedChild();
   daemon.Kill();
   daemon.Start();
 
   EXPECT_FALSE(EvictionIsBlocked());
 
-  heir.Resume();
-  LetGoAndChurnAndCheck(heir);
+  child.Resume();
+  LetGoAndChurnAndCheck(child);
 }
 
 TEST_F(Fork, DoesNotWaitForAStoppedDaemonOrForAThreadThatDoes) {
@@ -204,7 +233,7 @@ TEST_F(Fork, DoesNotWaitForAStoppedDaemonOrForAThreadThatDoes) {
   std::jthread waiter([&] { EXPECT_TRUE(Answer(client, 70).shared()); });
   EXPECT_TRUE(Eventually([&] { return client.LocalStats().misses > misses; }));
 
-  Process heir = ForkHeir([&] {
+  Process child = ForkChild([&] {
     EXPECT_TRUE(AllRightAndShared(Ask(client, 0, 50)));
     steps.Take();
     EXPECT_TRUE(AllRightAndShared(Ask(client, 50, 10)));
@@ -214,12 +243,12 @@ TEST_F(Fork, DoesNotWaitForAStoppedDaemonOrForAThreadThatDoes) {
 
   daemon.process().Resume();
   waiter.join();
-  LetGoAndChurnAndCheck(heir);
+  LetGoAndChurnAndCheck(child);
 }
 
 TEST_F(Fork, ChildOfADeadDaemonHitsAndThenAttachesToTheNext) {
   daemon.Kill();
-  Process heir = ForkHeir([&] {
+  Process child = ForkChild([&] {
     EXPECT_TRUE(AllRightAndShared(Ask(client, 0, 50)));
     steps.Take();
     EXPECT_TRUE(Eventually([&] { return AllRightAndShared(Ask(client, 50, 10)); }));
@@ -228,26 +257,29 @@ TEST_F(Fork, ChildOfADeadDaemonHitsAndThenAttachesToTheNext) {
 
   daemon.Start();
 
-  LetGoAndChurnAndCheck(heir);
+  LetGoAndChurnAndCheck(child);
 }
 
 TEST_F(Fork, ChildIsSafeWhileTheDaemonHasNoDescriptorsForIt) {
-  // With two to spare the daemon can take the child's socket, but not the two that its hello
-  // brings.
-  std::optional<DescriptorShortage> shortage(std::in_place, daemon.process().pid(), 2);
-  Process heir = ForkHeir([&] { steps.Take(); });
+  std::optional<Client> strict = daemon.Connect();
+  std::optional<DescriptorShortage> shortage(daemon.process().pid());
+  Process child = ForkChild([&] { steps.Take(); });
   steps.Await(1);
   held.clear();
 
   EXPECT_TRUE(EvictionIsBlocked());
+  EXPECT_THAT(ErrorOf([&] { Flood(*strict, kSmallPool); }),
+              IsError(ErrorCode::kExhausted, "forked worker"));
 
+  strict.reset();
   shortage.reset();
-  LetGoAndChurnAndCheck(heir);
+  EXPECT_GT(Scrape(daemon).at("shapecache_blocked_sweeps_total"), 0);
+  LetGoAndChurnAndCheck(child);
 }
 
-TEST_F(Fork, ChildThatHasNoDescriptorsIsSafeAndAttachesOnceItHasSome) {
+TEST_F(Fork, ParentThatHasNoDescriptorsKeepsOnlyWhatItHeldAndBothAttachAgain) {
   std::optional<DescriptorShortage> shortage(getpid());
-  Process heir = ForkHeir([&] {
+  Process child = ForkChild([&] {
     EXPECT_TRUE(AllRight(Ask(client, 0, 60)));
     steps.Take();
     steps.Await(2);
@@ -259,30 +291,65 @@ TEST_F(Fork, ChildThatHasNoDescriptorsIsSafeAndAttachesOnceItHasSome) {
   steps.Await(1);
   held.clear();
 
-  EXPECT_TRUE(EvictionIsBlocked());
+  EXPECT_FALSE(EvictionIsBlocked());
 
   steps.Take();
-  LetGoAndChurnAndCheck(heir);
+  LetGoAndChurnAndCheck(child);
 }
 
-TEST_F(Fork, WithoutTheForkLockNothingIsEvictedUntilTheParentsHandlesAreGone) {
-  {
-    // This fork uses up the lock that was opened ahead, and cannot open another.
-    const DescriptorShortage shortage(getpid());
-    Worker([] {}).Wait();
+// The worker knows the directory by a link, so that the daemon does not notice the loss.
+TEST(ForkWithNoPath, ChildrenKeepTheirHandlesThoughAnotherDaemonHasTheDirectory) {
+  const TestDaemon daemon(kSmallDaemon);
+  const TestDaemon successor;
+  const TempDir dir;
+  const std::string link = dir.path() + "/run";
+  std::filesystem::create_symlink(daemon.runtime_dir(), link);
+  const Client client = Client::Connect({.runtime_dir = link, .deadline = kPatient.deadline});
+  Answers held = Ask(client, 0, 50);
+  std::filesystem::remove(link);
+  std::filesystem::create_symlink(successor.runtime_dir(), link);
+
+  const Steps churned;
+  std::vector<Process> children(3);
+  for (Process& child : children) {
+    child = Worker([&] {
+      churned.Await(1);
+      EXPECT_TRUE(AllRightAndShared(held));
+      EXPECT_TRUE(AllRightAndShared(Ask(client, 50, 10)));
+    });
   }
-  ASSERT_EQ(unlink((daemon.runtime_dir() + "/fork.lock").c_str()), 0);
-  Process heir = ForkPausedHeir();
-  Answers last(1, held[0]);
   held.clear();
-  EXPECT_TRUE(EvictionIsBlocked());
+  EXPECT_EQ(Flood(client, 4 * kSmallPool), 0);
+  churned.Take();
 
-  heir.Resume();
-  EXPECT_TRUE(Eventually([&] { return client.Stats().clients == 3; }));
-  EXPECT_TRUE(EvictionIsBlocked());
+  for (Process& child : children) EXPECT_EQ(child.Wait(), 0);
+  EXPECT_TRUE(EveryoneElseLetsGo(client));
+}
 
-  last.clear();
-  LetGoAndChurnAndCheck(heir);
+TEST(ForkWithNoPath, ChildrenKeepTheirHandlesAfterTheRuntimeDirectoryIsDeleted) {
+  TestDaemon daemon(kSmallDaemon);
+  const Client client = daemon.Connect(kPatient);
+  Answers held = Ask(client, 0, 50);
+  std::filesystem::remove_all(daemon.runtime_dir());
+  const Process successor = Process::Spawn(
+      {ProgramPath("shapecached"), "--runtime-dir=" + daemon.runtime_dir(), "--metrics-listen=off"},
+      "/dev/null");
+  ASSERT_TRUE(
+      Eventually([&] { return std::filesystem::exists(daemon.runtime_dir() + "/client.sock"); }));
+
+  const Steps churned;
+  std::vector<Process> children(3);
+  for (Process& child : children) {
+    child = Worker([&] {
+      churned.Await(1);
+      EXPECT_TRUE(AllRightAndShared(held));
+    });
+  }
+  held.clear();
+  EXPECT_TRUE(Eventually([&] { return Flood(client, 4 * kSmallPool) == 0; }));
+  churned.Take();
+
+  for (Process& child : children) EXPECT_EQ(child.Wait(), 0);
 }
 
 TEST(ForkAtTheCap, ChildIsLetInPastTheCapOnClients) {
@@ -290,6 +357,43 @@ TEST(ForkAtTheCap, ChildIsLetInPastTheCapOnClients) {
   const Client client = daemon.Connect();
 
   EXPECT_EQ(Worker([&] { EXPECT_TRUE(AllRightAndShared(Ask(client, 0, 10))); }).Wait(), 0);
+}
+
+TEST(ForkAtTheCap, ChildrenPastTheCapOnLeasesAreSafeAndHoldUpNoEviction) {
+  constexpr int kMaxLeases = 2 + 64;
+  TestDaemon daemon({.memory_limit = kSmallPool, .flags = {"--max-clients=1"}});
+  const Client client = daemon.Connect(kPatient);
+  Answers held = Ask(client, 0, 50);
+  // Stays attached and evicts, whatever the forks do to `client`.
+  const Steps steps;
+  Process churner = Worker([&] {
+    held.clear();
+    steps.Await(1);
+    EXPECT_EQ(Flood(client, 4 * kSmallPool), 0);
+    EXPECT_LE(client.Stats().clients, kMaxLeases + 2);
+  });
+
+  std::vector<Process> children(kMaxLeases + 20);
+  for (Process& child : children) {
+    child = Worker([&] {
+      raise(SIGSTOP);
+      EXPECT_TRUE(AllRightAndShared(held));
+    });
+    AwaitStop(child);
+    // A round trip, so that the daemon keeps up with the forks.
+    ErrorOf([&] { std::ignore = client.Exists(Shape::Scalar(DType::kBool)); });
+  }
+  EXPECT_THAT(ErrorOf([&] { std::ignore = client.Stats(); }),
+              IsError(ErrorCode::kExhausted, "raise --max-clients"));
+  held.clear();
+  steps.Take();
+  EXPECT_EQ(churner.Wait(), 0);
+
+  for (Process& child : children) {
+    child.Resume();
+    EXPECT_EQ(child.Wait(), 0);
+  }
+  EXPECT_TRUE(Eventually([&] { return AllRightAndShared(Ask(client, 50, 10)); }));
 }
 
 }  // namespace

@@ -218,5 +218,21 @@ TEST(Pin, RacingThreadsGetOneHandle) {
   EXPECT_EQ(process.Wait(), 0);
 }
 
+TEST(Pin, MoreOfThemThanTheCapOnHandlesLeaveRoomForEveryHandle) {
+  Process process = Worker([] {
+    const int handles = kSanitized ? 1000 : 65'536;
+    const TestDaemon daemon({.flags = {"--max-handles=" + std::to_string(handles)}});
+    const Client client = daemon.Connect(kPatient);
+    for (int i = 0; i < handles + 500; ++i) ASSERT_TRUE(client.Pin(NumberedShape(i)).is_shared());
+
+    std::vector<ShapeRef> held(handles);
+    for (ShapeRef& shape : held) shape = client.GetOrCreate(NumberedShape(0));
+    EXPECT_TRUE(std::ranges::all_of(held, &ShapeRef::is_shared));
+    EXPECT_FALSE(Answer(client, 0).shared());
+    EXPECT_TRUE(client.Pin(Shape::Scalar(DType::kBool)).is_shared());
+  });
+  EXPECT_EQ(process.Wait(), 0);
+}
+
 }  // namespace
 }  // namespace shapecache::test

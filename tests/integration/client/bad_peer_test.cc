@@ -1,4 +1,4 @@
-// Bad frames on client.sock, and peers of another version.
+// Bad frames on client.sock.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,7 +10,6 @@
 #include <gmock/gmock.h>
 
 #include "core/os/mapping.h"
-#include "core/wire/handshake.h"
 #include "core/wire/messages.h"
 #include "tests/support/raw_peer.h"
 #include "tests/support/test_daemon.h"
@@ -135,35 +134,6 @@ TEST_F(BadPeer, HelloMayComeAByteAtATime) {
   for (size_t i = 1; i < bytes.size(); ++i) peer.Send(bytes.subspan(i, 1));
 
   EXPECT_EQ(peer.Receive().value().header.type, FrameType::kHello);
-}
-
-TEST_F(BadPeer, NewerClientIsToldBothVersions) {
-  peer.Send(BytesOf({.version = 9, .type = FrameType::kHello}));
-
-  const Error error = internal::TakeError(peer.Receive().value().payload);
-  EXPECT_EQ(error.code(), ErrorCode::kIncompatible);
-  EXPECT_THAT(error.what(), AllOf(HasSubstr("version 9"), HasSubstr("versions 1 to 2")));
-}
-
-TEST(OtherDaemon, WithAnotherLayoutIsRefusedWithBothVersions) {
-  const TempDir dir;
-  RawPeer::Listener listener(dir.path());
-  Process daemon = Process::Fork([&] {
-    RawPeer client = listener.Accept();
-    client.Receive();
-    client.Send(internal::WelcomeFrame({.terms = {.protocol = 2, .layout = 9}}).Finish(0));
-    return 0;
-  });
-
-  EXPECT_THAT(
-      [&] {
-        Client::Connect(
-            {.runtime_dir = dir.path(), .deadline = std::chrono::seconds(60), .strict = true});
-      },
-      testing::Throws<Error>(AllOf(
-          testing::Property(&Error::code, ErrorCode::kIncompatible),
-          testing::Property(&Error::what,
-                            AllOf(HasSubstr("layout version 9"), HasSubstr("reads version 1"))))));
 }
 
 }  // namespace

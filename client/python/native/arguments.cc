@@ -7,8 +7,11 @@
 namespace shapecache::python {
 namespace {
 
-// Far more spellings than a program uses. Further ones are parsed on every call.
-constexpr Py_ssize_t kMaxKnownDTypes = 256;
+#ifdef Py_GIL_DISABLED
+constexpr bool kGilGuardsLists = false;
+#else
+constexpr bool kGilGuardsLists = true;
+#endif
 
 size_t IndexOf(PyObject* keyword, std::span<PyObject* const> names) {
   // A keyword that is written in the source is interned, like the names.
@@ -48,34 +51,11 @@ int64_t Int64Of(PyObject* item, const char* name) {
 }
 
 [[noreturn]] void ThrowTooLong(Py_ssize_t size, const char* name) {
+  constexpr int kMaxRank = (SHAPECACHE_MAX_WORDS - 4) / 2;
   throw Error(ErrorCode::kInvalidArgument, std::string(name) + " has " + std::to_string(size) +
                                                " values: a shape has at most " +
-                                               std::to_string(internal::kMaxRank) + " axes and " +
-                                               std::to_string(internal::kMaxWords) + " words");
-}
-
-DType ParseDTypeObject(PyObject* dtype) {
-  if (dtype == reinterpret_cast<PyObject*>(&PyFloat_Type) ||
-      dtype == reinterpret_cast<PyObject*>(&PyLong_Type)) {
-    ThrowTypeError("dtype %R has 64 bits in NumPy and 32 in ND4J: name the width", dtype);
-  }
-  const Owned name =
-      Own(PyType_Check(dtype) ? PyObject_GetAttrString(dtype, "__name__") : PyObject_Str(dtype));
-  return ParseDType(TextOf(name.get()));
-}
-
-DType LookUpDType(PyObject* dtype) {
-  static PyObject* const known = Checked(PyDict_New());  // From a spelling to its DType's value.
-  if (PyObject* const value = PyDict_GetItemWithError(known, dtype)) {
-    return static_cast<DType>(PyLong_AsLong(value));
-  }
-  if (PyErr_Occurred() != nullptr) throw PythonError();
-  const DType parsed = ParseDTypeObject(dtype);
-  if (PyDict_GET_SIZE(known) < kMaxKnownDTypes &&
-      PyDict_SetItem(known, dtype, Own(PyLong_FromLong(static_cast<int>(parsed))).get()) < 0) {
-    throw PythonError();
-  }
-  return parsed;
+                                               std::to_string(kMaxRank) + " axes and " +
+                                               std::to_string(SHAPECACHE_MAX_WORDS) + " words");
 }
 
 }  // namespace
@@ -100,7 +80,8 @@ IntList::IntList(PyObject* integers, const char* name) {
 }
 
 bool IntList::TryCopySmallInts(PyObject* integers) {
-  if (!PyTuple_Check(integers) && !PyList_Check(integers)) return false;
+  // This borrows the items, so no other thread may be able to change them meanwhile.
+  if (!PyTuple_Check(integers) && !(kGilGuardsLists && PyList_Check(integers))) return false;
   const std::span items(PySequence_Fast_ITEMS(integers), PySequence_Fast_GET_SIZE(integers));
   if (items.size() > values_.size()) return false;
   for (size_t i = 0; i < items.size(); ++i) {
@@ -120,21 +101,10 @@ void IntList::CopyAny(PyObject* integers, const char* name) {
   const Py_ssize_t size = PySequence_Size(integers);
   if (size < 0) throw PythonError();
   if (size > std::ssize(values_)) ThrowTooLong(size, name);
-  // An item's __index__ could change a list, so each item is fetched anew, and owned.
+  // An item's __index__ or another thread could change a list, so each item is fetched anew.
   for (Py_ssize_t i = 0; i < size; ++i) {
     values_[size_++] = Int64Of(Own(PySequence_GetItem(integers, i)).get(), name);
   }
-}
-
-DType DTypeOf(PyObject* dtype) {
-  // A program mostly passes one object again and again. The reference keeps its address unique.
-  static PyObject* latest = nullptr;
-  static DType latest_value;
-  if (dtype == latest) return latest_value;
-  const DType value = LookUpDType(dtype);
-  latest_value = value;
-  Py_XSETREF(latest, Py_NewRef(dtype));
-  return value;
 }
 
 std::optional<Order> OrderOf(PyObject* order) {

@@ -10,7 +10,7 @@
 #include <span>
 
 #include "client/python/native/cpython.h"
-#include "core/shape/key.h"
+#include "shapecache.h"
 #include "shapecache/shape.h"
 
 namespace shapecache::python {
@@ -58,6 +58,7 @@ class Signature {
 // A copy of an integer, or of a sequence of them that is no longer than the longest shape.
 class IntList {
  public:
+  explicit IntList(int64_t integer) : size_(1) { values_[0] = integer; }
   // `name` is for messages.
   IntList(PyObject* integers, const char* name);
 
@@ -68,11 +69,9 @@ class IntList {
   void CopyAny(PyObject* integers, const char* name);
 
   size_t size_ = 0;
-  std::array<int64_t, internal::kMaxWords> values_;  // Not initialised beyond `size_`.
+  std::array<int64_t, SHAPECACHE_MAX_WORDS> values_;  // Not initialised beyond `size_`.
 };
 
-// A name, a NumPy or PyTorch dtype, or a NumPy scalar type.
-DType DTypeOf(PyObject* dtype);
 // These two take null for an argument that was not passed.
 std::optional<Order> OrderOf(PyObject* order);
 bool FlagOf(PyObject* flag);

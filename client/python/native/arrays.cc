@@ -5,26 +5,33 @@
 #include <string>
 
 #include "client/python/native/arguments.h"
+#include "client/python/native/dtypes.h"
 
 namespace shapecache::python {
 namespace {
 
-struct Names {
+constexpr int kDlMajor = 1;
+
+// The names of attributes, and the arguments of __dlpack__.
+struct Constants {
   PyObject* array_struct = Checked(PyUnicode_InternFromString("__array_struct__"));
   PyObject* dlpack = Checked(PyUnicode_InternFromString("__dlpack__"));
   PyObject* dtype = Checked(PyUnicode_InternFromString("dtype"));
   PyObject* itemsize = Checked(PyUnicode_InternFromString("itemsize"));
   PyObject* shape = Checked(PyUnicode_InternFromString("shape"));
   PyObject* strides = Checked(PyUnicode_InternFromString("strides"));
+  PyObject* dlpack_keywords = Checked(Py_BuildValue("(s)", "max_version"));
+  PyObject* dlpack_version = Checked(Py_BuildValue("(ii)", kDlMajor, 0));
 };
+const Constants* constants = nullptr;
 
 // From the attributes: the buffer protocol would rewrite the strides of unit axes.
-Shape ShapeOfNumPy(PyObject* array, std::optional<Order> order, const Names& names) {
+Shape ShapeOfNumPy(PyObject* array, std::optional<Order> order) {
   const auto attribute = [&](PyObject* name) { return Own(PyObject_GetAttr(array, name)); };
-  const DType dtype = DTypeOf(attribute(names.dtype).get());
-  IntList extents(attribute(names.shape).get(), "shape");
-  IntList strides(attribute(names.strides).get(), "strides");
-  const int64_t item_size = PyLong_AsLongLong(attribute(names.itemsize).get());
+  const DType dtype = DTypeOf(attribute(constants->dtype).get());
+  IntList extents(attribute(constants->shape).get(), "shape");
+  IntList strides(attribute(constants->strides).get(), "strides");
+  const int64_t item_size = PyLong_AsLongLong(attribute(constants->itemsize).get());
   if (PyErr_Occurred() != nullptr) throw PythonError();
   for (int64_t& stride : strides.values()) {
     if (item_size <= 0 || stride % item_size != 0) {
@@ -59,15 +66,13 @@ struct DlVersioned {
   DlTensor tensor;
 };
 
-constexpr int kDlMajor = 1;
-
-DType DTypeOf(const DlTensor& tensor) {
+DType DTypeOfTensor(const DlTensor& tensor) {
   struct Row {
     uint8_t type_code;
     uint8_t bits;
     DType dtype;
   };
-  static constexpr std::array<Row, 13> kRows = {{
+  constexpr std::array<Row, 13> kRows = {{
       {0, 8, DType::kInt8},
       {0, 16, DType::kInt16},
       {0, 32, DType::kInt32},
@@ -95,15 +100,14 @@ DType DTypeOf(const DlTensor& tensor) {
 
 // Asks for a versioned capsule, the only kind that can describe a read-only tensor. An older
 // producer does not know the keyword.
-Owned ExportCapsule(PyObject* array, const Names& names) {
-  static PyObject* const keywords = Checked(Py_BuildValue("(s)", "max_version"));
-  static PyObject* const version = Checked(Py_BuildValue("(ii)", kDlMajor, 0));
-  const std::array args = {array, version};
-  Owned capsule(PyObject_VectorcallMethod(names.dlpack, args.data(), 1, keywords));
+Owned ExportCapsule(PyObject* array) {
+  const std::array args = {array, constants->dlpack_version};
+  Owned capsule(
+      PyObject_VectorcallMethod(constants->dlpack, args.data(), 1, constants->dlpack_keywords));
   if (capsule) return capsule;
   if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw PythonError();
   PyErr_Clear();
-  return Own(PyObject_CallMethodNoArgs(array, names.dlpack));
+  return Own(PyObject_CallMethodNoArgs(array, constants->dlpack));
 }
 
 const DlTensor& TensorIn(PyObject* capsule) {
@@ -121,10 +125,10 @@ const DlTensor& TensorIn(PyObject* capsule) {
 }
 
 // The capsule is not marked as consumed, so its own destructor frees the export.
-Shape ShapeOfDlPack(PyObject* array, std::optional<Order> order, const Names& names) {
-  const Owned capsule = ExportCapsule(array, names);
+Shape ShapeOfDlPack(PyObject* array, std::optional<Order> order) {
+  const Owned capsule = ExportCapsule(array);
   const DlTensor& tensor = TensorIn(capsule.get());
-  const DType dtype = DTypeOf(tensor);
+  const DType dtype = DTypeOfTensor(tensor);
   const std::span extents(tensor.extents, tensor.rank);
   if (tensor.strides != nullptr) {
     return Shape::Strided(dtype, extents, std::span(tensor.strides, tensor.rank), order);
@@ -134,13 +138,14 @@ Shape ShapeOfDlPack(PyObject* array, std::optional<Order> order, const Names& na
 
 }  // namespace
 
+void InitArrays() { constants = new Constants; }
+
 Shape ShapeOfArray(PyObject* array, std::optional<Order> order) {
-  static const Names names;
   // Asking the class does not run a getter. A `strides` attribute alone would not say in what unit.
-  if (PyObject_HasAttr(reinterpret_cast<PyObject*>(Py_TYPE(array)), names.array_struct) != 0) {
-    return ShapeOfNumPy(array, order, names);
+  if (PyObject_HasAttr(reinterpret_cast<PyObject*>(Py_TYPE(array)), constants->array_struct) != 0) {
+    return ShapeOfNumPy(array, order);
   }
-  if (PyObject_HasAttr(array, names.dlpack) != 0) return ShapeOfDlPack(array, order, names);
+  if (PyObject_HasAttr(array, constants->dlpack) != 0) return ShapeOfDlPack(array, order);
   ThrowTypeError("a %s is not a ShapeRef, a NumPy array or a DLPack tensor: extents need a dtype",
                  Py_TYPE(array)->tp_name);
 }

@@ -8,6 +8,9 @@
 
 namespace shapecache::python {
 
+// Call once, at import.
+void InitArrays();
+
 // For a NumPy array or a DLPack tensor. Raises TypeError for anything else.
 Shape ShapeOfArray(PyObject* array, std::optional<Order> order);
 

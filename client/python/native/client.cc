@@ -10,12 +10,24 @@
 #include "client/python/native/classes.h"
 #include "client/python/native/shape_argument.h"
 #include "client/python/native/stats.h"
+#include "client/python/native/waiting.h"
 
 namespace shapecache::python {
 namespace {
 
 constexpr std::chrono::duration<double> kMaxDeadline = std::chrono::hours(24);
 
+struct Signatures {
+  Signature<5> get_or_create{"get_or_create", 4, {"shape", "dtype", "strides", "order", "words"}};
+  Signature<7> get_or_create_tad{
+      "get_or_create_tad", 3, {"shape", "dims", "keep_dims", "dtype", "strides", "order", "words"}};
+  Signature<7> exists{
+      "exists", 4, {"shape", "dtype", "strides", "order", "words", "dims", "keep_dims"}};
+  Signature<3> reshape{"reshape", 3, {"shape", "extents", "order"}};
+};
+
+// AddClient sets these.
+const Signatures* signatures = nullptr;
 PyTypeObject* reshaped_type = nullptr;
 
 PyObject* InternShape(const Client& client, RawWords words) {
@@ -31,28 +43,22 @@ PyObject* InternTad(const Client& client, RawWords words, Int64s dims, bool keep
 }
 
 PyObject* GetOrCreate(const Client& client, const Call& call) {
-  static const Signature<5> signature("get_or_create", 4,
-                                      {"shape", "dtype", "strides", "order", "words"});
-  const auto [shape, dtype, strides, order, words] = signature.Bind(call);
+  const auto [shape, dtype, strides, order, words] = signatures->get_or_create.Bind(call);
   return WithWords({shape, dtype, strides, order, words},
                    [&](RawWords key) { return InternShape(client, key); });
 }
 
 PyObject* GetOrCreateTad(const Client& client, const Call& call) {
-  static const Signature<7> signature(
-      "get_or_create_tad", 3, {"shape", "dims", "keep_dims", "dtype", "strides", "order", "words"});
-  static PyObject* const last_axis = Checked(Py_BuildValue("(i)", -1));
-  const auto [shape, dims, keep_dims, dtype, strides, order, words] = signature.Bind(call);
-  IntList axes(dims == nullptr ? last_axis : dims, "dims");
+  const auto [shape, dims, keep_dims, dtype, strides, order, words] =
+      signatures->get_or_create_tad.Bind(call);
+  IntList axes = dims == nullptr ? IntList(-1) : IntList(dims, "dims");
   const bool keep = FlagOf(keep_dims);
   return WithWords({shape, dtype, strides, order, words},
                    [&](RawWords key) { return InternTad(client, key, axes.values(), keep); });
 }
 
 PyObject* Exists(const Client& client, const Call& call) {
-  static const Signature<7> signature(
-      "exists", 4, {"shape", "dtype", "strides", "order", "words", "dims", "keep_dims"});
-  const auto [shape, dtype, strides, order, words, dims, keep_dims] = signature.Bind(call);
+  const auto [shape, dtype, strides, order, words, dims, keep_dims] = signatures->exists.Bind(call);
   std::optional<IntList> axes;
   if (Given(dims)) axes.emplace(dims, "dims");
   const bool keep = FlagOf(keep_dims);
@@ -64,8 +70,7 @@ PyObject* Exists(const Client& client, const Call& call) {
 }
 
 PyObject* Reshape(const Client& client, const Call& call) {
-  static const Signature<3> signature("reshape", 3, {"shape", "extents", "order"});
-  const auto [shape, extents, order] = signature.Bind(call);
+  const auto [shape, extents, order] = signatures->reshape.Bind(call);
   if (!Given(shape) || !Given(extents)) ThrowTypeError("%s", "reshape() needs a shape and extents");
   IntList new_extents(extents, "extents");
   const std::optional<Order> new_order = OrderOf(order);
@@ -106,7 +111,7 @@ std::chrono::milliseconds DeadlineOf(double seconds) {
 }
 
 PyObject* Connect(PyObject* /*module*/, PyObject* args, PyObject* keywords) {
-  static std::array<const char*, 5> names = {"runtime_dir", "strict", "name", "deadline", nullptr};
+  std::array<const char*, 5> names = {"runtime_dir", "strict", "name", "deadline", nullptr};
   ClientOptions options;
   PyObject* runtime_dir = nullptr;
   int strict = 0;
@@ -122,7 +127,8 @@ PyObject* Connect(PyObject* /*module*/, PyObject* args, PyObject* keywords) {
     if (name != nullptr) options.name = name;
     options.strict = strict != 0;
     options.deadline = DeadlineOf(seconds);
-    return Boxed<Client>::New(WithoutGil([&] { return Client::Connect(options); }));
+    return Boxed<Client>::New(
+        WithoutGil([&] { return Client::ConnectInterruptibly(options, RunSignalHandlers); }));
   });
 }
 
@@ -182,6 +188,7 @@ std::array reshaped_fields = {
 }  // namespace
 
 void AddClient(PyObject* module) {
+  signatures = new Signatures;
   std::array slots = {DocSlot("A worker's way into the host's pool, from connect(). Thread-safe,\n"
                               "and safe across fork(). Handles and buffers outlive it."),
                       PyType_Slot{Py_tp_methods, client_methods.data()},

@@ -1,7 +1,11 @@
-// The CPython API with C++ manners: owned references, errors as exceptions, and the GIL.
+// The CPython API with C++ manners: owned references, and errors as exceptions.
 //
 // At interpreter exit, CPython ends a thread that asks for the GIL by unwinding its stack. So
 // nothing in this module that may take the GIL is `noexcept`, a destructor, or under `catch (...)`.
+//
+// The module also runs where Python has no GIL. So its globals are set at import and never again,
+// and it has no function-local statics: a thread that waited for one to be initialised would block
+// Python's garbage collector, for which the initialising thread may be waiting.
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
@@ -9,9 +13,7 @@
 
 #include <exception>
 #include <memory>
-#include <optional>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 
 namespace shapecache::python {
@@ -60,23 +62,6 @@ PyObject* Guard(const Body& body) {
     RaiseCurrentException();
     return nullptr;
   }
-}
-
-// Lets other threads run during `body`, which must touch no Python object. Callers must hold no
-// Owned, since a thread that is ended here would release it without the GIL.
-template <typename Body>
-std::invoke_result_t<Body> WithoutGil(const Body& body) {
-  std::optional<std::invoke_result_t<Body>> result;
-  std::exception_ptr failure;
-  PyThreadState* const thread = PyEval_SaveThread();
-  try {
-    result.emplace(body());
-  } catch (const std::exception&) {
-    failure = std::current_exception();
-  }
-  PyEval_RestoreThread(thread);
-  if (!result) std::rethrow_exception(failure);
-  return std::move(*result);
 }
 
 // The Python class whose objects each hold one T. It cannot be instantiated or subclassed in

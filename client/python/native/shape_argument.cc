@@ -1,6 +1,7 @@
 #include "client/python/native/shape_argument.h"
 
 #include "client/python/native/arrays.h"
+#include "client/python/native/dtypes.h"
 
 namespace shapecache::python {
 

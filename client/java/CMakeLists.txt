@@ -15,6 +15,7 @@ include(../../cmake/compiler.cmake)
 find_package(JNI REQUIRED COMPONENTS JVM)
 
 add_library(shapecache_jni MODULE
+  src/main/cpp/binder_jni.cc
   src/main/cpp/bridge.cc
   src/main/cpp/client_jni.cc
   src/main/cpp/shape_jni.cc)
@@ -22,10 +23,10 @@ target_include_directories(shapecache_jni PRIVATE ${shapecache_SOURCE_DIR})
 target_include_directories(shapecache_jni SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/include)
 # A function that differs from its declaration in Java would otherwise fail only when it is called.
 target_compile_options(shapecache_jni PRIVATE -Werror=missing-declarations)
-target_link_libraries(shapecache_jni PRIVATE JNI::JNI shapecache::client_static)
+target_link_libraries(shapecache_jni PRIVATE JNI::JNI shapecache::client_static ${CMAKE_DL_LIBS})
 
 set(exports ${PROJECT_SOURCE_DIR}/src/main/cpp/exports.map)
-# nodelete: threads that end after the class loader is gone still run the library's clean-up.
+# nodelete: other class loaders and threads use the library after the one that loaded it is gone.
 target_link_options(shapecache_jni PRIVATE
   LINKER:--version-script=${exports} LINKER:--no-undefined LINKER:--strip-all LINKER:-z,nodelete)
 set_target_properties(shapecache_jni PROPERTIES

@@ -70,6 +70,12 @@ std::string FromJava(JNIEnv* env, jbyteArray utf8) {
   return text;
 }
 
+std::string FromJava(JNIEnv* env, jstring ascii) {
+  std::string text(env->GetStringUTFLength(ascii), '\0');
+  env->GetStringUTFRegion(ascii, 0, env->GetStringLength(ascii), text.data());
+  return text;
+}
+
 jlongArray ToJava(JNIEnv* env, Int64s values) {
   const auto length = static_cast<jsize>(values.size());
   jlongArray array = env->NewLongArray(length);

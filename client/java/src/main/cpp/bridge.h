@@ -22,13 +22,14 @@ std::invoke_result_t<Body> Guard(JNIEnv* env, Body body) noexcept {
     return body();
   } catch (...) {
     RethrowInJava(env);
-    return {};
+    return std::invoke_result_t<Body>();
   }
 }
 
 // These copy, and may throw: call them under Guard. A null array is a NullPointerException.
 std::vector<int64_t> FromJava(JNIEnv* env, jlongArray array);
 std::string FromJava(JNIEnv* env, jbyteArray utf8);
+std::string FromJava(JNIEnv* env, jstring ascii);
 jlongArray ToJava(JNIEnv* env, Int64s values);
 
 }  // namespace shapecache::jni

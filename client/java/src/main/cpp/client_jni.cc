@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -43,12 +42,6 @@ jlong NewPeer(jlong parent, TadRef pack) {
   return AddressOf(new Peer{PeerAt(parent).client, pack.shape(), std::move(pack)});
 }
 
-// JNI has no read-only buffers: Java makes it one before a user sees it.
-jobject NewBuffer(JNIEnv* env, std::span<const int64_t> values) {
-  return env->NewDirectByteBuffer(const_cast<int64_t*>(values.data()),
-                                  static_cast<jlong>(values.size_bytes()));
-}
-
 jlongArray NewCounters(JNIEnv* env, std::initializer_list<uint64_t> counters) {
   return ToJava(env, std::vector<int64_t>(counters.begin(), counters.end()));
 }
@@ -69,6 +62,26 @@ jlong Java_shapecache_NativeClient_connect(JNIEnv* env, jclass, jbyteArray name,
 
 void Java_shapecache_NativeClient_delete(JNIEnv*, jclass, jlong peer) { delete &PeerAt(peer); }
 
+jobject Java_shapecache_NativeClient_wrap(JNIEnv* env, jclass, jlong data, jint bytes) {
+  return env->NewDirectByteBuffer(reinterpret_cast<void*>(data), bytes);
+}
+
+jlong Java_shapecache_NativeClient_tryGet(JNIEnv* env, jclass, jlong peer, jlongArray words) {
+  return Guard(env, [&] {
+    ShapeRef shape = ClientOf(peer).TryGet(RawWords(FromJava(env, words)));
+    return shape ? NewPeer(peer, std::move(shape)) : 0;
+  });
+}
+
+jlong Java_shapecache_NativeClient_tryGetTad(JNIEnv* env, jclass, jlong peer, jlongArray words,
+                                             jlongArray dims, jboolean keep_dims) {
+  return Guard(env, [&] {
+    TadRef pack = ClientOf(peer).TryGetTad(RawWords(FromJava(env, words)), FromJava(env, dims),
+                                           keep_dims == JNI_TRUE);
+    return pack ? NewPeer(peer, std::move(pack)) : 0;
+  });
+}
+
 jlong Java_shapecache_NativeClient_getOrCreate(JNIEnv* env, jclass, jlong peer, jlongArray words) {
   return Guard(env, [&] {
     return NewPeer(peer, ClientOf(peer).GetOrCreate(RawWords(FromJava(env, words))));
@@ -80,15 +93,6 @@ jlong Java_shapecache_NativeClient_getOrCreateTad(JNIEnv* env, jclass, jlong pee
   return Guard(env, [&] {
     return NewPeer(peer, ClientOf(peer).GetOrCreateTad(RawWords(FromJava(env, words)),
                                                        FromJava(env, dims), keep_dims == JNI_TRUE));
-  });
-}
-
-jlong Java_shapecache_NativeClient_reshape(JNIEnv* env, jclass, jlong peer, jlongArray words,
-                                           jlongArray extents, jint order) {
-  return Guard(env, [&] {
-    auto reshaped = ClientOf(peer).Reshape(RawWords(FromJava(env, words)), FromJava(env, extents),
-                                           shapecache::Order{order});
-    return NewPeer(peer, std::move(reshaped.shape));
   });
 }
 
@@ -129,8 +133,8 @@ jlongArray Java_shapecache_NativeClient_localStats(JNIEnv* env, jclass, jlong pe
   });
 }
 
-jobject Java_shapecache_NativeClient_words(JNIEnv* env, jclass, jlong peer) {
-  return NewBuffer(env, PeerAt(peer).shape.words());
+jint Java_shapecache_NativeClient_wordCount(JNIEnv*, jclass, jlong peer) {
+  return static_cast<jint>(PeerAt(peer).shape.words().size());
 }
 
 jlongArray Java_shapecache_NativeClient_copyWords(JNIEnv* env, jclass, jlong peer) {
@@ -145,13 +149,23 @@ jboolean Java_shapecache_NativeClient_isShared(JNIEnv*, jclass, jlong peer) {
   return PeerAt(peer).shape.is_shared();
 }
 
+// An estimate. It leaves out the record's header and a pack's key, and counts a shared table whole.
+jlong Java_shapecache_NativeClient_heldBytes(JNIEnv*, jclass, jlong peer) {
+  const Peer& handle = PeerAt(peer);
+  return static_cast<jlong>(handle.shape.words().size_bytes() + handle.pack.offsets().size_bytes());
+}
+
 jlong Java_shapecache_NativeClient_pin(JNIEnv* env, jclass, jlong peer) {
   return Guard(env, [&] { return NewPeer(peer, ClientOf(peer).Pin(PeerAt(peer).shape)); });
 }
 
-jobject Java_shapecache_NativeClient_offsets(JNIEnv* env, jclass, jlong peer, jlong first,
-                                             jlong count) {
-  return NewBuffer(env, PeerAt(peer).pack.offsets().subspan(first, count));
+jlong Java_shapecache_NativeClient_offset(JNIEnv*, jclass, jlong peer, jlong index) {
+  return PeerAt(peer).pack.offsets()[index];
+}
+
+void Java_shapecache_NativeClient_copyOffsets(JNIEnv* env, jclass, jlong peer, jlong first,
+                                              jlongArray target, jint target_index, jint count) {
+  env->SetLongArrayRegion(target, target_index, count, PeerAt(peer).pack.offsets().data() + first);
 }
 
 jlong Java_shapecache_NativeClient_offsetsAddress(JNIEnv*, jclass, jlong peer) {

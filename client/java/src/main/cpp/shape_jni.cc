@@ -90,6 +90,12 @@ jlongArray Java_shapecache_NativeShape_canonical(JNIEnv* env, jclass, jlongArray
   return Build(env, [&] { return ShapeOf(env, words).Canonical(); });
 }
 
+jlongArray Java_shapecache_NativeShape_reshape(JNIEnv* env, jclass, jlongArray words,
+                                               jlongArray extents, jint order) {
+  return Build(
+      env, [&] { return ShapeOf(env, words).Reshape(FromJava(env, extents), Order{order}).shape; });
+}
+
 jint Java_shapecache_NativeShape_dtype(JNIEnv* env, jclass, jlongArray words) {
   return Guard(env, [&] { return static_cast<jint>(ShapeOf(env, words).dtype()); });
 }

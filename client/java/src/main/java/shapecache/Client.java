@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.nio.LongBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.function.LongFunction;
 
 /**
  * A worker's way into the host's pool. One per process is enough.
@@ -52,11 +53,14 @@ public final class Client implements AutoCloseable {
 
     /** Needs no daemon, unless the client is strict. */
     public Client connect() {
+      CollectionPolicy.beforeConnect();
       return new Client(NativeClient.connect(name, runtimeDir, deadlineMillis, strict));
     }
   }
 
   private final Peer peer;
+  private final CollectionPolicy collections =
+      new CollectionPolicy(() -> stats().memory().limitBytes());
 
   private Client(long address) {
     peer = new Peer("Client", address);
@@ -72,7 +76,12 @@ public final class Client implements AutoCloseable {
   }
 
   public ShapeRef getOrCreate(Shape shape) {
-    return shapeRef(peer.use(address -> NativeClient.getOrCreate(address, shape.words)));
+    long handle = peer.use(address -> NativeClient.tryGet(address, shape.words));
+    if (handle == 0) {
+      LongFunction<Long> lookup = address -> NativeClient.getOrCreate(address, shape.words);
+      handle = collections.withRoom(() -> peer.use(lookup), () -> exists(shape));
+    }
+    return new ShapeRef(new Peer("ShapeRef", handle), true);
   }
 
   /** {@code dims} names the axes that stay inside each sub-tensor. */
@@ -82,9 +91,13 @@ public final class Client implements AutoCloseable {
 
   /** With {@code keepDims} the other axes stay too, with extent 1. */
   public TadRef getOrCreateTad(Shape shape, long[] dims, boolean keepDims) {
-    long pack =
-        peer.use(address -> NativeClient.getOrCreateTad(address, shape.words, dims, keepDims));
-    return new TadRef(new Peer("TadRef", pack), shape, true);
+    long handle = peer.use(address -> NativeClient.tryGetTad(address, shape.words, dims, keepDims));
+    if (handle == 0) {
+      LongFunction<Long> lookup =
+          address -> NativeClient.getOrCreateTad(address, shape.words, dims, keepDims);
+      handle = collections.withRoom(() -> peer.use(lookup), () -> existsTad(shape, dims, keepDims));
+    }
+    return new TadRef(new Peer("TadRef", handle), shape, true);
   }
 
   /** Interns {@code shape} with new extents, of which one may be -1, in its own order. */
@@ -93,9 +106,8 @@ public final class Client implements AutoCloseable {
   }
 
   public Reshaped reshape(Shape shape, long[] extents, Order order) {
-    ShapeRef result = shapeRef(
-        peer.use(address -> NativeClient.reshape(address, shape.words, extents, order.code)));
-    return new Reshaped(result, (result.toShape().extras() & Shape.NEEDS_COPY) != 0);
+    Shape result = new Shape(NativeShape.reshape(shape.words, extents, order.code));
+    return new Reshaped(getOrCreate(result), (result.extras() & Shape.NEEDS_COPY) != 0);
   }
 
   /** Whether the pool has the shape. Throws if no daemon can answer. */
@@ -126,9 +138,5 @@ public final class Client implements AutoCloseable {
   @Override
   public void close() {
     peer.close();
-  }
-
-  private static ShapeRef shapeRef(long address) {
-    return new ShapeRef(new Peer("ShapeRef", address), true);
   }
 }

@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
  */
 final class NativeClient {
   static {
-    NativeLibrary.load();
+    NativeLibrary.bind(NativeClient.class);
   }
 
   private NativeClient() {}
@@ -19,24 +19,30 @@ final class NativeClient {
   static native long connect(byte[] name, byte[] runtimeDir, long deadlineMillis, boolean strict);
   static native void delete(long peer);
 
-  // On the peer of a client.
+  /** A writable buffer that owns nothing. Only {@link Views} may call this. */
+  static native ByteBuffer wrap(long data, int bytes);
+
+  // On the peer of a client. The first two return 0 where the answer is not a plain hit.
+  static native long tryGet(long peer, long[] words);
+  static native long tryGetTad(long peer, long[] words, long[] dims, boolean keepDims);
   static native long getOrCreate(long peer, long[] words);
   static native long getOrCreateTad(long peer, long[] words, long[] dims, boolean keepDims);
-  static native long reshape(long peer, long[] words, long[] extents, int order);
   static native boolean exists(long peer, long[] words);
   static native boolean existsTad(long peer, long[] words, long[] dims, boolean keepDims);
   static native long[] stats(long peer);
   static native long[] localStats(long peer);
 
   // On the peer of a shape, or of a pack for the shape of its sub-tensors.
-  static native ByteBuffer words(long peer);
+  static native int wordCount(long peer);
   static native long[] copyWords(long peer);
   static native long wordsAddress(long peer);
   static native boolean isShared(long peer);
+  static native long heldBytes(long peer);
   static native long pin(long peer);
 
-  // On the peer of a pack.
-  static native ByteBuffer offsets(long peer, long first, long count);
+  // On the peer of a pack. The caller checks indexes.
+  static native long offset(long peer, long index);
+  static native void copyOffsets(long peer, long first, long[] target, int targetIndex, int count);
   static native long offsetsAddress(long peer);
   static native long count(long peer);
   static native long[] dims(long peer);

@@ -6,7 +6,7 @@ final class NativeShape {
   static final int NO_ORDER = 0;
 
   static {
-    NativeLibrary.load();
+    NativeLibrary.bind(NativeShape.class);
   }
 
   private NativeShape() {}
@@ -23,6 +23,7 @@ final class NativeShape {
   static native long[] withFlags(long[] words, long bits);
   static native long[] subArray(long[] words, long[] axes);
   static native long[] canonical(long[] words);
+  static native long[] reshape(long[] words, long[] extents, int order);
 
   static native int dtype(long[] words);
   static native long length(long[] words);

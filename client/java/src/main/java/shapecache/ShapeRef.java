@@ -22,7 +22,7 @@ public final class ShapeRef implements AutoCloseable {
    * from it, stays valid after {@link #close}: it holds the entry until it is garbage.
    */
   public LongBuffer words() {
-    return peer.view(NativeClient::words);
+    return peer.view(address(), peer.use(NativeClient::wordCount));
   }
 
   /** A copy on the Java heap, which holds nothing. */

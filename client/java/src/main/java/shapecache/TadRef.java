@@ -45,7 +45,31 @@ public final class TadRef implements AutoCloseable {
           count + " offsets do not fit one buffer: take at most " + MAX_VIEW_LENGTH
               + " at a time with offsets(first, count)");
     }
-    return peer.view(address -> NativeClient.offsets(address, first, count));
+    // All parts are cut from one view of the table, so that they keep one handle between them. The
+    // largest table has two such views: one lacks the last offset, and the other the first.
+    int length = (int) Math.min(count(), MAX_VIEW_LENGTH);
+    long start = first + count <= length ? 0 : count() - length;
+    LongBuffer table = peer.view(address() + start * Long.BYTES, length);
+    return table.slice((int) (first - start), (int) count);
+  }
+
+  /** Where sub-tensor number {@code index} starts, in elements. Unlike a view, it holds nothing. */
+  public long offset(long index) {
+    return peer.use(address
+        -> NativeClient.offset(address, Objects.checkIndex(index, NativeClient.count(address))));
+  }
+
+  /**
+   * Copies {@code count} offsets from number {@code first} into {@code target}, with the arguments
+   * in the order of {@link System#arraycopy}. Unlike a view, the copy holds nothing.
+   */
+  public void copyOffsets(long first, long[] target, int targetIndex, int count) {
+    Objects.checkFromIndexSize(first, count, count());
+    Objects.checkFromIndexSize(targetIndex, count, target.length);
+    peer.use(address -> {
+      NativeClient.copyOffsets(address, first, target, targetIndex, count);
+      return null;
+    });
   }
 
   /** Where the offsets are, for native code to read while this handle is open. */

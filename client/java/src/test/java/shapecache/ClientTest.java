@@ -19,7 +19,9 @@ import java.nio.LongBuffer;
 import java.nio.ReadOnlyBufferException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.Executable;
 
 class ClientTest extends DaemonFixture {
   private static final Shape CUBE = Shape.dense(FLOAT32, 2, 3, 4);
@@ -63,6 +65,32 @@ class ClientTest extends DaemonFixture {
     }
     try (TadRef none = client.getOrCreateTad(Shape.dense(FLOAT32, 0, 3), 1)) {
       assertHolds(none.offsets());
+    }
+  }
+
+  @Test
+  void offsetsAreReadSinglyOrCopiedWithinBounds() {
+    try (TadRef rows = client.getOrCreateTad(CUBE, 2)) {
+      long[] target = {-1, -1, -1, -1};
+      rows.copyOffsets(4, target, 1, 2);
+      rows.copyOffsets(6, target, 4, 0);
+      assertEquals(20, rows.offset(5));
+
+      for (Executable call : List.<Executable>of(()
+                                                     -> rows.offset(-1),
+               ()
+                   -> rows.offset(6),
+               ()
+                   -> rows.copyOffsets(-1, target, 0, 1),
+               ()
+                   -> rows.copyOffsets(5, target, 0, 2),
+               ()
+                   -> rows.copyOffsets(0, target, -1, 1),
+               () -> rows.copyOffsets(0, target, 3, 2), () -> rows.copyOffsets(1, target, 1, -1))) {
+        assertThrows(IndexOutOfBoundsException.class, call);
+      }
+      assertThrows(NullPointerException.class, () -> rows.copyOffsets(0, null, 0, 0));
+      assertArrayEquals(longs(-1, 16, 20, -1), target);
     }
   }
 
@@ -128,6 +156,8 @@ class ClientTest extends DaemonFixture {
       LongBuffer tail = rows.offsets(1, count - 1);
       assertEquals(3, tail.get(0));
       assertEquals(3 * (count - 1), tail.get(tail.limit() - 1));
+      assertHolds(rows.offsets(0, 2), 0, 3);
+      assertEquals(3 * (count - 1), rows.offset(count - 1));
     }
   }
 

@@ -4,10 +4,13 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static shapecache.Checks.assertFails;
 import static shapecache.Checks.assertHolds;
 import static shapecache.DType.FLOAT32;
+import static shapecache.ShapeCacheException.Code.EXHAUSTED;
 
 import java.nio.LongBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
@@ -45,8 +48,12 @@ class LifetimeTest extends DaemonFixture {
     client.close();
 
     for (Executable call : List.<Executable>of(shape::words, shape::address, shape::pin, row::words,
-             rows::shape, rows::offsets, rows::address, rows::pin, client::stats,
-             () -> client.getOrCreate(MATRIX))) {
+             rows::shape, rows::offsets,
+             ()
+                 -> rows.offset(0),
+             ()
+                 -> rows.copyOffsets(0, new long[1], 0, 1),
+             rows::address, rows::pin, client::stats, () -> client.getOrCreate(MATRIX))) {
       assertTrue(assertThrows(IllegalStateException.class, call).getMessage().contains("closed"));
     }
   }
@@ -83,6 +90,51 @@ class LifetimeTest extends DaemonFixture {
 
     assertHolds(extents, 4, 3);
     assertHolds(offsets, 3, 6, 9);
+  }
+
+  @Test
+  void anOffsetOrACopyHoldsNothing() {
+    try (TadRef rows = client.getOrCreateTad(MATRIX, 1)) {
+      rows.offset(3);
+      rows.copyOffsets(0, new long[4], 0, 4);
+    }
+    assertEquals(0, client.localStats().handles());
+  }
+
+  private LongBuffer offsetsOfRows(long rows, long width) {
+    try (TadRef pack = client.getOrCreateTad(Shape.dense(FLOAT32, rows, width), 1)) {
+      return pack.offsets();
+    }
+  }
+
+  @Test
+  void aLaterViewOfOneTableOutlivesTheEarlierOnes() {
+    List<LongBuffer> earlier = new ArrayList<>(List.of(offsetsOfRows(3, 7), offsetsOfRows(4, 7)));
+    LongBuffer shorter = offsetsOfRows(3, 7);
+    earlier.clear();
+    collectUntilHandlesAre(1);
+
+    daemon.churn();
+
+    assertHolds(shorter, 0, 7, 14);
+  }
+
+  @Test
+  void viewsThatAreKeptFillThePoolAndStayRightUntilTheyAreDropped() {
+    int rows = 1 << 15;
+    List<LongBuffer> kept = new ArrayList<>();
+    assertFails(EXHAUSTED, "no room", () -> {
+      while (true) {
+        kept.add(offsetsOfRows(rows, 2 + kept.size()));
+      }
+    });
+    for (int i = 0; i < kept.size(); i++) {
+      assertEquals((rows - 1L) * (2 + i), kept.get(i).get(rows - 1));
+    }
+
+    kept.clear();
+
+    assertEquals(1000, offsetsOfRows(rows, 1000).get(1));
   }
 
   @Test

@@ -11,7 +11,7 @@ import java.util.function.BooleanSupplier;
 
 /** A real shapecached of this build, in a directory of its own. */
 public final class TestDaemon implements AutoCloseable {
-  private static final Duration PATIENCE = Duration.ofMinutes(2);
+  static final Duration PATIENCE = Duration.ofMinutes(2);
 
   private final Path dir;
   private final String memoryLimit;

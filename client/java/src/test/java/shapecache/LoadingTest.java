@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.ref.WeakReference;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
@@ -55,9 +56,12 @@ class LoadingTest extends DaemonFixture {
     return type.getProtectionDomain().getCodeSource().getLocation();
   }
 
-  private static Object runJobInANewLoader() throws Exception {
-    URL[] classes = {locationOf(Client.class), locationOf(Job.class)};
-    try (URLClassLoader loader = new URLClassLoader(classes, null)) {
+  private static URLClassLoader newLoader() {
+    return new URLClassLoader(new URL[] {locationOf(Client.class), locationOf(Job.class)}, null);
+  }
+
+  private static Object runJobAndClose(URLClassLoader loader) throws Exception {
+    try (loader) {
       Object job = loader.loadClass(Job.class.getName()).getConstructor().newInstance();
       return ((Callable<?>) job).call();
     }
@@ -74,9 +78,18 @@ class LoadingTest extends DaemonFixture {
 
   static final class JobsInTurn {
     public static void main(String[] args) throws Exception {
+      URLClassLoader first = newLoader();
+      runJobAndClose(first);
+      WeakReference<ClassLoader> loaderOfTheLibrary = new WeakReference<>(first);
+      first = null;
+      TestDaemon.await("the loader of the library is collected", () -> {
+        System.gc();
+        return loaderOfTheLibrary.refersTo(null);
+      });
+
       long warmKib = 0;
       for (int job = 1; job <= 1100; job++) {
-        runJobInANewLoader();
+        runJobAndClose(newLoader());
         if (job == 300) {
           warmKib = Jvm.statusKib("VmHWM");
         }
@@ -91,7 +104,7 @@ class LoadingTest extends DaemonFixture {
   static final class JobsAtOnce {
     public static void main(String[] args) throws Exception {
       ExecutorService threads = Executors.newCachedThreadPool();
-      Callable<Object> job = LoadingTest::runJobInANewLoader;
+      Callable<Object> job = () -> runJobAndClose(newLoader());
       List<Future<Object>> results = threads.invokeAll(Collections.nCopies(4, job));
       threads.shutdown();
       Set<Object> pins = new HashSet<>();

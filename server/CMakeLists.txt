@@ -28,17 +28,23 @@ add_executable(shapecached
   grpc/grpc_server.cc
   grpc/handlers.cc
   grpc/offset_chunks.cc
+  grpc/reply_budget.cc
   grpc/request_parser.cc
   grpc/tls.cc
+  host/directory_watcher.cc
   host/limits.cc
+  host/peer_user.cc
   host/runtime_directory.cc
   host/signals.cc
   host/tcp_address.cc
+  host/threads.cc
+  host/write_seal.cc
   log.cc
   main.cc
   metrics/metrics_server.cc
   metrics/traffic.cc
-  preload.cc)
+  preload.cc
+  resources.cc)
 target_link_libraries(shapecached PRIVATE
   shapecache_health_descriptor
   shapecache_local_server

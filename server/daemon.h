@@ -4,8 +4,11 @@
 
 namespace shapecache::server {
 
-// Serves until SIGTERM or SIGINT. Throws Error if it cannot start. Either way it removes the files
-// that it made. Call it once, from the process's only thread.
-void RunDaemon(Config config);
+enum class StopCause { kSignal, kLostFile };
+
+// Serves until SIGTERM or SIGINT, or until a file of its runtime directory is lost. Throws Error if
+// it cannot start. Either way it removes the files that it made. Call it once, from the process's
+// only thread.
+[[nodiscard]] StopCause RunDaemon(Config config);
 
 }  // namespace shapecache::server

@@ -6,6 +6,7 @@
 
 #include "server/daemon.h"
 #include "server/flags.h"
+#include "server/host/signals.h"
 #include "server/log.h"
 #include "shapecache/error.h"
 
@@ -14,11 +15,12 @@ int main(int argc, char** argv) {
   constexpr int kFailure = 1;
   constexpr int kBadInput = 2;
 
+  server::IgnoreHarmlessSignals();
   server::StartLogging();
   try {
     if (std::optional<server::Config> config = server::ParseFlags(argc, argv)) {
       server::SetLogLevel(config->log_level);
-      server::RunDaemon(*std::move(config));
+      if (server::RunDaemon(*std::move(config)) == server::StopCause::kLostFile) return kFailure;
     }
     return 0;
   } catch (const shapecache::Error& error) {

@@ -15,10 +15,12 @@
 #include <utility>
 
 #include <grpc/grpc_security_constants.h>
+#include <grpcpp/alarm.h>
 #include <grpcpp/security/auth_context.h>
 
 #include "server/grpc/grpc_server.h"
 #include "server/grpc/handlers.h"
+#include "server/grpc/reply_budget.h"
 #include "server/grpc/request_parser.h"
 #include "server/log.h"
 #include "shapecache/v1/shape_cache.grpc.pb.h"
@@ -44,71 +46,89 @@ struct CallContext {
   const GrpcOptions& options;
   Service& service;
   grpc::ServerCompletionQueue& queue;
-  std::atomic<uint32_t> calls_in_progress = 0;
+  ReplyBudget& reply_budget;
+  // Each has the cap to itself, so that a daemon that is full of calls can still be observed.
+  std::atomic<uint32_t> stats_calls = 0;
+  std::atomic<uint32_t> other_calls = 0;
 };
 
-// A tag on the queue. It has one operation outstanding at a time, so one thread at a time uses it.
-// It owns itself, and once it has started an operation another thread may delete it.
-class Call {
+// What an operation on the queue is tagged with.
+class Tag {
  public:
-  virtual ~Call() {
-    if (started_) context_->calls_in_progress.fetch_sub(1, std::memory_order_relaxed);
-  }
+  virtual ~Tag() = default;
 
-  // Goes on after the outstanding operation has ended, well or not.
+  // Goes on after the operation has ended, well or not.
   virtual void Proceed(bool ok) = 0;
+};
+
+// A call has one operation outstanding at a time, so one thread at a time uses it. It owns itself,
+// and once it has started an operation another thread may delete it.
+class Call : public Tag {
+ public:
+  ~Call() override {
+    if (counted_in_ != nullptr) counted_in_->fetch_sub(1, std::memory_order_relaxed);
+  }
 
  protected:
   Call(std::shared_ptr<CallContext> context, const Method& method)
       : context_(std::move(context)), method_(method) {}
 
-  // Admits, parses, handles and counts the request that has arrived.
-  template <typename Request, typename Result>
-  grpc::Status Start(Result& result) {
+  // Runs `step`, and returns what it throws. Its time counts as work on this call.
+  template <typename Step>
+  std::optional<Error> Try(Step step) {
     const auto begin = std::chrono::steady_clock::now();
-    std::optional<ErrorCode> code;
-    grpc::Status status;
+    std::optional<Error> failure;
     try {
-      Admit();
-      if constexpr (std::is_same_v<Request, v1::ClearRequest>) RequireRightToClear();
-      Request parsed;
-      Parse(parsed);
-      Handle(context_->pool, parsed, result);
+      step();
     } catch (const Error& error) {
-      code = error.code();
-      const v1::ItemError item = ToStatus(error);
-      status = {static_cast<grpc::StatusCode>(item.code()), item.message()};
+      failure = error;
     } catch (const std::exception& error) {
       Log(Severity::kError, method_.name() + " failed: " + error.what());
-      code = ErrorCode::kUnavailable;
-      status = {grpc::StatusCode::UNAVAILABLE, error.what()};
+      failure = Error(ErrorCode::kUnavailable, error.what());
     }
-    context_->traffic.CountRequest(Transport::kGrpc, method_.name(), code,
-                                   std::chrono::steady_clock::now() - begin);
-    return status;
+    worked_ += std::chrono::steady_clock::now() - begin;
+    return failure;
+  }
+
+  // Counts the request in the metrics, and returns its status.
+  [[nodiscard]] grpc::Status Conclude(const std::optional<Error>& failure) const {
+    const auto code = failure ? std::optional(failure->code()) : std::nullopt;
+    context_->traffic.CountRequest(Transport::kGrpc, method_.name(), code, worked_);
+    if (!failure) return grpc::Status::OK;
+    const v1::ItemError item = ToStatus(*failure);
+    return {static_cast<grpc::StatusCode>(item.code()), item.message()};
+  }
+
+  // Throws unless the request that has arrived may be served.
+  template <typename Request>
+  void Admit() {
+    CountIn(std::is_same_v<Request, v1::StatsRequest> ? context_->stats_calls
+                                                      : context_->other_calls);
+    if constexpr (std::is_same_v<Request, v1::ClearRequest>) RequireRightToClear();
+  }
+
+  // Takes the request's bytes out of gRPC's buffers, which may be far larger than they are.
+  std::string TakeRequest() {
+    grpc::Slice bytes;
+    request_.DumpToSingleSlice(&bytes);
+    request_.Clear();
+    return {reinterpret_cast<const char*>(bytes.begin()), bytes.size()};
   }
 
   [[nodiscard]] const std::shared_ptr<CallContext>& context() const { return context_; }
   [[nodiscard]] const Method& method() const { return method_; }
   [[nodiscard]] grpc::ServerContext* rpc() { return &rpc_; }
-  [[nodiscard]] grpc::ByteBuffer* request() { return &request_; }
+  [[nodiscard]] grpc::ByteBuffer* request_buffer() { return &request_; }
 
  private:
-  void Admit() {
+  void CountIn(std::atomic<uint32_t>& calls) {
     const uint32_t cap = context_->options.max_calls;
-    if (context_->calls_in_progress.fetch_add(1, std::memory_order_relaxed) >= cap) {
-      context_->calls_in_progress.fetch_sub(1, std::memory_order_relaxed);
+    if (calls.fetch_add(1, std::memory_order_relaxed) >= cap) {
+      calls.fetch_sub(1, std::memory_order_relaxed);
       throw Error(ErrorCode::kExhausted, "the daemon has " + std::to_string(cap) +
                                              " calls in progress (--max-grpc-calls): try again");
     }
-    started_ = true;
-  }
-
-  void Parse(google::protobuf::Message& parsed) {
-    grpc::Slice bytes;
-    request_.DumpToSingleSlice(&bytes);
-    request_.Clear();
-    ParseRequest({reinterpret_cast<const char*>(bytes.begin()), bytes.size()}, parsed);
+    counted_in_ = &calls;
   }
 
   // GrpcServer gives "local" credentials to the connections of its own user and root alone.
@@ -129,7 +149,8 @@ class Call {
   const Method& method_;
   grpc::ServerContext rpc_;
   grpc::ByteBuffer request_;
-  bool started_ = false;
+  std::atomic<uint32_t>* counted_in_ = nullptr;
+  std::chrono::nanoseconds worked_{};
 };
 
 template <typename Request, typename Response>
@@ -140,27 +161,88 @@ class UnaryCall final : public Call {
   // Waits for one request, and for the next when that has come.
   static void Await(const std::shared_ptr<CallContext>& context, const Method& method) {
     auto* call = new UnaryCall(context, method);
-    context->service.RequestAsyncUnary(method.index(), call->rpc(), call->request(),
+    context->service.RequestAsyncUnary(method.index(), call->rpc(), call->request_buffer(),
                                        &call->responder_, &context->queue, &context->queue, call);
   }
 
   void Proceed(bool ok) override {
-    if (!ok || std::exchange(answered_, true)) {
+    if (!ok || state_ == State::kFinishing) {
       delete this;
       return;
     }
+    if (state_ == State::kWaitingForBudget) return Resume();
     // The reply leaves before the next call is set up, by when `this` may be gone.
     const std::shared_ptr<CallContext> next_context = context();
     const Method& next_method = method();
-    Response response;
-    const grpc::Status status = Start<Request>(response);
-    responder_.Finish(response, status, this);
+    Start();
     Await(next_context, next_method);
   }
 
  private:
+  enum class State { kAwaiting, kWaitingForBudget, kFinishing };
+
+  void Start() {
+    std::string bytes;
+    Request request;
+    const std::optional<Error> failure = Try([&] {
+      Admit<Request>();
+      bytes = TakeRequest();
+      ParseRequest(bytes, request);
+    });
+    if (failure) return Fail(*failure);
+    if (MayHaveLargeReply(request)) {
+      share_ = context()->reply_budget.TryGetShare();
+      if (!share_) return WaitForBudget(std::move(bytes));
+    }
+    Answer(request);
+  }
+
+  // The request waits as bytes, since parsed it can be many times as large.
+  void WaitForBudget(std::string bytes) {
+    state_ = State::kWaitingForBudget;
+    waiting_request_ = std::move(bytes);
+    const auto resume_on_queue = [this](ReplyBudget::Share share) {
+      share_ = std::move(share);
+      alarm_.emplace().Set(&context()->queue, gpr_time_0(GPR_CLOCK_MONOTONIC), this);
+    };
+    try {
+      context()->reply_budget.AwaitShare(waiting_request_.size(), resume_on_queue);
+    } catch (const Error& error) {
+      std::string().swap(waiting_request_);
+      Fail(error);
+    }
+  }
+
+  void Resume() {
+    Request request;
+    const std::optional<Error> failure =
+        Try([&] { ParseRequest(std::exchange(waiting_request_, {}), request); });
+    if (failure) return Fail(*failure);
+    Answer(request);
+  }
+
+  void Answer(const Request& request) {
+    Response response;
+    const std::optional<Error> failure = Try([&] {
+      Handle(context()->pool, request, response);
+      if (share_) share_->Commit(response.ByteSizeLong());
+    });
+    if (failure) return Fail(*failure);
+    state_ = State::kFinishing;
+    responder_.Finish(response, Conclude(std::nullopt), this);
+  }
+
+  void Fail(const Error& error) {
+    share_.reset();
+    state_ = State::kFinishing;
+    responder_.FinishWithError(Conclude(error), this);
+  }
+
+  State state_ = State::kAwaiting;
+  std::string waiting_request_;
+  std::optional<grpc::Alarm> alarm_;
+  std::optional<ReplyBudget::Share> share_;  // Until gRPC has sent the reply, or dropped it.
   grpc::ServerAsyncResponseWriter<Response> responder_{rpc()};
-  bool answered_ = false;
 };
 
 class OffsetsCall final : public Call {
@@ -170,9 +252,9 @@ class OffsetsCall final : public Call {
   // Waits for one request, and for the next when that has come.
   static void Await(const std::shared_ptr<CallContext>& context, const Method& method) {
     auto* call = new OffsetsCall(context, method);
-    context->service.RequestAsyncServerStreaming(method.index(), call->rpc(), call->request(),
-                                                 &call->writer_, &context->queue, &context->queue,
-                                                 call);
+    context->service.RequestAsyncServerStreaming(method.index(), call->rpc(),
+                                                 call->request_buffer(), &call->writer_,
+                                                 &context->queue, &context->queue, call);
   }
 
   void Proceed(bool ok) override {
@@ -183,7 +265,12 @@ class OffsetsCall final : public Call {
     grpc::Status status;
     if (std::exchange(state_, State::kWriting) == State::kAwaiting) {
       Await(context(), method());
-      status = Start<v1::StreamOffsetsRequest>(chunks_);
+      status = Conclude(Try([this] {
+        Admit<v1::StreamOffsetsRequest>();
+        v1::StreamOffsetsRequest request;
+        ParseRequest(TakeRequest(), request);
+        Handle(context()->pool, request, chunks_);
+      }));
     }
     if (v1::StreamOffsetsResponse message; NextMessage(chunks_, message)) {
       writer_.Write(message, this);

@@ -3,10 +3,9 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
-#include <future>
 #include <list>
 #include <thread>
 #include <utility>
@@ -14,7 +13,9 @@
 
 #include <absl/synchronization/mutex.h>
 #include <grpc/grpc.h>
+#include <grpc/support/cpu.h>
 #include <grpc/support/log.h>
+#include <grpcpp/alarm.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
@@ -24,6 +25,8 @@
 
 #include "server/grpc/acceptor.h"
 #include "server/grpc/calls.h"
+#include "server/grpc/reply_budget.h"
+#include "server/host/peer_user.h"
 #include "server/log.h"
 
 namespace shapecache::server {
@@ -34,7 +37,6 @@ using internal::UniqueFd;
 using Entrance = grpc::experimental::ExternalConnectionAcceptor;
 
 constexpr int kThreads = 4;
-constexpr int kMaxReflectionThreads = 32;  // gRPC's reflection takes one for each open stream.
 constexpr int kMaxCallsPerConnection = 64;
 constexpr int kMaxRequestBytes = 1 << 20;  // A full batch of rank-32 shapes fits.
 constexpr size_t kMaxBufferBytes = size_t{64} << 20;
@@ -57,7 +59,8 @@ void ForwardLibraryLogs() {
 
 void SetLimits(grpc::ServerBuilder& builder) {
   grpc::ResourceQuota quota;
-  builder.SetResourceQuota(quota.SetMaxThreads(kMaxReflectionThreads).Resize(kMaxBufferBytes));
+  builder.SetResourceQuota(
+      quota.SetMaxThreads(GrpcServer::kMaxReflectionThreads).Resize(kMaxBufferBytes));
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   // gRPC 1.51 would inflate a compressed request to any size.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
@@ -91,13 +94,6 @@ void Enter(Entrance& entrance, UniqueFd connection) {
   entrance.HandleNewConnection(&parameters);
 }
 
-bool PeerIsOwnerOrRoot(int connection) {
-  ucred peer{};
-  socklen_t size = sizeof(peer);
-  return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         (peer.uid == 0 || peer.uid == geteuid());
-}
-
 void AwaitEachMethod(const std::shared_ptr<CallContext>& context) {
   const auto named = [](const char* name) -> const Method& {
     return *v1::Shape::descriptor()->file()->service(0)->FindMethodByName(name);
@@ -118,10 +114,23 @@ void AwaitEachMethod(const std::shared_ptr<CallContext>& context) {
   OffsetsCall::Await(context, named("StreamOffsets"));
 }
 
-void RunCalls(grpc::ServerCompletionQueue& queue) {
+// Breaks the connections that are still open, when its alarm rings or is cancelled.
+class Disconnect final : public Tag {
+ public:
+  explicit Disconnect(std::list<Acceptor>& acceptors) : acceptors_(acceptors) {}
+
+  void Proceed(bool /*ok*/) override {
+    for (Acceptor& acceptor : acceptors_) acceptor.Disconnect();
+  }
+
+ private:
+  std::list<Acceptor>& acceptors_;
+};
+
+void RunTags(grpc::ServerCompletionQueue& queue) {
   void* tag = nullptr;
   bool ok = false;
-  while (queue.Next(&tag, &ok)) static_cast<Call*>(tag)->Proceed(ok);
+  while (queue.Next(&tag, &ok)) static_cast<Tag*>(tag)->Proceed(ok);
 }
 
 }  // namespace
@@ -149,10 +158,14 @@ class GrpcServer::Impl {
     if (!server_) throw Error(ErrorCode::kUnavailable, "cannot start the gRPC server");
     server_->GetHealthCheckService()->SetServingStatus(v1::ShapeCache::service_full_name(), true);
 
-    context_.reset(new CallContext{pool, traffic, options_, service_, *queue_});
+    context_.reset(new CallContext{pool, traffic, options_, service_, *queue_, reply_budget_});
+  }
+
+  // This is apart from the constructor so that the destructor cleans up if a thread cannot start.
+  void StartThreads() {
     for (int i = 0; i < kThreads; ++i) {
       AwaitEachMethod(context_);
-      threads_.emplace_back(RunCalls, std::ref(*queue_));
+      threads_.emplace_back(RunTags, std::ref(*queue_));
     }
   }
 
@@ -161,11 +174,14 @@ class GrpcServer::Impl {
     server_->GetHealthCheckService()->Shutdown();
     // A deadline alone is not enough: gRPC first waits for any write that a peer does not read.
     const auto deadline = std::chrono::system_clock::now() + kStopGrace;
-    const auto stopped = std::async(std::launch::async, [&] { server_->Shutdown(deadline); });
-    stopped.wait_for(kStopGrace);
-    for (Acceptor& acceptor : acceptors_) acceptor.Disconnect();
-    stopped.wait();
+    Disconnect disconnect(acceptors_);
+    grpc::Alarm alarm;
+    alarm.Set(queue_.get(), deadline, &disconnect);
+    server_->Shutdown(deadline);
+    alarm.Cancel();
     context_.reset();
+    RunTags(*queue_);  // There may be no other thread to do it.
+    threads_.clear();
   }
 
   void ServeUnix(UniqueFd listener) {
@@ -192,6 +208,7 @@ class GrpcServer::Impl {
   }
 
   const GrpcOptions options_;
+  ReplyBudget reply_budget_;
   Service service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
@@ -203,8 +220,19 @@ class GrpcServer::Impl {
   std::list<Acceptor> acceptors_;
 };
 
+int GrpcServer::ThreadsNeeded(int listeners) {
+  // gRPC 1.51 has two executors, up to three timer threads, one that awaits reflection, and two
+  // pools that grow with the machine: its event engine's, and the one that serves health.
+  const int cores = static_cast<int>(gpr_cpu_num_cores());
+  const int library = 6 + std::clamp(cores, 2, 32) + std::clamp(cores / 2, 2, 16);
+  const int reply_budget = 1;
+  return library + kThreads + reply_budget + listeners;
+}
+
 GrpcServer::GrpcServer(internal::Pool& pool, Traffic& traffic, GrpcOptions options)
-    : impl_(std::make_unique<Impl>(pool, traffic, std::move(options))) {}
+    : impl_(std::make_unique<Impl>(pool, traffic, std::move(options))) {
+  impl_->StartThreads();
+}
 
 GrpcServer::~GrpcServer() = default;
 

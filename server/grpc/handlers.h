@@ -11,6 +11,16 @@ namespace shapecache::server {
 // The gRPC status that stands for an error, with a message of bounded length.
 v1::ItemError ToStatus(const Error& error);
 
+// Whether the reply to a request can be more than a few KiB.
+inline bool MayHaveLargeReply(const v1::GetOrCreateTadRequest& request) {
+  return request.include_offsets();
+}
+inline bool MayHaveLargeReply(const v1::GetOrCreateBatchRequest& /*request*/) { return true; }
+inline bool MayHaveLargeReply(const v1::GetOrCreateTadBatchRequest& /*request*/) { return true; }
+inline bool MayHaveLargeReply(const v1::ListRequest& /*request*/) { return true; }
+inline bool MayHaveLargeReply(const v1::ListClientsRequest& /*request*/) { return true; }
+inline bool MayHaveLargeReply(const google::protobuf::Message& /*any_other*/) { return false; }
+
 void Handle(internal::Pool& pool, const v1::GetOrCreateRequest& request,
             v1::GetOrCreateResponse& response);
 void Handle(internal::Pool& pool, const v1::GetOrCreateTadRequest& request,

@@ -23,6 +23,9 @@ using internal::UniqueFd;
 constexpr const char* kDaemonLockName = "daemon.lock";
 constexpr const char* kUseAnother = "give --runtime-dir a directory that this user can write to";
 constexpr int kLockAttempts = 8;
+// A rule of systemd-tmpfiles that names this very directory ignores its flock. Such a rule still
+// spares live sockets, and regular files that have this bit.
+constexpr mode_t kSpareFromCleaners = S_ISVTX;
 
 [[noreturn]] void Fail(const std::string& problem, const std::string& remedy = kUseAnother) {
   throw Error(ErrorCode::kUnavailable, problem + "; " + remedy);
@@ -65,16 +68,38 @@ RuntimeDirectory::RuntimeDirectory(std::string path, SocketAccess access)
     : path_(std::move(path)), access_(access) {
   internal::SocketPath(path_, internal::kClientSocketName);  // Throws if it is too long.
   MakeDirectory();
+  directory_ = UniqueFd(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  TryLockAgainstCleaners();
   Lock();
 }
 
 RuntimeDirectory::~RuntimeDirectory() {
   // The lock's file goes last. A file that is no longer ours belongs to a newer daemon.
   for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
-    const std::optional<struct stat> status = Lstat(file->path);
-    if (status && status->st_ino == file->inode) unlink(file->path.c_str());
+    if (!file->IsLost()) unlink(file->path.c_str());
   }
   if (remove_directory_) rmdir(path_.c_str());
+}
+
+void RuntimeDirectory::TryLockAgainstCleaners() const {
+  flock(directory_.get(), LOCK_SH | LOCK_NB);
+}
+
+std::optional<std::string> RuntimeDirectory::FindLostFile() const {
+  for (const OwnFile& file : files_) {
+    if (file.IsLost()) return file.path;
+  }
+  return std::nullopt;
+}
+
+bool RuntimeDirectory::OwnFile::IsLost() const {
+  struct stat found {};
+  struct stat own {};
+  // Any other failure, such as a shortage of memory, says nothing about the file.
+  if (lstat(path.c_str(), &found) != 0 || fstat(inode.get(), &own) != 0) {
+    return errno == ENOENT || errno == ENOTDIR || errno == ESTALE;
+  }
+  return found.st_dev != own.st_dev || found.st_ino != own.st_ino;
 }
 
 void RuntimeDirectory::MakeDirectory() {
@@ -95,7 +120,8 @@ void RuntimeDirectory::Lock() {
   const std::string path = path_ + "/" + kDaemonLockName;
   for (int attempt = 0; attempt < kLockAttempts; ++attempt) {
     // Private, since whoever can open the file can lock it.
-    UniqueFd file(open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+    UniqueFd file(
+        open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600 | kSpareFromCleaners));
     if (!file) FailWithErrno("open", path);
     if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
       if (errno != EWOULDBLOCK) FailWithErrno("lock", path);
@@ -120,7 +146,9 @@ UniqueFd RuntimeDirectory::CreateFile(const std::string& name) {
   if (!file) FailWithErrno("create", path);
   Adopt(path);
   SetGroup(path);
-  if (fchmod(file.get(), access_.mode) != 0) FailWithErrno("set the mode of", path);
+  if (fchmod(file.get(), access_.mode | kSpareFromCleaners) != 0) {
+    FailWithErrno("set the mode of", path);
+  }
   return file;
 }
 
@@ -141,9 +169,9 @@ UniqueFd RuntimeDirectory::BindSocket(const std::string& name) {
 }
 
 void RuntimeDirectory::Adopt(const std::string& path) {
-  if (const std::optional<struct stat> status = Lstat(path)) {
-    files_.push_back({path, status->st_ino});
-  }
+  UniqueFd inode(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  if (!inode) FailWithErrno("open", path);
+  files_.push_back({path, std::move(inode)});
 }
 
 void RuntimeDirectory::SetGroup(const std::string& path) const {

@@ -36,10 +36,19 @@ class RuntimeDirectory {
   // For when workers may have found the directory: a container's mount would not follow a new one.
   void Keep() { remove_directory_ = false; }
 
+  // Takes the shared flock that makes systemd-tmpfiles skip a directory. The constructor tries it
+  // too, but fails while a cleaner is at work there. It never waits, since any user can hold it up.
+  void TryLockAgainstCleaners() const;
+
+  // The path of one of the daemon's files that now leads to another file, or to none.
+  [[nodiscard]] std::optional<std::string> FindLostFile() const;
+
  private:
   struct OwnFile {
+    [[nodiscard]] bool IsLost() const;
+
     std::string path;
-    ino_t inode = 0;
+    internal::UniqueFd inode;  // While it is open, no other file can get its number.
   };
 
   void MakeDirectory();
@@ -50,6 +59,7 @@ class RuntimeDirectory {
   std::string path_;
   SocketAccess access_;
   bool remove_directory_ = false;
+  internal::UniqueFd directory_;
   internal::UniqueFd lock_;
   std::vector<OwnFile> files_;
 };

@@ -1,8 +1,10 @@
 #include "server/host/signals.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <initializer_list>
 
 namespace shapecache::server {
 namespace {
@@ -17,6 +19,10 @@ void MaskStopSignals(int how) {
 
 }  // namespace
 
+void IgnoreHarmlessSignals() {
+  for (const int signal : {SIGHUP, SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
+}
+
 void DeferStopSignals() { MaskStopSignals(SIG_BLOCK); }
 
 void AdmitStopSignals() { MaskStopSignals(SIG_UNBLOCK); }
@@ -26,5 +32,7 @@ bool StopSignalIsPending() {
   sigpending(&pending);
   return sigismember(&pending, SIGTERM) == 1 || sigismember(&pending, SIGINT) == 1;
 }
+
+void RequestStop() { kill(getpid(), SIGTERM); }
 
 }  // namespace shapecache::server

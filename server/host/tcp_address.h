@@ -20,6 +20,7 @@ class TcpAddress {
   // Returns a socket that does not listen yet. Throws Error, with a remedy that names `flag`.
   [[nodiscard]] internal::UniqueFd Bind(const std::string& flag) const;
 
+  [[nodiscard]] bool is_ipv6() const { return storage_.ss_family == AF_INET6; }
   [[nodiscard]] bool is_loopback() const;
   // Numeric, and in brackets if it is IPv6.
   [[nodiscard]] std::string host() const;
@@ -33,7 +34,6 @@ class TcpAddress {
   [[nodiscard]] const Sockaddr& As() const {
     return reinterpret_cast<const Sockaddr&>(storage_);
   }
-  [[nodiscard]] bool is_ipv6() const { return storage_.ss_family == AF_INET6; }
 
   sockaddr_storage storage_{};
   socklen_t size_ = sizeof(storage_);

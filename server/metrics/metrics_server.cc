@@ -159,9 +159,19 @@ class Collector final : public prometheus::Collectable {
 std::unique_ptr<prometheus::Exposer> Expose(const TcpAddress& address) {
   // The exposer does not say why it cannot listen, so try the address first.
   static_cast<void>(address.Bind("--metrics-listen"));
-  // A connection occupies a thread, so a silent one is soon dropped.
-  return std::make_unique<prometheus::Exposer>(std::vector<std::string>{
-      "listening_ports", address.ToString(), "num_threads", "8", "request_timeout_ms", "2000"});
+  try {
+    // A connection occupies a thread, so a silent one is soon dropped.
+    return std::make_unique<prometheus::Exposer>(std::vector<std::string>{
+        "listening_ports", address.ToString(), "num_threads",
+        std::to_string(MetricsServer::kWorkerThreads), "request_timeout_ms", "2000"});
+  } catch (const std::exception& error) {
+    const std::string cause =
+        address.is_ipv6() ? "this system's civetweb, the HTTP library, was built without IPv6; "
+                            "give --metrics-listen an IPv4 address, or off"
+                          : error.what();
+    throw Error(ErrorCode::kUnavailable,
+                "cannot serve metrics on " + address.ToString() + ": " + cause);
+  }
 }
 
 }  // namespace

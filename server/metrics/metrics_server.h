@@ -16,6 +16,9 @@ namespace shapecache::server {
 // Serves /metrics on threads of its own. Each scrape reads the pool afresh.
 class MetricsServer {
  public:
+  static constexpr int kWorkerThreads = 8;
+  static constexpr int kThreads = kWorkerThreads + 1;  // One accepts.
+
   // Logs the URL. Throws Error if it cannot listen.
   MetricsServer(const TcpAddress& address, const internal::Pool& pool, const Traffic& traffic);
   ~MetricsServer();

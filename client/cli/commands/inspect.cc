@@ -12,13 +12,11 @@
 namespace shapecache::cli {
 namespace {
 
-using internal::ClientInfo;
-
 void AddClient(JsonWriter& json, const ClientInfo& client) {
   json.Add("id", client.id)
-      .Add("name", client.peer.name)
-      .Add("pid", client.peer.pid)
-      .Add("uid", uint64_t{client.peer.uid})
+      .Add("name", client.name)
+      .Add("pid", client.pid)
+      .Add("uid", uint64_t{client.uid})
       .Add("hits", client.hits)
       .Add("misses", client.misses)
       .Add("fallbacks", client.fallbacks)
@@ -30,11 +28,10 @@ void PrintClients(std::span<const ClientInfo> clients) {
   std::vector<Row> rows = {
       {"ID", "PID", "UID", "HITS", "MISSES", "FALLBACKS", "HANDLES", "HELD", "NAME"}};
   for (const ClientInfo& client : clients) {
-    rows.push_back({std::to_string(client.id),
-                    client.peer.pid == 0 ? "-" : std::to_string(client.peer.pid),
-                    std::to_string(client.peer.uid), Grouped(client.hits), Grouped(client.misses),
+    rows.push_back({std::to_string(client.id), client.pid == 0 ? "-" : std::to_string(client.pid),
+                    std::to_string(client.uid), Grouped(client.hits), Grouped(client.misses),
                     Grouped(client.fallbacks), Grouped(client.handles),
-                    text::FormatByteSize(client.held_bytes), text::Printable(client.peer.name)});
+                    text::FormatByteSize(client.held_bytes), text::Printable(client.name)});
   }
   // The name comes last, where its width on the screen cannot upset the columns.
   std::vector<Align> alignment(rows.front().size(), Align::kRight);
@@ -48,7 +45,7 @@ std::optional<ClientInfo> FindClient(std::vector<ClientInfo> clients, const std:
     if (std::to_string(client.id) == wanted) return client;
   }
   const std::string name = text::Printable(wanted);  // As the daemon reports names.
-  std::erase_if(clients, [&](const ClientInfo& client) { return client.peer.name != name; });
+  std::erase_if(clients, [&](const ClientInfo& client) { return client.name != name; });
   if (clients.size() > 1) {
     internal::Refuse(clients.size(), " clients are named \"", name,
                      "\": give an id from `shapecache clients`");

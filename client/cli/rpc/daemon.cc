@@ -1,6 +1,7 @@
 #include "client/cli/rpc/daemon.h"
 
 #include <chrono>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <utility>
@@ -124,34 +125,35 @@ std::optional<DaemonStats::Payoff> PayoffOf(const v1::StatsResponse& reply) {
 
 class Daemon::Connection {
  public:
-  explicit Connection(const Endpoint& endpoint)
-      : tcp_(!endpoint.target.empty()), address_(endpoint.target), timeout_(endpoint.timeout) {
-    if (tcp_) {
-      channel_ = TcpChannel(endpoint);
-    } else {
-      LocalConnection local = ConnectLocally(endpoint.runtime_dir);
-      address_ = local.path;
-      channel_ = grpc::CreateInsecureChannelFromFd("localhost", local.socket.Release());
-    }
-    stub_ = v1::ShapeCache::NewStub(channel_);
-  }
+  explicit Connection(Endpoint endpoint) : endpoint_(std::move(endpoint)) { Open(); }
 
   [[nodiscard]] const std::string& address() const { return address_; }
   [[nodiscard]] const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
   [[nodiscard]] Stub& stub() const { return *stub_; }
 
   // Runs `rpc` under the time-out plus `allowance`, and throws unless it returns OK.
+  //
+  // The daemon closes a connection that is idle, as it is while a command waits for its input or
+  // its output. So if one that has worked is found broken, `rpc` runs again on a new one.
   void Run(const std::function<grpc::Status(grpc::ClientContext*)>& rpc,
-           std::chrono::microseconds allowance = {}) const {
-    grpc::ClientContext context;
-    context.set_deadline(std::chrono::system_clock::now() + timeout_ + allowance);
-    const grpc::Status status = rpc(&context);
+           std::chrono::microseconds allowance = {}) {
+    const auto attempt = [&] {
+      grpc::ClientContext context;
+      context.set_deadline(std::chrono::system_clock::now() + endpoint_.timeout + allowance);
+      return rpc(&context);
+    };
+    grpc::Status status = attempt();
+    if (status.error_code() == grpc::UNAVAILABLE && has_answered_) {
+      Open();
+      status = attempt();
+    }
     if (!status.ok()) throw Error(CodeOf(status.error_code()), Describe(status));
+    has_answered_ = true;
   }
 
   template <typename Request, typename Response>
   Response Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
-                const Request& request) const {
+                const Request& request) {
     Response response;
     Run([&](grpc::ClientContext* context) {
       return (stub().*method)(context, request, &response);
@@ -160,21 +162,43 @@ class Daemon::Connection {
   }
 
  private:
+  [[nodiscard]] bool is_tcp() const { return !endpoint_.target.empty(); }
+
+  void Open() {
+    if (is_tcp()) {
+      address_ = endpoint_.target;
+      channel_ = TcpChannel(endpoint_);
+    } else {
+      LocalConnection local = ConnectLocally(endpoint_.runtime_dir);
+      // A new daemon has none of the keys that were imported, and cannot continue a listing.
+      if (has_answered_ && local.socket_made_at != socket_made_at_) {
+        throw Error(ErrorCode::kUnavailable,
+                    fmt::format("the daemon at {} has restarted: run the command again", address_));
+      }
+      address_ = local.path;
+      socket_made_at_ = local.socket_made_at;
+      channel_ = grpc::CreateInsecureChannelFromFd("localhost", local.socket.Release());
+    }
+    stub_ = v1::ShapeCache::NewStub(channel_);
+  }
+
   [[nodiscard]] std::string Describe(const grpc::Status& status) const {
     if (status.error_code() == grpc::DEADLINE_EXCEEDED) {
       return fmt::format("the daemon at {} did not answer within {} s: see --timeout", address_,
-                         std::chrono::duration<double>(timeout_).count());
+                         std::chrono::duration<double>(endpoint_.timeout).count());
     }
     if (CodeOf(status.error_code()) != ErrorCode::kUnavailable) return status.error_message();
     // All that a client sees of a refused certificate, or of TLS at one end only, is a closed
     // socket.
-    return fmt::format("the daemon at {} is unavailable: {}{}", address_, status.error_message(),
-                       tcp_ ? " (check its --grpc-listen, and the TLS options at both ends)" : "");
+    return fmt::format(
+        "the daemon at {} is unavailable: {}{}", address_, status.error_message(),
+        is_tcp() ? " (check its --grpc-listen, and the TLS options at both ends)" : "");
   }
 
-  bool tcp_;
+  Endpoint endpoint_;
   std::string address_;
-  std::chrono::milliseconds timeout_;
+  std::filesystem::file_time_type socket_made_at_;
+  bool has_answered_ = false;
   std::shared_ptr<grpc::Channel> channel_;
   std::unique_ptr<Stub> stub_;
 };
@@ -223,6 +247,7 @@ std::vector<int64_t> Daemon::Offsets(const text::Request& pack, int64_t count) {
   std::vector<int64_t> offsets;
   offsets.reserve(count);
   const auto stream = [&](grpc::ClientContext* context) {
+    offsets.clear();
     const auto reader =
         connection_->stub().StreamOffsets(context, ToProto<v1::StreamOffsetsRequest>(pack));
     for (v1::StreamOffsetsResponse run; reader->Read(&run);) {
@@ -286,12 +311,14 @@ void Daemon::List(const ListFilter& filter, const std::function<void(std::span<E
   } while (!request.page_token().empty());
 }
 
-std::vector<internal::ClientInfo> Daemon::Clients() {
+std::vector<ClientInfo> Daemon::Clients() {
   const auto reply = connection_->Call(&Stub::ListClients, v1::ListClientsRequest());
-  std::vector<internal::ClientInfo> clients;
+  std::vector<ClientInfo> clients;
   for (const v1::ClientInfo& client : reply.clients()) {
     clients.push_back({.id = client.id(),
-                       .peer = {client.name(), client.pid(), client.uid()},
+                       .name = client.name(),
+                       .pid = client.pid(),
+                       .uid = client.uid(),
                        .hits = client.hits(),
                        .misses = client.misses(),
                        .fallbacks = client.fallbacks(),

@@ -11,8 +11,6 @@
 #include <vector>
 
 #include "client/cli/rpc/endpoint.h"
-#include "core/pool/client_info.h"
-#include "core/pool/unshared_bytes.h"
 #include "core/text/request.h"
 #include "shapecache/error.h"
 #include "shapecache/shape.h"
@@ -36,6 +34,13 @@ struct BatchResult {
   std::optional<Error> error;
 };
 
+// What the pool's packs would take with a table each.
+struct UnsharedBytes {
+  uint64_t now = 0;
+  uint64_t peak = 0;
+  uint64_t total = 0;  // Of all packs ever made.
+};
+
 struct DaemonStats : Stats {
   FallbackStats fallbacks;
   uint64_t old_arena_bytes = 0;
@@ -45,9 +50,22 @@ struct DaemonStats : Stats {
 
   struct Payoff {
     uint64_t attachments = 0;
-    internal::UnsharedBytes unshared;
+    UnsharedBytes unshared;
   };
   std::optional<Payoff> payoff;  // An older daemon does not count it.
+};
+
+// One attached client.
+struct ClientInfo {
+  uint64_t id = 0;
+  std::string name;
+  int64_t pid = 0;  // In the daemon's PID namespace; 0 if it is not visible there.
+  uint32_t uid = 0;
+  uint64_t hits = 0;
+  uint64_t misses = 0;
+  uint64_t fallbacks = 0;
+  uint64_t handles = 0;
+  uint64_t held_bytes = 0;
 };
 
 // An entry must pass every field that is set.
@@ -97,7 +115,7 @@ class Daemon {
   DaemonStats Stats();
   // Calls `visit` with one page at a time.
   void List(const ListFilter& filter, const std::function<void(std::span<Entry>)>& visit);
-  std::vector<internal::ClientInfo> Clients();
+  std::vector<ClientInfo> Clients();
   Cleared Clear(Cache cache);
   // Asks the standard health service.
   bool IsServing();

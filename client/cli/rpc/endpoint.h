@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <filesystem>
 #include <string>
 
 #include "core/os/unique_fd.h"
@@ -26,7 +27,8 @@ struct LocalConnection {
   internal::UniqueFd socket;  // Non-blocking.
   std::string runtime_dir;
   std::string path;
-  pid_t daemon_pid = 0;  // 0 if the daemon is in another PID namespace.
+  pid_t daemon_pid = 0;                            // 0 if the daemon is in another PID namespace.
+  std::filesystem::file_time_type socket_made_at;  // Tells a daemon from its successor.
 };
 
 // gRPC would report every failure to connect alike. This throws an Error that tells a missing

@@ -14,8 +14,7 @@ uint64_t Requests(const CacheStats& cache) { return cache.hits + cache.misses; }
 
 // libnd4j would not pay twice for a pack that was dropped and made again, and the pool cannot tell
 // which those are. So once it has dropped any, only a range is known.
-std::string UnsharedCost(const internal::UnsharedBytes& before,
-                         const internal::UnsharedBytes& after) {
+std::string UnsharedCost(const UnsharedBytes& before, const UnsharedBytes& after) {
   std::string most = FormatByteSize(after.total - before.total);
   if (after.total - after.now == before.total - before.now) return most;
   return fmt::format("between {} and {}", FormatByteSize(after.peak - before.peak), most);

@@ -1,5 +1,4 @@
 // Who may call, and what slow, silent and surplus peers cost the others.
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -10,12 +9,12 @@
 #include <gtest/gtest.h>
 
 #include "tests/integration/server/rpc.h"
+#include "tests/integration/server/stalled_reader.h"
 
 namespace shapecache::test {
 namespace {
 
 using ::testing::HasSubstr;
-using namespace std::string_literals;  // NOLINT(google-build-using-namespace)
 
 grpc::StatusCode CodeOfClear(const Rpc& rpc) {
   return StatusOf([&] { rpc.Call(&Stub::Clear); }).error_code();
@@ -126,42 +125,6 @@ TEST_F(Tls, AnUnusableFileIsNamedAtStart) {
   }
 }
 
-// A peer that asks for a 61 MiB table, grants it all the window that it needs, and never reads.
-// It speaks HTTP/2 itself, since a gRPC client would go on draining its socket.
-class StalledReader {
- public:
-  explicit StalledReader(const TestDaemon& daemon)
-      : socket_(ConnectUnix(daemon.runtime_dir() + "/grpc.sock")) {
-    enum Type : char { kData = 0, kHeaders = 1, kSettings = 4, kWindowUpdate = 8 };
-    const auto frame = [](Type type, char flags, char stream, const std::string& payload) {
-      return "\0\0"s + Length(payload) + static_cast<char>(type) + flags + "\0\0\0"s + stream +
-             payload;
-    };
-    const auto header = [](const std::string& name, const std::string& value) {
-      return '\0' + Length(name) + name + Length(value) + value;
-    };
-    const std::string message =
-        RequestFor<v1::StreamOffsetsRequest>(Floats({8'000'000, 300}), {1}).SerializeAsString();
-    Send(socket_, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(kSettings, 0, 0, "\0\x04\x70\0\0\0"s) +
-                      frame(kWindowUpdate, 0, 0, "\x70\0\0\0"s) +
-                      frame(kHeaders, 4, 1,
-                            header(":method", "POST") + header(":scheme", "http") +
-                                header(":path", "/shapecache.v1.ShapeCache/StreamOffsets") +
-                                header(":authority", "daemon") + header("te", "trailers") +
-                                header("content-type", "application/grpc")) +
-                      frame(kData, 1, 1, "\0\0\0\0"s + Length(message) + message));
-    EXPECT_TRUE(Eventually([&] {
-      int unread = 0;
-      return ioctl(socket_.get(), FIONREAD, &unread) == 0 && unread > 65536;
-    }));
-  }
-
- private:
-  static std::string Length(const std::string& bytes) { return {static_cast<char>(bytes.size())}; }
-
-  internal::UniqueFd socket_;
-};
-
 TEST(SlowPeers, OccupyNoThreadAndHoldNoEntry) {
   const TestDaemon daemon;
   std::list<StalledReader> stalled;
@@ -193,13 +156,16 @@ TEST(Caps, ACallPastTheCapIsRefusedUntilAStreamEnds) {
   const StalledReader first(daemon);
   std::optional<StalledReader> second(daemon);
 
-  const grpc::Status status = StatusOf([&] { rpc.Stats(); });
+  const auto get = [&] { rpc.Get(Floats({2})); };
+
+  const grpc::Status status = StatusOf(get);
 
   EXPECT_EQ(status.error_code(), grpc::RESOURCE_EXHAUSTED);
   EXPECT_THAT(status.error_message(), HasSubstr("--max-grpc-calls"));
+  EXPECT_EQ(CodeOfStats(rpc), grpc::OK) << "a full daemon can still be observed";
   EXPECT_TRUE(daemon.Connect().GetOrCreate(Floats({2})).is_shared());
   second.reset();
-  EXPECT_TRUE(Eventually([&] { return CodeOfStats(rpc) == grpc::OK; }));
+  EXPECT_TRUE(Eventually([&] { return StatusOf(get).ok(); }));
 }
 
 TEST(Caps, AConnectionPastTheCapIsClosedUntilAnotherEnds) {

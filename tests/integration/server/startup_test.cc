@@ -1,4 +1,6 @@
 // Flags, the runtime directory, and what a start and a stop leave behind.
+#include "tests/integration/server/startup.h"
+
 #include <grp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -30,54 +32,6 @@ struct stat Stat(const std::string& path) {
 }
 
 mode_t ModeOf(const std::string& path) { return Stat(path).st_mode & 07777; }
-
-// Starts daemons by hand, in a directory that any user can write to.
-class Startup : public testing::Test {
- protected:
-  Startup() { chmod(dir_.path().c_str(), 01777); }
-
-  [[nodiscard]] std::string Path(const std::string& name) const { return dir_.path() + "/" + name; }
-  [[nodiscard]] std::string run_dir() const { return Path("run"); }
-  [[nodiscard]] std::string log() const { return ReadFile(Path("log")); }
-
-  // A later flag overrides an earlier one.
-  [[nodiscard]] Strings Daemon(const Strings& flags = {}) const {
-    return Strings{program, "--metrics-listen=off", "--runtime-dir=" + run_dir()} + flags;
-  }
-
-  [[nodiscard]] Process Start(const Strings& command, const Strings& environment = {}) const {
-    fs::remove(Path("log"));
-    Process daemon = Process::Spawn(command, Path("log"), environment);
-    EXPECT_TRUE(Eventually([&] { return Logged("ready") || !daemon.running(); }));
-    EXPECT_TRUE(daemon.running()) << log();
-    return daemon;
-  }
-
-  [[nodiscard]] bool Logged(const std::string& text) const {
-    return log().find(text) != std::string::npos;
-  }
-
-  void ExpectRefusal(const Strings& command, int status,
-                     const testing::Matcher<std::string>& message) const {
-    // Caps that any `ulimit -Hn` allows, so that no warning precedes the refusal.
-    const Finished daemon =
-        RunProgram(command, {"SHAPECACHE_MAX_CLIENTS=8", "SHAPECACHE_MAX_GRPC_CONNECTIONS=8"});
-    EXPECT_EQ(daemon.status, status) << daemon.err;
-    EXPECT_THAT(daemon.err, message);
-    EXPECT_EQ(std::ranges::count(daemon.err, '\n'), 1) << daemon.err;
-    EXPECT_FALSE(fs::exists(run_dir()));
-  }
-
-  [[nodiscard]] Client Connect() const {
-    return Client::Connect(
-        {.runtime_dir = run_dir(), .deadline = std::chrono::minutes(1), .strict = true});
-  }
-
-  std::string program = ProgramPath("shapecached");
-
- private:
-  TempDir dir_;
-};
 
 class OtherUsers : public Startup {
  protected:
@@ -155,8 +109,9 @@ TEST_F(Startup, ModesDoNotDependOnTheUmask) {
   const Process daemon = Start(Strings{"sh", "-c", R"(umask 077; exec "$@")", "sh"} + Daemon());
 
   EXPECT_EQ(ModeOf(run_dir()), 0755);
-  EXPECT_EQ(ModeOf(run_dir() + "/daemon.lock"), 0600);
-  for (const char* name : {"/client.sock", "/grpc.sock", "/fork.lock"}) {
+  EXPECT_EQ(ModeOf(run_dir() + "/daemon.lock"), S_ISVTX | 0600);
+  EXPECT_EQ(ModeOf(run_dir() + "/fork.lock"), S_ISVTX | 0660);
+  for (const char* name : {"/client.sock", "/grpc.sock"}) {
     EXPECT_EQ(ModeOf(run_dir() + name), 0660) << name;
   }
   EXPECT_THAT(log(), Not(HasSubstr("serving gRPC on"))) << "TCP is off by default";

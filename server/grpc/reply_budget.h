@@ -1,0 +1,91 @@
+// Bounds the memory of the replies that are being built, or that their peers have not taken yet.
+//
+// A reply's size is known only once it is built, and gRPC cannot take one back from a peer that has
+// stopped reading. Hence these rules:
+//
+// 1. A call starts once the budget has room for the largest reply. It reserves that much, and gives
+//    back the excess when its reply is built. Calls wait for room in order of arrival.
+// 2. A reply is stalled once its peer has had it for kStallTime. While stalled replies alone leave
+//    too little room for rule 1, waiting is futile, and calls start with no reservation.
+// 3. A reply with no reservation is refused unless it takes at most half of the room that is left.
+//    So peers that stall on large replies do not stop smaller ones.
+// 4. Waiting calls keep their requests in memory, and those have a budget of their own.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <list>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "core/os/mutex.h"
+
+namespace shapecache::server {
+
+// Thread-safe. It must outlive its shares, and no call may be waiting when it is destroyed.
+class ReplyBudget {
+ public:
+  class Share;
+
+  ReplyBudget();
+  ~ReplyBudget();
+
+  // Returns nothing if the call must wait.
+  std::optional<Share> TryGetShare();
+
+  // Calls `receive` on the budget's own thread when the call's turn has come. It must be quick.
+  // Throws Error(kExhausted) by rule 4.
+  void AwaitShare(size_t request_bytes, std::function<void(Share)> receive);
+
+ private:
+  using Clock = internal::Clock;
+
+  struct Reply {
+    size_t bytes = 0;
+    Clock::time_point stalls_at = Clock::time_point::max();  // Never, while it is being built.
+  };
+  struct WaitingCall {
+    size_t request_bytes = 0;
+    std::function<void(Share)> receive;
+  };
+
+  void GrantToWaitingCalls() SC_EXCLUDES(mutex_);
+  std::optional<Share> TryGrant() SC_REQUIRES(mutex_);
+  [[nodiscard]] size_t StalledBytes() const SC_REQUIRES(mutex_);
+
+  internal::Mutex mutex_;
+  internal::ConditionVariable changed_;
+  std::list<Reply> replies_ SC_GUARDED_BY(mutex_);
+  size_t reply_bytes_ SC_GUARDED_BY(mutex_) = 0;
+  std::deque<WaitingCall> waiting_ SC_GUARDED_BY(mutex_);
+  size_t waiting_bytes_ SC_GUARDED_BY(mutex_) = 0;
+  bool stopping_ SC_GUARDED_BY(mutex_) = false;
+  std::jthread thread_;
+};
+
+// One reply's part of the budget, until it is destroyed.
+class ReplyBudget::Share {
+ public:
+  Share(Share&& other) noexcept
+      : budget_(std::exchange(other.budget_, nullptr)), reply_(other.reply_) {}
+  Share& operator=(Share other) noexcept {
+    std::swap(budget_, other.budget_);
+    std::swap(reply_, other.reply_);
+    return *this;
+  }
+  ~Share();
+
+  // Records the size of the reply that is about to be sent. Throws Error(kExhausted) by rule 3.
+  void Commit(size_t bytes);
+
+ private:
+  friend class ReplyBudget;
+  Share(ReplyBudget& budget, std::list<Reply>::iterator reply) : budget_(&budget), reply_(reply) {}
+
+  ReplyBudget* budget_;  // Null once moved from.
+  std::list<Reply>::iterator reply_;
+};
+
+}  // namespace shapecache::server

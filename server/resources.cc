@@ -1,0 +1,125 @@
+#include "server/resources.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <system_error>
+
+#include "core/arena/lease_file.h"
+#include "core/text/byte_size.h"
+#include "server/host/limits.h"
+#include "server/host/threads.h"
+#include "server/log.h"
+#include "server/metrics/metrics_server.h"
+#include "shapecache/error.h"
+
+namespace shapecache::server {
+namespace {
+
+// What the daemon needs beside its arena.
+constexpr uint64_t kMemoryOverhead = uint64_t{48} << 20;
+// Address space for the heap at its fullest.
+constexpr uint64_t kHeapAddressSpace = uint64_t{128} << 20;
+// The log, listeners, locks, the arena, the libraries' own descriptors, and scrapes.
+constexpr uint64_t kFixedDescriptors = 64;
+// The main thread, LocalServer's helpers and the DirectoryWatcher's.
+constexpr int kFixedThreads = 1 + 8 + 1;
+
+int GrpcListeners(const Config& config) { return config.grpc_address ? 2 : 1; }
+
+int ThreadsNeeded(const Config& config) {
+  return kFixedThreads + GrpcServer::ThreadsNeeded(GrpcListeners(config)) +
+         (config.metrics_address ? MetricsServer::kThreads : 0);
+}
+
+void RequireProcFileSystem() {
+  std::error_code unreadable;
+  if (std::filesystem::is_directory("/proc/self/fd", unreadable)) return;
+  throw Error(ErrorCode::kUnavailable,
+              "there is no /proc/self/fd, through which the daemon opens its workers' leases: "
+              "mount /proc");
+}
+
+// Lowers the cap on clients until their leases, which the daemon maps, leave room for the heap.
+void FitClientsToAddressSpace(Config& config) {
+  const std::optional<uint64_t> limit = AddressSpaceLimit();
+  if (!limit) return;
+  MakeThreadsSmall();
+  const uint64_t stacks =
+      (ThreadsNeeded(config) + GrpcServer::kMaxReflectionThreads) * kSmallStackBytes;
+  const uint64_t fixed = MappedBytes() + config.pool.memory_limit + kHeapAddressSpace + stacks;
+  // Forked children may pass the cap by as many again.
+  const uint64_t per_client = 2 * internal::LeaseSizeFor(config.local.max_holds());
+  uint32_t& clients = config.local.max_clients;
+  const uint64_t wanted = fixed + clients * per_client;
+  if (wanted <= *limit) return;
+
+  const std::string cause = "the limit on address space is " + text::FormatByteSize(*limit);
+  if (const uint64_t least = fixed + per_client; least > *limit) {
+    throw Error(ErrorCode::kUnavailable, cause + ", and the daemon needs at least " +
+                                             text::FormatByteSize(least) +
+                                             ": raise `ulimit -v`, or lower --memory-limit");
+  }
+  clients = (*limit - fixed) / per_client;
+  Log(Severity::kWarning, cause + " (raise `ulimit -v` to " + text::FormatByteSize(wanted) +
+                              "): using --max-clients " + std::to_string(clients));
+}
+
+void RequireThreads(int needed) {
+  const int possible = 1 + CountStartableThreads(needed - 1);  // This thread is one of them.
+  if (possible == needed) return;
+  throw Error(ErrorCode::kUnavailable,
+              "the daemon needs " + std::to_string(needed) + " threads, and could start only " +
+                  std::to_string(possible) +
+                  ": raise `ulimit -u` or the cgroup's pids.max, or else `ulimit -d`, which their "
+                  "stacks count against");
+}
+
+void WarnIfMemoryIsShort(uint64_t memory_limit) {
+  const std::optional<uint64_t> allowed = CgroupMemoryLimit();
+  const uint64_t needed = memory_limit + memory_limit / 10 + kMemoryOverhead;
+  if (!allowed || needed <= *allowed) return;
+  Log(Severity::kWarning, "--memory-limit " + text::FormatByteSize(memory_limit) + " needs up to " +
+                              text::FormatByteSize(needed) +
+                              ", but the memory limit of this container or cgroup is " +
+                              text::FormatByteSize(*allowed) +
+                              ": the kernel may kill the daemon as the pool fills. Lower the first "
+                              "or raise the second");
+}
+
+// Lowers the caps on connections until the descriptors cannot run out. A few hundred are too few
+// for that; the caps then keep a share of them, since every listener recovers from EMFILE.
+void FitCapsToDescriptors(Config& config) {
+  uint32_t& clients = config.local.max_clients;
+  uint32_t& connections = config.grpc.max_connections;
+  const uint64_t grpc_listeners = GrpcListeners(config);
+  const auto needed = [&] {
+    return kFixedDescriptors + LocalServer::DescriptorsNeeded(clients) +
+           grpc_listeners * connections;
+  };
+  const uint64_t available = RaiseDescriptorLimit();
+  if (needed() <= available) return;
+
+  const std::string cause = "the limit on open files is " + std::to_string(available) +
+                            " (raise `ulimit -Hn` to " + std::to_string(needed()) + ")";
+  const uint64_t least = available / 8 + 1;
+  while (needed() > available && std::max(clients, connections) > least) {
+    --(clients >= connections ? clients : connections);
+  }
+  Log(Severity::kWarning, cause + ": using --max-clients " + std::to_string(clients) +
+                              " and --max-grpc-connections " + std::to_string(connections));
+}
+
+}  // namespace
+
+void FitToHost(Config& config) {
+  RequireProcFileSystem();
+  FitClientsToAddressSpace(config);
+  RequireThreads(ThreadsNeeded(config));
+  WarnIfMemoryIsShort(config.pool.memory_limit);
+  FitCapsToDescriptors(config);
+}
+
+}  // namespace shapecache::server

@@ -1,4 +1,4 @@
-add_executable(shapecache_soak main.cc report.cc supervisor.cc worker.cc)
+add_executable(shapecache_soak main.cc own_descriptors.cc report.cc supervisor.cc worker.cc)
 target_compile_options(shapecache_soak PRIVATE ${SHAPECACHE_TEST_OPTIONS})
 target_link_libraries(shapecache_soak PRIVATE shapecache_fault_support)
 add_test(NAME Soak.ShortRun COMMAND shapecache_soak --seconds 10)

@@ -1,4 +1,5 @@
-// shapecache_soak: workers check every byte while they and the daemon are killed and paused.
+// shapecache_soak: workers check every byte while they daemonise, and while they and the daemon are
+// killed and paused.
 #include <charconv>
 #include <exception>
 #include <iostream>

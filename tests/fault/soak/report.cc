@@ -77,12 +77,20 @@ void JudgeFootprint(const std::string& name, const Footprint& footprint, bool ju
 
 bool Judge(const Findings& findings, const Scoreboard& board, std::ostream& out) {
   Verdict verdict(out);
-  const int64_t seconds = findings.duration.count();
+  const auto per_ten_minutes = [&](int64_t count) {
+    return std::max<int64_t>(1, count * findings.duration / std::chrono::minutes(10));
+  };
   verdict.Show("working set, bytes", to_string(findings.working_set_bytes));
   verdict.AtMost(static_cast<int64_t>(findings.limit_bytes), "most of the pool in use, bytes",
                  static_cast<int64_t>(findings.most_used_bytes));
-  verdict.AtLeast(100 * seconds / 600, "daemon kills", findings.daemon_kills);
-  verdict.AtLeast(1000 * seconds / 600, "worker kills", findings.worker_kills);
+  verdict.AtLeast(per_ten_minutes(100), "daemon kills", findings.daemon_kills);
+  verdict.AtLeast(per_ten_minutes(1000), "worker kills", findings.worker_kills);
+  verdict.AtLeast(per_ten_minutes(60), "runtime directory deletions", findings.directory_deletions);
+  verdict.AtLeast(per_ten_minutes(20), "starts beside the old daemon", findings.daemon_overlaps);
+  verdict.AtLeast(per_ten_minutes(300), "daemonisations", board.daemonisations);
+  verdict.AtLeast(per_ten_minutes(100), "streams closed while connected", board.stream_closings);
+  verdict.AtLeast(per_ten_minutes(200), "streams closed before connecting",
+                  board.connections_without_streams);
   verdict.AtLeast(1, "daemon pauses", findings.daemon_pauses);
   verdict.AtLeast(1, "worker pauses", findings.worker_pauses);
   verdict.AtLeast(1, "clears", findings.clears);
@@ -91,6 +99,7 @@ bool Judge(const Findings& findings, const Scoreboard& board, std::ostream& out)
   verdict.AtLeast(1, "private answers", board.private_answers);
   verdict.AtLeast(board.private_answers / 10 + 1, "shared answers", board.shared_answers);
   verdict.AtMost(0, "wrong answers", board.wrong_answers);
+  verdict.AtMost(0, "program's descriptors touched", board.touched_descriptors);
   verdict.AtMost(0, "crashes", findings.crashes);
   verdict.AtMost(0, "hangs", findings.hangs);
   verdict.AtMost(0, "children that crashed or hung", board.failed_children);

@@ -27,6 +27,8 @@ struct Findings {
   int64_t worker_kills = 0;
   int64_t worker_pauses = 0;
   int64_t clears = 0;  // That succeeded.
+  int64_t directory_deletions = 0;
+  int64_t daemon_overlaps = 0;  // A daemon was ready while the one that lost its files still ran.
 
   int64_t crashes = 0;
   int64_t hangs = 0;

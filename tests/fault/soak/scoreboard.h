@@ -26,7 +26,11 @@ struct Scoreboard {
   Counter private_answers;
   Counter wrong_answers;
   Counter forks;
-  Counter failed_children;  // Crashed, or hung.
+  Counter daemonisations;
+  Counter stream_closings;  // By a process that was connected.
+  Counter connections_without_streams;
+  Counter touched_descriptors;  // The program's own, by the library.
+  Counter failed_children;      // Crashed, or hung.
   std::atomic<bool> stop;
 };
 

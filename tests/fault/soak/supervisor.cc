@@ -4,13 +4,16 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <functional>
 #include <iostream>
 #include <map>
 #include <optional>
 #include <random>
+#include <system_error>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "tests/fault/probes.h"
 #include "tests/fault/soak/worker.h"
@@ -24,6 +27,7 @@ using std::chrono::milliseconds;
 
 // Mean times.
 constexpr milliseconds kBetweenDaemonKills{3000};
+constexpr milliseconds kBetweenDeletions{5000};
 constexpr milliseconds kBetweenWorkerKills{400};
 constexpr milliseconds kBetweenDaemonPauses{3000};
 constexpr milliseconds kBetweenWorkerPauses{500};
@@ -31,6 +35,12 @@ constexpr milliseconds kBetweenClears{1000};
 constexpr milliseconds kBetweenSamples{100};
 constexpr milliseconds kPause{300};
 constexpr milliseconds kOutage{100};
+
+// The exit status of a daemon whose runtime directory was deleted.
+constexpr int kLostItsFiles = 1;
+
+// The workers that get killed take these in turn.
+constexpr std::array kStartups = {Startup::kPlain, Startup::kDaemonise, Startup::kCloseStreams};
 
 // What the working set takes in a pool that has room for it.
 uint64_t MeasureWorkingSet() {
@@ -46,6 +56,16 @@ void Sample(pid_t pid, int64_t bytes_to_leave_out, Footprint& footprint) {
   footprint.descriptors.push_back(OpenDescriptors(pid));
 }
 
+// The daemon may be removing its files at the same time, which can fail an attempt.
+void RemoveDirectory(const std::string& path) {
+  std::error_code error;
+  const bool removed = Eventually([&] {
+    std::filesystem::remove_all(path, error);
+    return !error;
+  });
+  if (!removed) throw std::system_error(error, "cannot remove " + path);
+}
+
 class Supervisor {
  public:
   Supervisor(Findings& findings, uint64_t seed, Scoreboard& board)
@@ -58,6 +78,7 @@ class Supervisor {
     for (int seat = 0; seat < kWorkers; ++seat) StartWorker(seat);
     const Clock::time_point end = start_ + findings_.duration;
     Repeat(kBetweenDaemonKills, calm_, &Supervisor::KillDaemon);
+    Repeat(kBetweenDeletions, calm_, &Supervisor::DeleteRuntimeDirectory);
     Repeat(kBetweenWorkerKills, end, &Supervisor::KillWorker);
     Repeat(kBetweenDaemonPauses, end, &Supervisor::PauseDaemon);
     Repeat(kBetweenWorkerPauses, end, &Supervisor::PauseWorker);
@@ -91,11 +112,14 @@ class Supervisor {
 
   void StartWorker(int seat) {
     const uint64_t seed = random_();
+    const Startup startup = seat < kLongLivedWorkers
+                                ? Startup::kPlain
+                                : kStartups[findings_.worker_kills % kStartups.size()];
     workers_[seat].progressed = Clock::now();
     workers_[seat].process = Process::Fork([&] {
       // Each would warn once of its private copies.
       if (seat >= kLongLivedWorkers && !kSanitized) std::freopen("/dev/null", "w", stderr);
-      RunWorker(daemon_, board_, seat, seed);
+      RunWorker(daemon_, board_, seat, startup, seed);
       return 0;
     });
   }
@@ -111,14 +135,54 @@ class Supervisor {
     ++findings_.crashes;
   }
 
+  void ExpectExit(Process& process, int expected, const char* name) {
+    if (Eventually([&] { return !process.running(); }, kHangTime)) {
+      ExpectStatus(process, expected, name);
+    } else {
+      std::cerr << "a " << name << " did not exit\n";
+      ++findings_.hangs;
+    }
+  }
+
+  void StartDaemon() {
+    daemon_.Start();
+    daemon_paused_ = false;
+    findings_.last_daemon = {};
+  }
+
   void KillDaemon() {
     if (!daemon_paused_) ReadStats();
     Kill(daemon_.process(), "daemon");
     ++findings_.daemon_kills;
     std::this_thread::sleep_for(Around(kOutage));
-    daemon_.Start();
-    daemon_paused_ = false;
-    findings_.last_daemon = {};
+    StartDaemon();
+  }
+
+  // In turn, the next daemon starts while the old one is paused, while the old one is free to run,
+  // and after the old one has exited.
+  void DeleteRuntimeDirectory() {
+    enum class OldDaemon { kPaused, kRunning, kExited };
+    const auto turn = static_cast<OldDaemon>(findings_.directory_deletions++ % 3);
+    daemon_.process().Resume();
+    ReadStats();
+    Process& old = old_daemons_.emplace_back(std::move(daemon_.process()));
+    if (turn == OldDaemon::kPaused) old.Pause();
+    RemoveDirectory(daemon_.runtime_dir());
+    if (turn == OldDaemon::kExited) AwaitOldDaemons();
+    StartDaemon();
+    if (turn == OldDaemon::kExited) return;
+    if (old.running()) ++findings_.daemon_overlaps;
+    agenda_.emplace(Clock::now() + Around(kPause), [this] { ResumeOldDaemons(); });
+  }
+
+  void ResumeOldDaemons() {
+    for (const Process& daemon : old_daemons_) daemon.Resume();
+  }
+
+  void AwaitOldDaemons() {
+    ResumeOldDaemons();
+    for (Process& daemon : old_daemons_) ExpectExit(daemon, kLostItsFiles, "daemon without files");
+    old_daemons_.clear();
   }
 
   void KillWorker() {
@@ -181,13 +245,8 @@ class Supervisor {
 
   void Finish() {
     board_.stop = true;
-    for (Worker& worker : workers_) {
-      if (Eventually([&] { return !worker.process.running(); }, kHangTime)) {
-        ExpectStatus(worker.process, 0, "worker");
-      } else {
-        ++findings_.hangs;
-      }
-    }
+    for (Worker& worker : workers_) ExpectExit(worker.process, 0, "worker");
+    AwaitOldDaemons();
     if (clear_ && clear_->Wait() == 0) ++findings_.clears;
     ReadStats();
     if (daemon_.process().running()) {
@@ -203,6 +262,7 @@ class Supervisor {
   std::mt19937_64 random_;
   TestDaemon daemon_;
   bool daemon_paused_ = false;
+  std::vector<Process> old_daemons_;  // Those whose runtime directory was deleted.
   std::array<Worker, kWorkers> workers_;
   std::optional<Process> clear_;
   const Clock::time_point start_ = Clock::now();

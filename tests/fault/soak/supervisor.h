@@ -8,9 +8,9 @@
 
 namespace shapecache::test {
 
-// Runs a daemon and workers, and kills, pauses and clears at times that `seed` decides. The daemon
-// is not killed in the last fifth, so that one lives long enough for a leak to show.
-// `board` is in shared memory.
+// Runs a daemon and workers. Kills, pauses, clears and deletes the runtime directory at times that
+// `seed` decides. The daemon is not replaced in the last fifth, so that one lives long enough for a
+// leak to show. `board` is in shared memory.
 Findings Supervise(std::chrono::seconds duration, uint64_t seed, Scoreboard& board);
 
 }  // namespace shapecache::test

@@ -4,11 +4,16 @@
 
 #include <array>
 #include <bit>
+#include <cerrno>
+#include <cstdio>
 #include <random>
+#include <system_error>
 #include <thread>
+#include <utility>
 
 #include "tests/fault/child_hook.h"
 #include "tests/fault/probes.h"
+#include "tests/fault/soak/own_descriptors.h"
 #include "tests/fault/workload.h"
 
 namespace shapecache::test {
@@ -16,7 +21,7 @@ namespace {
 
 constexpr int kLookupsPerRound = 64;
 constexpr int kRoundsPerFork = 32;
-constexpr int kRoundsPerChild = 8;
+constexpr int kFewRounds = 8;
 constexpr int64_t kHotKeys = 200;
 // Shorter than some of the daemon's pauses, so that requests do time out.
 constexpr std::chrono::milliseconds kDeadline{300};
@@ -40,19 +45,8 @@ class Holder {
     }
   }
 
-  // The child goes on with all the answers, and the parent lets go of half at once.
-  Process Fork() {
-    const uint64_t child_seed = random_();
-    Process child = Process::Fork([&] {
-      alarm(kHangTime.count());
-      Holder own(client_, board_, child_seed);
-      for (int round = 0; round < kRoundsPerChild; ++round) own.PlayRound();
-      CheckAll();
-      return 0;
-    });
+  void LetGoOfHalf() {
     for (Answer& answer : std::span(held_).first(held_.size() / 2)) answer = {};
-    ++board_.forks;
-    return child;
   }
 
   void CheckAll() {
@@ -70,15 +64,118 @@ class Holder {
   std::array<Answer, 18> held_;
 };
 
-// Some children are slow to start, and have handles that only fork.lock protects meanwhile.
+// The main thread of a worker or of a forked child: the one that forks and owns the descriptors.
+class Program {
+ public:
+  Program(const Client& client, Scoreboard& board, OwnDescriptors& descriptors, uint64_t seed)
+      : client_(client),
+        board_(board),
+        descriptors_(descriptors),
+        random_(seed),
+        holder_(client, board, random_()) {}
+
+  void PlayRound() {
+    holder_.PlayRound();
+    board_.touched_descriptors += descriptors_.CountTouched();
+  }
+
+  void PlayFewRounds() {
+    for (int round = 0; round < kFewRounds; ++round) PlayRound();
+  }
+
+  // Ends with a second fork, as a real daemon's start does.
+  void Daemonise() {
+    ++board_.daemonisations;
+    if (setsid() < 0) throw std::system_error(errno, std::generic_category(), "setsid");
+    descriptors_.RedirectStreams();
+    descriptors_.ReplaceAllAboveStreams(random_);
+    // Or the library would always find the change in a lookup, and never in a fork.
+    if (random_() % 2 == 0) PlayFewRounds();
+    Fork(Startup::kPlain);
+  }
+
+  // Call with the streams closed.
+  void WorkThenRedirectStreams() {
+    PlayFewRounds();
+    Fork(Startup::kPlain);
+    dprintf(STDOUT_FILENO, "This line must reach nobody.\n");
+    PlayFewRounds();
+    descriptors_.RedirectStreams();
+  }
+
+  // Does nothing while the last child runs.
+  void ForkAnyChild() {
+    constexpr std::array kStartups = {Startup::kPlain, Startup::kPlain, Startup::kDaemonise,
+                                      Startup::kCloseStreams};
+    if (!child_.running()) Fork(kStartups[random_() % kStartups.size()]);
+  }
+
+  void Finish() {
+    Reap();
+    holder_.CheckAll();
+  }
+
+ private:
+  // The child goes on with all the answers, and the parent lets go of half at once.
+  void Fork(Startup startup) {
+    Reap();
+    const uint64_t child_seed = random_();
+    child_ = Process::Fork([&] {
+      alarm(kHangTime.count());
+      Program(client_, board_, descriptors_, child_seed).RunAsChild(startup);
+      holder_.CheckAll();
+      return 0;
+    });
+    holder_.LetGoOfHalf();
+    ++board_.forks;
+  }
+
+  void RunAsChild(Startup startup) {
+    if (startup == Startup::kDaemonise) Daemonise();
+    if (startup == Startup::kCloseStreams) {
+      ++board_.stream_closings;
+      descriptors_.CloseStreams();
+      WorkThenRedirectStreams();
+    }
+    PlayFewRounds();
+    Finish();
+  }
+
+  void Reap() {
+    if (std::exchange(child_, {}).Wait() != 0) ++board_.failed_children;
+  }
+
+  const Client& client_;
+  Scoreboard& board_;
+  OwnDescriptors& descriptors_;
+  std::mt19937_64 random_;
+  Holder holder_;
+  Process child_;
+};
+
+// Some children are slow to start, and have handles that only the fork handoff protects meanwhile.
 void DawdleSometimes() {
   if (getpid() % 8 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(100));
 }
 
 }  // namespace
 
-void RunWorker(const TestDaemon& daemon, Scoreboard& board, int seat, uint64_t seed) {
+void RunWorker(const TestDaemon& daemon, Scoreboard& board, int seat, Startup startup,
+               uint64_t seed) {
+  SetChildHook(DawdleSometimes);
+  OwnDescriptors descriptors;
+  if (startup == Startup::kCloseStreams) {
+    ++board.connections_without_streams;
+    descriptors.CloseStreams();
+  }
   const Client client = daemon.Connect({.deadline = kDeadline});
+  Program program(client, board, descriptors, seed);
+  if (startup == Startup::kCloseStreams) program.WorkThenRedirectStreams();
+  if (startup == Startup::kDaemonise) {
+    program.PlayFewRounds();  // So that it has handles to lose.
+    program.Daemonise();
+  }
+
   std::jthread second_thread;
   // A fork may leave a sanitizer's allocator locked by another thread.
   if (seat % 2 == 0 && !kSanitized) {
@@ -88,22 +185,15 @@ void RunWorker(const TestDaemon& daemon, Scoreboard& board, int seat, uint64_t s
     });
   }
 
-  SetChildHook(DawdleSometimes);
-  Holder holder(client, board, seed);
-  Process child;
-  const auto reap = [&] { board.failed_children += child.Wait() == 0 ? 0 : 1; };
   for (int64_t round = 1; !board.stop; ++round) {
-    holder.PlayRound();
+    program.PlayRound();
     ++board.seats[seat].rounds;
     if (round % kRoundsPerFork != 0) continue;
     board.seats[seat].private_cache_bytes =
         static_cast<int64_t>(client.LocalStats().private_cache_bytes);
-    if (child.running()) continue;
-    reap();
-    child = holder.Fork();
+    program.ForkAnyChild();
   }
-  holder.CheckAll();
-  reap();
+  program.Finish();
 }
 
 }  // namespace shapecache::test

@@ -1,10 +1,10 @@
 #include "shapecache/device_mirror.h"
 
 #include <map>
-#include <mutex>
 #include <string>
 #include <utility>
 
+#include "core/os/mutex.h"
 #include "shapecache/error.h"
 
 namespace shapecache {
@@ -18,7 +18,7 @@ class __attribute__((visibility("hidden"))) DeviceMirror::Copies
   std::shared_ptr<const void> Get(const Id& id, int device, std::span<const int64_t> values) {
     if (values.empty()) return nullptr;
     const std::shared_ptr<Copy> copy = FindOrAdd({id, device});
-    const std::lock_guard lock(copy->upload_mutex);
+    const internal::MutexLock lock(copy->upload_mutex);
     // After a failed upload, the next user in line tries again.
     if (copy->address == nullptr) copy->address = upload_(device, values);
     if (copy->address == nullptr) {
@@ -41,12 +41,12 @@ class __attribute__((visibility("hidden"))) DeviceMirror::Copies
 
     const std::shared_ptr<Copies> owner;
     const Key key;
-    std::mutex upload_mutex;
-    void* address = nullptr;  // Set once, under `upload_mutex`.
+    internal::Mutex upload_mutex;
+    void* address SC_GUARDED_BY(upload_mutex) = nullptr;  // Set once.
   };
 
   std::shared_ptr<Copy> FindOrAdd(const Key& key) {
-    const std::lock_guard lock(mutex_);
+    const internal::MutexLock lock(mutex_);
     std::weak_ptr<Copy>& slot = live_[key];
     std::shared_ptr<Copy> copy = slot.lock();
     if (copy == nullptr) {
@@ -58,15 +58,15 @@ class __attribute__((visibility("hidden"))) DeviceMirror::Copies
 
   // A new user may already have put a successor in the dying copy's slot.
   void Forget(const Key& key) {
-    const std::lock_guard lock(mutex_);
+    const internal::MutexLock lock(mutex_);
     const auto slot = live_.find(key);
     if (slot != live_.end() && slot->second.expired()) live_.erase(slot);
   }
 
   const Upload upload_;
   const Free free_;
-  std::mutex mutex_;
-  std::map<Key, std::weak_ptr<Copy>> live_;
+  internal::Mutex mutex_;
+  std::map<Key, std::weak_ptr<Copy>> live_ SC_GUARDED_BY(mutex_);
 };
 
 DeviceMirror::DeviceMirror(Upload upload, Free free) {

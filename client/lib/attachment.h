@@ -16,8 +16,6 @@
 namespace shapecache::internal {
 
 // One lease on one daemon's pool, with the connection that it came by. ProcessState owns it.
-//
-// reader() and uses() are thread-safe. Call all else under the process lock.
 class Attachment {
  public:
   // It passes through these in order, and may skip the second.
@@ -37,29 +35,37 @@ class Attachment {
     Channel channel;
   };
 
-  Attachment(Parts parts, std::string client_name);
+  Attachment(Parts parts, std::string client_name) SC_REQUIRES(process_mutex);
 
   [[nodiscard]] const TrieReader& reader() const noexcept { return reader_; }
   [[nodiscard]] UseMap uses() const noexcept { return uses_; }
 
-  [[nodiscard]] State state() const noexcept;
-  [[nodiscard]] bool connected() const noexcept { return state() == State::kConnected; }
-  [[nodiscard]] bool released() const noexcept { return state() == State::kReleased; }
+  [[nodiscard]] State state() const noexcept SC_REQUIRES(process_mutex);
+  [[nodiscard]] bool connected() const noexcept SC_REQUIRES(process_mutex) {
+    return state() == State::kConnected;
+  }
+  [[nodiscard]] bool released() const noexcept SC_REQUIRES(process_mutex) {
+    return state() == State::kReleased;
+  }
 
   [[nodiscard]] const std::shared_ptr<PoolMapping>& pool() const noexcept { return pool_; }
-  [[nodiscard]] ClientLease& lease() noexcept { return lease_; }
-  [[nodiscard]] Channel& channel() noexcept { return channel_; }
+  [[nodiscard]] ClientLease& lease() noexcept SC_REQUIRES(process_mutex) { return lease_; }
+  [[nodiscard]] Channel& channel() noexcept SC_REQUIRES(process_mutex) { return channel_; }
   // See ArenaHeader. It never changes if the daemon does not report progress.
   [[nodiscard]] uint64_t fill_progress() const noexcept;
 
   // Call ProcessState::ReleaseUnusedAttachments afterwards.
-  void Retire() noexcept { reader_.Retire(); }
+  void Retire() noexcept SC_REQUIRES(process_mutex) { reader_.Retire(); }
 
   // These are for ProcessState.
-  void ReleaseIfUnused() noexcept;
-  void BeforeFork() noexcept { fork_handoff_.BeforeFork(); }
-  void AfterForkInParent() noexcept { fork_handoff_.AfterForkInParent(); }
-  void AfterForkInChild() noexcept { channel_ = fork_handoff_.AfterForkInChild(client_name_); }
+  void ReleaseIfUnused() noexcept SC_REQUIRES(process_mutex);
+  void BeforeFork() noexcept SC_REQUIRES(process_mutex) { fork_handoff_.BeforeFork(); }
+  void AfterForkInParent() noexcept SC_REQUIRES(process_mutex) {
+    fork_handoff_.AfterForkInParent();
+  }
+  void AfterForkInChild() noexcept SC_REQUIRES(process_mutex) {
+    channel_ = fork_handoff_.AfterForkInChild(client_name_);
+  }
 
  private:
   const std::shared_ptr<PoolMapping> pool_;
@@ -68,10 +74,10 @@ class Attachment {
 
   const Terms terms_;
   const std::string client_name_;
-  ClientLease lease_;
-  Channel channel_;
-  ForkHandoff fork_handoff_;
-  bool released_ = false;
+  ClientLease lease_ SC_GUARDED_BY(process_mutex);
+  Channel channel_ SC_GUARDED_BY(process_mutex);
+  ForkHandoff fork_handoff_ SC_GUARDED_BY(process_mutex);
+  bool released_ SC_GUARDED_BY(process_mutex) = false;
 };
 
 using Attachments = std::vector<std::shared_ptr<Attachment>>;

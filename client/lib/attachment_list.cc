@@ -27,10 +27,11 @@ void AttachmentList::RetireAll() noexcept {
 }
 
 void AttachmentList::ForgetReleased() noexcept {
-  std::erase_if(all_, [this](const std::shared_ptr<Attachment>& attachment) {
-    if (attachment->released()) hits_of_released_ += attachment->lease().hits();
-    return attachment->released();
-  });
+  std::erase_if(all_,
+                [this](const std::shared_ptr<Attachment>& attachment) SC_REQUIRES(process_mutex) {
+                  if (attachment->released()) hits_of_released_ += attachment->lease().hits();
+                  return attachment->released();
+                });
   Report();
 }
 

@@ -12,12 +12,12 @@ namespace shapecache::internal {
 // One client's attachments: the current one, and the retired ones that its handles keep. It sums
 // their counts, and reports to the daemon through the current one's lease.
 //
-// Call under the process lock.
+// Its owner guards it with the process lock.
 class AttachmentList {
  public:
   // Null if there is none that serves hits.
   [[nodiscard]] std::shared_ptr<Attachment> current() const noexcept;
-  [[nodiscard]] bool connected() const noexcept {
+  [[nodiscard]] bool connected() const noexcept SC_REQUIRES(process_mutex) {
     return !all_.empty() && all_.back()->connected();
   }
   // Oldest first.
@@ -26,18 +26,18 @@ class AttachmentList {
   // Makes `fresh` the current one.
   void Add(std::shared_ptr<Attachment> fresh) SC_REQUIRES(process_mutex);
   void RetireAll() noexcept SC_REQUIRES(process_mutex);
-  void ForgetReleased() noexcept;
+  void ForgetReleased() noexcept SC_REQUIRES(process_mutex);
 
   // Tells the daemon, now or when there is one.
-  void ReportFallback(Fallback reason) noexcept;
+  void ReportFallback(Fallback reason) noexcept SC_REQUIRES(process_mutex);
   // Fills in all but the misses, the fallbacks and the private cache.
   void Describe(LocalStats& stats) SC_REQUIRES(process_mutex);
 
-  void AfterForkInChild() noexcept;
+  void AfterForkInChild() noexcept SC_REQUIRES(process_mutex);
 
  private:
   [[nodiscard]] uint64_t OldArenaBytes() const noexcept;
-  void Report() noexcept;
+  void Report() noexcept SC_REQUIRES(process_mutex);
 
   Attachments all_;
   uint64_t added_ = 0;

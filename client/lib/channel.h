@@ -21,7 +21,8 @@ bool HungUp(int socket) noexcept;
 // A connection to the daemon, with one request in flight at most. It survives a missed deadline:
 // the reply is still due, and a later call reads it.
 //
-// Call under the process lock. While Await has unlocked it, nobody else may send or await.
+// Its owner guards it with the process lock. While Await has unlocked that, nobody else may send or
+// await.
 class Channel {
  public:
   // Connects without blocking. Throws Error with the path, the cause and what to do.

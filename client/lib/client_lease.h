@@ -15,7 +15,7 @@ namespace shapecache::internal {
 // The client's side of a lease. It hands out the cells, each with its Hold, and the hit counters.
 // It needs no descriptor: the daemon honours a lease for as long as it is mapped.
 //
-// Call under the process lock. Holds and counters that are handed out are used without it.
+// Its owner guards it with the process lock. Holds and counters that were handed out need no lock.
 class ClientLease {
  public:
   ClientLease(int fd, const Welcome& welcome, Attachment& owner);

@@ -14,7 +14,8 @@ namespace {
 constexpr Clock::duration kFirstPause = std::chrono::milliseconds(5);
 constexpr Clock::duration kLongestPause = std::chrono::milliseconds(250);
 
-std::shared_ptr<PoolMapping> FindPool(const Attachments& known, uint64_t generation) {
+std::shared_ptr<PoolMapping> FindPool(const Attachments& known, uint64_t generation)
+    SC_REQUIRES(process_mutex) {
   for (const std::shared_ptr<Attachment>& attachment : known) {
     if (!attachment->released() && attachment->pool()->generation() == generation) {
       return attachment->pool();

@@ -12,7 +12,8 @@ namespace shapecache::internal {
 
 // Finds a daemon and attaches to it.
 //
-// Call under the process lock. While Dial has unlocked it, nobody else may dial or reset.
+// Its owner guards it with the process lock. While Dial has unlocked that, nobody else may dial or
+// reset.
 class Dialer {
  public:
   // `runtime_dir` is as in ClientOptions.
@@ -41,7 +42,8 @@ class Dialer {
 
  private:
   void SayHello();
-  std::shared_ptr<Attachment> Accept(const Frame& reply, const Attachments& known);
+  std::shared_ptr<Attachment> Accept(const Frame& reply, const Attachments& known)
+      SC_REQUIRES(process_mutex);
 
   const std::string runtime_dir_;
   const std::string client_name_;

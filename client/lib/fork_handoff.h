@@ -18,7 +18,7 @@ namespace shapecache::internal {
 // the parent makes the child's lease and connection before it forks, and sends them over the fork
 // socket. That needs no path and no reply. hazard.h has the argument.
 //
-// Call under the process lock, which is held from BeforeFork until one of the other two.
+// Its owner guards it with the process lock, which is held from BeforeFork until after the fork.
 class ForkHandoff {
  public:
   ForkHandoff(UniqueFd fork_socket, TrieReader& reader, ClientLease& lease) noexcept

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "client/lib/process_lock.h"
 #include "core/arena/layout.h"
 #include "core/arena/use_map.h"
 #include "core/os/mapping.h"
@@ -11,8 +12,6 @@ namespace shapecache::internal {
 
 // One daemon's arena and use map, as one client sees them. If the client attaches to that daemon
 // again, it keeps this mapping, so each entry keeps its address.
-//
-// Call AddUser and RemoveUser under the process lock.
 class PoolMapping {
  public:
   // Throws Error if the pool cannot be mapped, or would crowd the program out of its address space.
@@ -25,14 +24,14 @@ class PoolMapping {
 
   // After the last user, zeros take the arena's place. So its memory is freed, and a lookup that is
   // still in flight just misses.
-  void AddUser() noexcept { ++users_; }
-  void RemoveUser() noexcept;
+  void AddUser() noexcept SC_REQUIRES(process_mutex) { ++users_; }
+  void RemoveUser() noexcept SC_REQUIRES(process_mutex);
 
  private:
   Mapping arena_;
   Mapping uses_;
   const uint64_t generation_;
-  int users_ = 0;
+  int users_ SC_GUARDED_BY(process_mutex) = 0;
 };
 
 }  // namespace shapecache::internal

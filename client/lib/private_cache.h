@@ -20,7 +20,7 @@ namespace shapecache::internal {
 // Packs with large tables have a shelf of their own, so that they and the small copies do not flush
 // each other. The least recently used copies of a shelf go first, and live on in their handles.
 //
-// Call under the process lock.
+// Its owner guards it with the process lock.
 // Invariants:
 // 1. A table's `refs` is the number of cached packs that use it. They are all on one shelf.
 // 2. A table counts towards that shelf, and may be in `tables_`, only while its `refs` is not 0.
@@ -32,8 +32,7 @@ class PrivateCache {
   explicit PrivateCache(size_t limit);
 
   [[nodiscard]] bool Contains(const Key& key) const { return copies_.contains(key); }
-  // Unlocks while a table is filled. A copy that is too large for its shelf is not
-  // kept.
+  // Unlocks while a table is filled. A copy that is too large for its shelf is not kept.
   RecordHandle GetOrCreate(const Key& key) SC_REQUIRES(process_mutex);
   void Clear() noexcept;
   // The threads that were filling tables do not exist in the child.

@@ -11,7 +11,8 @@ namespace shapecache::internal {
 namespace {
 
 // Moves records that the daemon has granted into holds. Returns false if the holds run out.
-bool Claim(std::span<const Miss> misses, std::span<const Offset> records, Attachment& attachment) {
+bool Claim(std::span<const Miss> misses, std::span<const Offset> records, Attachment& attachment)
+    SC_REQUIRES(process_mutex) {
   for (size_t i = 0; i < misses.size(); ++i) {
     if (records[i] == Offset::kNone || *misses[i].answer) continue;
     Hold* hold = attachment.lease().TakeHold();

@@ -46,7 +46,7 @@ Failure OutOfHandles(const ClientLease& lease);
 // share one frame. Each request is woken alone, when it is done or when it should take over the
 // socket.
 //
-// Call under the process lock.
+// Its owner guards it with the process lock.
 // Invariant: a request stays in the queue, also while it is sent, until it is done or withdrawn.
 class RequestQueue {
  public:
@@ -59,7 +59,7 @@ class RequestQueue {
   // Sends the first requests, unless they only want a connection. No reply may be due.
   void SendNext(Channel& channel);
   // Gives the sent requests their answers, and tells the daemon that it need hold those no longer.
-  void Deliver(const Frame& reply, Attachment& attachment);
+  void Deliver(const Frame& reply, Attachment& attachment) SC_REQUIRES(process_mutex);
   // The sent requests will be sent again, unless this has happened to them before.
   void LoseConnection();
 
@@ -72,7 +72,8 @@ class RequestQueue {
     size_t key_count;
   };
 
-  void DeliverRecords(Words payload, std::span<const Sent> sent, Attachment& attachment);
+  void DeliverRecords(Words payload, std::span<const Sent> sent, Attachment& attachment)
+      SC_REQUIRES(process_mutex);
 
   std::list<Request*> queue_;
   std::vector<Sent> sent_;

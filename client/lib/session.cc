@@ -55,16 +55,17 @@ Failure OutOfPins(const ClientLease& lease) {
 }
 
 // Makes room for a pin in the current lease while the pin is looked up. Afterwards the room is in
-// whichever lease holds the answer, if any does. Use under the process lock.
+// whichever lease holds the answer, if any does.
 class PinRoom {
  public:
   PinRoom(std::shared_ptr<Attachment> current, const RecordHandle& answer) noexcept
+      SC_REQUIRES(process_mutex)
       : current_(std::move(current)), answer_(answer) {
     if (current_) current_->lease().AddPin();
   }
   PinRoom(const PinRoom&) = delete;
   PinRoom& operator=(const PinRoom&) = delete;
-  ~PinRoom() {
+  ~PinRoom() SC_REQUIRES(process_mutex) {
     if (current_) current_->lease().RemovePin();
     if (answer_ && answer_.hold->attachment != nullptr) answer_.hold->attachment->lease().AddPin();
   }

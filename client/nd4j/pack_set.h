@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <map>
 #include <memory_resource>
-#include <mutex>
 #include <span>
 
 #include "client/nd4j/libnd4j.h"
 #include "client/nd4j/tad_request.h"
+#include "core/os/mutex.h"
 #include "shapecache/client.h"
 
 namespace shapecache::nd4j {
@@ -58,13 +58,13 @@ class PackSet {
 class LockedPackSet {
  public:
   const PackParts& GetOrCreate(const TadRequest& request, const PackSource& source) {
-    const std::lock_guard lock(mutex_);
+    const internal::MutexLock lock(mutex_);
     return packs_.GetOrCreate(request, source);
   }
 
  private:
-  std::mutex mutex_;
-  PackSet packs_;
+  internal::Mutex mutex_;
+  PackSet packs_ SC_GUARDED_BY(mutex_);
 };
 
 }  // namespace shapecache::nd4j

@@ -32,6 +32,8 @@ class SC_LOCK_ATTRIBUTE(capability("mutex")) Mutex {
   [[nodiscard]] bool TryLock() SC_LOCK_ATTRIBUTE(try_acquire_capability(true)) {
     return mutex_.try_lock();
   }
+  // Tells the analysis what it cannot see, as in a callback that runs under its caller's lock.
+  void AssumeLocked() const noexcept SC_LOCK_ATTRIBUTE(assert_capability()) {}
 
  private:
   friend class ConditionVariable;

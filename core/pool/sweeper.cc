@@ -111,10 +111,15 @@ bool Sweeper::DropEntries(std::span<const Record* const> entries, DropCause caus
   std::vector<Offset> victims;
   victims.reserve(entries.size());
   for (const Record* entry : entries) victims.push_back(arena_.view().OffsetOf(entry));
-  return hazard::Sweep(
-      victims, tries_, [this]() SC_REQUIRES(mutex_) { return ScanLeases(); },
-      [&](Offset victim)
-          SC_REQUIRES(mutex_) { FreeEntry(arena_.view().At<Record>(victim), cause); });
+  const auto scan = [this] {
+    mutex_.AssumeLocked();
+    return ScanLeases();
+  };
+  const auto free_entry = [&](Offset victim) {
+    mutex_.AssumeLocked();
+    FreeEntry(arena_.view().At<Record>(victim), cause);
+  };
+  return hazard::Sweep(victims, tries_, scan, free_entry);
 }
 
 void Sweeper::FreeEntry(const Record& entry, DropCause cause) {

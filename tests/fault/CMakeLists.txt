@@ -10,6 +10,8 @@ shapecache_add_test(fault_test
     caps_test.cc
     closed_descriptors_test.cc
     fallback_test.cc
+    fork_handlers_test.cc
+    fork_limits_test.cc
     fork_test.cc
     limits_test.cc
     memory_test.cc
@@ -17,5 +19,9 @@ shapecache_add_test(fault_test
     waiting_test.cc
     workers_test.cc
   LIBRARIES shapecache_fault_support shapecache_test_peers)
+
+shapecache_add_test(static_library_test
+  SOURCES static_library_test.cc
+  LIBRARIES shapecache_test_process shapecache::client_static)
 
 add_subdirectory(soak)

@@ -352,49 +352,5 @@ TEST(ForkWithNoPath, ChildrenKeepTheirHandlesAfterTheRuntimeDirectoryIsDeleted) 
   for (Process& child : children) EXPECT_EQ(child.Wait(), 0);
 }
 
-TEST(ForkAtTheCap, ChildIsLetInPastTheCapOnClients) {
-  TestDaemon daemon({.flags = {"--max-clients=1"}});
-  const Client client = daemon.Connect();
-
-  EXPECT_EQ(Worker([&] { EXPECT_TRUE(AllRightAndShared(Ask(client, 0, 10))); }).Wait(), 0);
-}
-
-TEST(ForkAtTheCap, ChildrenPastTheCapOnLeasesAreSafeAndHoldUpNoEviction) {
-  constexpr int kMaxLeases = 2 + 64;
-  TestDaemon daemon({.memory_limit = kSmallPool, .flags = {"--max-clients=1"}});
-  const Client client = daemon.Connect(kPatient);
-  Answers held = Ask(client, 0, 50);
-  // Stays attached and evicts, whatever the forks do to `client`.
-  const Steps steps;
-  Process churner = Worker([&] {
-    held.clear();
-    steps.Await(1);
-    EXPECT_EQ(Flood(client, 4 * kSmallPool), 0);
-    EXPECT_LE(client.Stats().clients, kMaxLeases + 2);
-  });
-
-  std::vector<Process> children(kMaxLeases + 20);
-  for (Process& child : children) {
-    child = Worker([&] {
-      raise(SIGSTOP);
-      EXPECT_TRUE(AllRightAndShared(held));
-    });
-    AwaitStop(child);
-    // A round trip, so that the daemon keeps up with the forks.
-    ErrorOf([&] { std::ignore = client.Exists(Shape::Scalar(DType::kBool)); });
-  }
-  EXPECT_THAT(ErrorOf([&] { std::ignore = client.Stats(); }),
-              IsError(ErrorCode::kExhausted, "raise --max-clients"));
-  held.clear();
-  steps.Take();
-  EXPECT_EQ(churner.Wait(), 0);
-
-  for (Process& child : children) {
-    child.Resume();
-    EXPECT_EQ(child.Wait(), 0);
-  }
-  EXPECT_TRUE(Eventually([&] { return AllRightAndShared(Ask(client, 50, 10)); }));
-}
-
 }  // namespace
 }  // namespace shapecache::test

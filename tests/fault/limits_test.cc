@@ -55,6 +55,31 @@ TEST_P(FileSizeLimit, ChildKeepsItsHandlesAndBothGoOnSharing) {
 
 INSTANTIATE_TEST_SUITE_P(Bytes, FileSizeLimit, testing::Values(0, 128_KiB, 4_MiB, 64_MiB));
 
+TEST(FileSizeLimitOfALease, ChildHasRoomForPinsAndHandlesAndIsToldWhyNotForMore) {
+  const TestDaemon daemon({.memory_limit = 64_MiB});
+  Process worker = Worker([&] {
+    const Client client = daemon.Connect();
+    SetLimit(RLIMIT_FSIZE, 128_KiB);
+    Process child = Worker([&] {
+      int64_t pins = 0;
+      EXPECT_THAT(ErrorOf([&] {
+                    for (;; ++pins) client.Pin(NumberedShape(pins));
+                  }),
+                  IsError(ErrorCode::kExhausted, "ulimit -f"));
+      std::vector<ShapeRef> handles;
+      EXPECT_THAT(ErrorOf([&] {
+                    for (;;) handles.push_back(client.GetOrCreate(NumberedShape(0)));
+                  }),
+                  IsError(ErrorCode::kExhausted, "ulimit -f"));
+      EXPECT_GT(pins, 4000);
+      EXPECT_GT(handles.size(), 4000);
+    });
+    EXPECT_EQ(child.Wait(), 0);
+  });
+
+  EXPECT_EQ(worker.Wait(), 0);
+}
+
 TEST(FileSizeLimitOfOutput, TraceAndWarningThatPassItDoNotKillTheWorker) {
   const TempDir dir;
   const ScopedVariable trace("SHAPECACHE_TRACE", dir.path() + "/trace");
@@ -90,6 +115,29 @@ TEST(AddressSpaceLimit, SmallPoolIsShared) {
     SetLimit(RLIMIT_AS, 2048_MiB);
     EXPECT_TRUE(AllRightAndShared(Ask(daemon.Connect(), 0, 50)));
   });
+
+  EXPECT_EQ(worker.Wait(), 0);
+}
+
+TEST(AddressSpaceLimit, CountsThePoolsOfAllClientsButNotOneThatIsBeingReplaced) {
+  if (kSanitized) GTEST_SKIP() << kNoRoom;
+  TestDaemon daemon({.memory_limit = 384_MiB});
+  const Steps steps;
+  Process worker = Worker([&] {
+    SetLimit(RLIMIT_AS, 2048_MiB);
+    std::optional<Client> first = daemon.Connect();
+    EXPECT_THAT(ErrorOf([&] { std::ignore = daemon.Connect(); }),
+                IsError(ErrorCode::kExhausted, "ulimit -v"));
+    first.reset();
+    const Client second = daemon.Connect();
+    steps.Take();
+    steps.Await(2);
+    EXPECT_TRUE(AllRightAndShared(Ask(second, 0, 50)));
+  });
+  steps.Await(1);
+  daemon.Kill();
+  daemon.Start();
+  steps.Take();
 
   EXPECT_EQ(worker.Wait(), 0);
 }

@@ -278,6 +278,21 @@ TEST_F(CliRunCommand, StopsWithTheCommandEvenIfItWasStartedToIgnoreControlZ) {
   EXPECT_EQ(run.Wait(), 7);
 }
 
+TEST_F(CliRunCommand, DoesNotStopLaterForARequestThatTheCommandIgnored) {
+  Process run = StartJob(Listener("WINCH", {"sh", "-c", R"(trap '' TSTP; exec "$@")", "sh"}));
+  ASSERT_TRUE(Logs("started"));
+  run.Signal(SIGTSTP);
+  run.Signal(SIGWINCH);
+  ASSERT_TRUE(Logs("got WINCH"));
+
+  kill(ListenerPid(), SIGSTOP);
+  ASSERT_TRUE(
+      Eventually([&] { return StateOf(ListenerPid()) == 'T' && StateOf(run.pid()) != 'R'; }));
+  kill(ListenerPid(), SIGKILL);
+
+  EXPECT_TRUE(Eventually([&] { return !run.running(); }));
+}
+
 TEST_F(CliRunCommand, StopsWithACommandThatCatchesTheRequestAndStopsLater) {
   Process run = StartJob(Listener("TSTP"));
   ASSERT_TRUE(Logs("started"));

@@ -1,0 +1,143 @@
+// Many forks: at the daemon's caps, beside a daemon that hangs, and with no lease for the child.
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "tests/fault/fault_test.h"
+
+namespace shapecache::test {
+namespace {
+
+void ForkAChildThatEndsAtOnce() { ASSERT_EQ(Worker([] {}).Wait(), 0); }
+
+// From now on this process can make no lease for a child.
+void ForbidFiles() {
+  const rlimit none{0, RLIM_INFINITY};
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &none), 0);
+}
+
+// Unlike an expectation, a worker's result needs no file to be reported in.
+int Outcome(bool good) { return good ? 0 : 1; }
+
+TEST(ForkAtTheCap, ChildIsLetInPastTheCapOnClients) {
+  TestDaemon daemon({.flags = {"--max-clients=1"}});
+  const Client client = daemon.Connect();
+
+  EXPECT_EQ(Worker([&] { EXPECT_TRUE(AllRightAndShared(Ask(client, 0, 10))); }).Wait(), 0);
+}
+
+TEST(ForkAtTheCap, ChildrenPastTheCapOnLeasesAreSafeAndHoldUpNoEviction) {
+  constexpr int kMaxLeases = 2 + 64;
+  TestDaemon daemon({.memory_limit = kSmallPool, .flags = {"--max-clients=1"}});
+  const Client client = daemon.Connect(kPatient);
+  Answers held = Ask(client, 0, 50);
+  // Stays attached and evicts, whatever the forks do to `client`.
+  const Steps steps;
+  Process churner = Worker([&] {
+    held.clear();
+    steps.Await(1);
+    EXPECT_EQ(Flood(client, 4 * kSmallPool), 0);
+    EXPECT_LE(client.Stats().clients, kMaxLeases + 2);
+  });
+
+  std::vector<Process> children(kMaxLeases + 20);
+  for (Process& child : children) {
+    child = Worker([&] {
+      raise(SIGSTOP);
+      EXPECT_TRUE(AllRightAndShared(held));
+    });
+    AwaitStop(child);
+    // A round trip, so that the daemon keeps up with the forks.
+    ErrorOf([&] { std::ignore = client.Exists(Shape::Scalar(DType::kBool)); });
+  }
+  EXPECT_THAT(ErrorOf([&] { std::ignore = client.Stats(); }),
+              IsError(ErrorCode::kExhausted, "raise --max-clients"));
+  held.clear();
+  steps.Take();
+  EXPECT_EQ(churner.Wait(), 0);
+
+  for (Process& child : children) {
+    child.Resume();
+    EXPECT_EQ(child.Wait(), 0);
+  }
+  EXPECT_TRUE(Eventually([&] { return AllRightAndShared(Ask(client, 50, 10)); }));
+}
+
+TEST(ForkAtTheCap, ChildrenThatHaveEndedDoNotUseItUp) {
+  TestDaemon daemon({.flags = {"--max-clients=1"}});
+  const Client client = daemon.Connect(kPatient);
+  daemon.process().Pause();
+  for (int i = 0; i < 200; ++i) ForkAChildThatEndsAtOnce();
+  daemon.process().Resume();
+  ASSERT_TRUE(EveryoneElseLetsGo(client));
+
+  EXPECT_EQ(Worker([&] { EXPECT_TRUE(AllRightAndShared(Ask(client, 0, 10))); }).Wait(), 0);
+}
+
+// The kernel lets a user have only as many descriptors in flight as `ulimit -n`, and the program
+// may need some of those.
+TEST(ForkBesideAStoppedDaemon, LeavesFewDescriptorsInFlight) {
+  TestDaemon daemon;
+  const Client client = daemon.Connect(kPatient);
+  daemon.process().Pause();
+
+  for (int i = 0; i < 400; ++i) ForkAChildThatEndsAtOnce();
+
+  int in_flight = 0;
+  const std::string files = "/proc/" + std::to_string(daemon.process().pid()) + "/fdinfo";
+  for (const auto& file : std::filesystem::directory_iterator(files)) {
+    const std::string info = ReadFile(file.path());
+    const size_t field = info.find("scm_fds:");
+    if (field != std::string::npos) in_flight += std::stoi(info.substr(info.find(' ', field)));
+  }
+  EXPECT_GT(in_flight, 0);
+  EXPECT_LT(in_flight, 128);
+}
+
+TEST(ForkWithNoNewLease, TakesNoFurtherPlaceUnderTheCapOnClients) {
+  const TestDaemon daemon({.flags = {"--max-clients=2"}});
+  Process worker = Process::Fork([&] {
+    const Client client = daemon.Connect(kPatient);
+    ForbidFiles();
+    Answers held;
+    for (int i = 0; i < 10; ++i) {
+      held.emplace_back(client, i);
+      ForkAChildThatEndsAtOnce();
+    }
+    const bool room_for_another = AllRightAndShared(Ask(daemon.Connect(kPatient), 0, 5));
+    return Outcome(AllRightAndShared(held) && room_for_another);
+  });
+
+  EXPECT_EQ(worker.Wait(), 0);
+}
+
+TEST(ForkWithNoNewLease, WithoutEndCostsOnlyThatWorkerItsSharing) {
+  const TestDaemon daemon({.flags = {"--max-clients=2"}});
+  const Steps steps;
+  Process worker = Process::Fork([&] {
+    const Client client = daemon.Connect(kPatient);
+    ForbidFiles();
+    Answers held;
+    for (int i = 0; i < 300; ++i) {
+      held.emplace_back(client, i);
+      ForkAChildThatEndsAtOnce();
+    }
+    steps.Take();
+    steps.Await(2);
+    if (!AllRight(held) || std::ranges::count_if(held, &Answer::shared) != 32) return 1;
+    held.clear();
+    return Outcome(Eventually([&] { return AllRightAndShared(Ask(client, 0, 5)); }));
+  });
+  steps.Await(1);
+
+  const Client bystander = daemon.Connect(kPatient);
+  EXPECT_TRUE(Eventually([&] { return AllRightAndShared(Ask(bystander, 0, 5)); }));
+
+  steps.Take();
+  EXPECT_EQ(worker.Wait(), 0);
+}
+
+}  // namespace
+}  // namespace shapecache::test

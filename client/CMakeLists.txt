@@ -9,6 +9,7 @@ add_library(shapecache_client_objects OBJECT
   lib/client_lease.cc
   lib/daemon_link.cc
   lib/dialer.cc
+  lib/failure.cc
   lib/fork_handoff.cc
   lib/handles.cc
   lib/pins.cc

@@ -12,7 +12,7 @@ Attachment::Attachment(Parts parts, std::string client_name)
       client_name_(std::move(client_name)),
       lease_(parts.lease_file.get(), parts.welcome, *this),
       channel_(std::move(parts.channel)),
-      fork_handoff_(std::move(parts.fork_socket), reader_, lease_) {
+      fork_handoff_(std::move(parts.fork_socket), std::move(parts.lifeline), reader_, lease_) {
   pool_->AddUser();
 }
 
@@ -26,8 +26,9 @@ uint64_t Attachment::fill_progress() const noexcept {
   return pool_->arena().header().fill_progress.load(std::memory_order_relaxed);
 }
 
-void Attachment::ReleaseIfUnused() noexcept {
-  if (state() != State::kRetired || !lease_.Drained()) return;
+void Attachment::WindDownIfRetired() noexcept {
+  if (state() != State::kRetired) return;
+  if (!lease_.Drained()) return channel_.StopSending();
   released_ = true;
   pool_->RemoveUser();
   // The lease ends first, so that the daemon finds it ended when it sees the hang-up.

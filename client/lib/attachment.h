@@ -32,6 +32,7 @@ class Attachment {
     std::shared_ptr<PoolMapping> pool;
     UniqueFd lease_file;
     UniqueFd fork_socket;
+    UniqueFd lifeline;
     Channel channel;
   };
 
@@ -58,7 +59,9 @@ class Attachment {
   void Retire() noexcept SC_REQUIRES(process_mutex) { reader_.Retire(); }
 
   // These are for ProcessState.
-  void ReleaseIfUnused() noexcept SC_REQUIRES(process_mutex);
+
+  // Gives up its place under the daemon's cap on clients, and all else once it has no hold left.
+  void WindDownIfRetired() noexcept SC_REQUIRES(process_mutex);
   void BeforeFork() noexcept SC_REQUIRES(process_mutex) { fork_handoff_.BeforeFork(); }
   void AfterForkInParent() noexcept SC_REQUIRES(process_mutex) {
     fork_handoff_.AfterForkInParent();

@@ -50,8 +50,8 @@ bool WouldBlock() { return errno == EAGAIN || errno == EINTR; }
 
 }  // namespace
 
-bool HungUp(int socket) noexcept {
-  pollfd status{.fd = socket};
+bool HungUp(int fd) noexcept {
+  pollfd status{.fd = fd};
   return poll(&status, 1, 0) > 0 && (status.revents & POLLHUP) != 0;
 }
 
@@ -94,6 +94,11 @@ std::optional<Frame> Channel::Await(Clock::time_point until) {
 bool Channel::Probe() noexcept {
   if (HungUp(Socket())) state_ = State::kLost;
   return !lost();
+}
+
+void Channel::StopSending() noexcept {
+  if (!lost()) shutdown(Socket(), SHUT_WR);
+  state_ = State::kLost;
 }
 
 void Channel::Close() noexcept {

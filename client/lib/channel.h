@@ -15,8 +15,8 @@
 
 namespace shapecache::internal {
 
-// Whether the other end of `socket` is closed. False if there is no socket.
-bool HungUp(int socket) noexcept;
+// Whether the other end of a socket or a pipe is closed. False if `fd` is negative.
+bool HungUp(int fd) noexcept;
 
 // A connection to the daemon, with one request in flight at most. It survives a missed deadline:
 // the reply is still due, and a later call reads it.
@@ -52,6 +52,8 @@ class Channel {
   [[nodiscard]] bool lost() const noexcept { return state_ == State::kLost; }
   // Asks the kernel whether the connection is still good.
   bool Probe() noexcept;
+  // Tells the daemon that no further request will come, and keeps the socket open.
+  void StopSending() noexcept;
   void Close() noexcept;
 
  private:

@@ -4,12 +4,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/lib/defer_cancellation.h"
+
 namespace shapecache::internal {
 
 CheckedFd::CheckedFd(UniqueFd fd) noexcept : fd_(fd.Release()), identity_(IdentityOf(fd_)) {}
 
 CheckedFd::~CheckedFd() {
-  if (Get() >= 0) close(fd_);
+  if (Get() < 0) return;
+  const DeferCancellation defer_cancellation;
+  close(fd_);
 }
 
 int CheckedFd::Get() noexcept {

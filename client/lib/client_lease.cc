@@ -12,18 +12,17 @@ namespace shapecache::internal {
 
 ClientLease::ClientLease(int fd, const Welcome& welcome, Attachment& owner)
     : owner_(owner),
-      max_handles_(welcome.max_handles),
-      max_pins_(welcome.max_pins),
-      capacity_(std::min(HoldsThatFit(SealedFileSize(fd)), max_handles_ + max_pins_)),
-      memory_(Mapping::Unlocked(fd, LeaseSizeFor(max_handles_ + max_pins_), Access::kReadWrite)),
-      holds_(Mapping::Unlocked(-1, size_t{max_handles_ + max_pins_} * sizeof(Hold),
-                               Access::kReadWrite)) {
+      allowed_handles_(welcome.max_handles),
+      allowed_pins_(welcome.max_pins),
+      capacity_(std::min(HoldsThatFit(SealedFileSize(fd)), full_capacity())),
+      memory_(Mapping::Unlocked(fd, LeaseSizeFor(full_capacity()), Access::kReadWrite)),
+      holds_(Mapping::Unlocked(-1, size_t{full_capacity()} * sizeof(Hold), Access::kReadWrite)) {
   free_counters_.reserve(LeaseLayout::kMaxThreads);
 }
 
 Hold* ClientLease::TakeHold() noexcept {
   if (free_holds_ != nullptr) return std::exchange(free_holds_, free_holds_->next_free);
-  if (cells_used_ >= std::min(max_handles_ + pins_, capacity_)) return nullptr;
+  if (cells_used_ >= std::min(max_handles() + pins_, capacity_)) return nullptr;
   const uint32_t index = cells_used_++;
   hazard::UseCells(layout(), cells_used_);
   return new (&holds()[index]) Hold{.cell = &layout().cells()[index], .attachment = &owner_};

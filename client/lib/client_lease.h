@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -25,7 +26,7 @@ class ClientLease {
   void Return(Hold& hold) noexcept;
 
   // Each pin raises the limit on holds by one, while there is room.
-  [[nodiscard]] bool has_room_for_pin() const noexcept { return max_handles_ + pins_ < capacity_; }
+  [[nodiscard]] bool has_room_for_pin() const noexcept { return pins_ < max_pins(); }
   void AddPin() noexcept { ++pins_; }
   void RemovePin() noexcept { --pins_; }
 
@@ -46,8 +47,18 @@ class ClientLease {
   // Ends the lease. Its addresses stay writable, for lookups that are still in flight.
   void End() noexcept;
 
-  [[nodiscard]] uint32_t max_handles() const noexcept { return max_handles_; }
-  [[nodiscard]] uint32_t max_pins() const noexcept { return max_pins_; }
+  // How many holds the daemon allows.
+  [[nodiscard]] uint32_t full_capacity() const noexcept { return allowed_handles_ + allowed_pins_; }
+  // Whether `ulimit -f` kept the file too short for those. Handles and pins then split the room.
+  [[nodiscard]] bool is_short() const noexcept { return capacity_ < full_capacity(); }
+  [[nodiscard]] uint32_t max_handles() const noexcept {
+    return is_short()
+               ? std::min(allowed_handles_, capacity_ - std::min(allowed_pins_, capacity_ / 2))
+               : allowed_handles_;
+  }
+  [[nodiscard]] uint32_t max_pins() const noexcept {
+    return std::min(allowed_pins_, capacity_ - max_handles());
+  }
   // Those that were ever handed out.
   [[nodiscard]] std::span<Hold> holds() const noexcept {
     return {reinterpret_cast<Hold*>(holds_.data()), cells_used_};
@@ -61,9 +72,9 @@ class ClientLease {
 
  private:
   Attachment& owner_;
-  const uint32_t max_handles_;
-  const uint32_t max_pins_;
-  uint32_t capacity_;  // Less than those two together if `ulimit -f` kept the file short.
+  const uint32_t allowed_handles_;
+  const uint32_t allowed_pins_;
+  uint32_t capacity_;
   Mapping memory_;
   Mapping holds_;
   uint32_t cells_used_ = 0;

@@ -27,7 +27,7 @@ uint64_t TableBytes(const Request& request) {
 // Sleeps while another thread drives. Returns false if `until` has passed without an answer.
 bool Follow(Request& request, Clock::time_point until) SC_REQUIRES(process_mutex) {
   if (until != kWithoutWaiting) request.wake.WaitUntil(process_mutex, until);
-  return request.state == Request::State::kDone || Clock::now() < until;
+  return request.done || Clock::now() < until;
 }
 
 }  // namespace
@@ -46,8 +46,8 @@ void DaemonLink::Await(Request& request) {
   Deadline deadline(timeout_, FillProgress());
   // While a reply is overdue, a new request only looks for it. So a hung daemon costs one timeout.
   bool may_wait = request.required || !channel().overdue();
-  while (request.state != Request::State::kDone) {
-    if (request.state == Request::State::kNew) queue_.Add(request);
+  while (!request.done) {
+    if (!queue_.Contains(request)) queue_.Add(request);
     Clock::time_point until = may_wait ? deadline.time() : kWithoutWaiting;
     if (check_interrupt_) until = std::min(until, Clock::now() + kInterruptCheckInterval);
 
@@ -77,7 +77,7 @@ bool DaemonLink::Drive(Request& request, Clock::time_point until) {
 
 bool DaemonLink::Attach(Request& request, Clock::time_point until) {
   queue_.LoseConnection();
-  if (request.state == Request::State::kDone) return true;
+  if (request.done) return true;
   if (closed_) {
     queue_.Finish(request, Failure{Fallback::kUnavailable,
                                    {ErrorCode::kUnavailable, "the client is closed"}});

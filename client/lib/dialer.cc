@@ -1,6 +1,7 @@
 #include "client/lib/dialer.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -14,14 +15,28 @@ namespace {
 constexpr Clock::duration kFirstPause = std::chrono::milliseconds(5);
 constexpr Clock::duration kLongestPause = std::chrono::milliseconds(250);
 
-std::shared_ptr<PoolMapping> FindPool(const Attachments& known, uint64_t generation)
-    SC_REQUIRES(process_mutex) {
+// Each fork that can make no lease for its child leaves one more lease behind, for as long as its
+// handles last. A client that went on so would use up the daemon's cap on leases for everybody.
+constexpr int kMaxLeasesPerPool = 32;
+
+// The latest mapping in `known` if it is of this generation, or else a new one.
+std::shared_ptr<PoolMapping> PoolFor(const Attachments& known, uint64_t generation, int arena_fd,
+                                     int use_map_fd) SC_REQUIRES(process_mutex) {
+  std::shared_ptr<PoolMapping> latest;
   for (const std::shared_ptr<Attachment>& attachment : known) {
-    if (!attachment->released() && attachment->pool()->generation() == generation) {
-      return attachment->pool();
-    }
+    if (!attachment->released()) latest = attachment->pool();
   }
-  return nullptr;
+  if (!latest || latest->generation() != generation) {
+    PoolMapping::RequireAddressSpace(SealedFileSize(arena_fd), latest.get());
+    return std::make_shared<PoolMapping>(arena_fd, use_map_fd, generation);
+  }
+  if (latest->users() >= kMaxLeasesPerPool) {
+    throw Error(ErrorCode::kExhausted,
+                "this client has handles in " + std::to_string(kMaxLeasesPerPool) +
+                    " leases, left by forks that could make no lease for their child: raise "
+                    "`ulimit -f` or `ulimit -n`, or release those handles");
+  }
+  return latest;
 }
 
 }  // namespace
@@ -78,19 +93,18 @@ std::shared_ptr<Attachment> Dialer::Accept(const Frame& reply, const Attachments
   if (reply.header.type == FrameType::kError) throw TakeError(reply.payload);
   const Welcome welcome = TakeWelcome(reply);
   std::vector<UniqueFd> files = channel_.TakeDescriptors();
-  if (files.size() != 4) {
+  if (files.size() != 5) {
     throw Error(ErrorCode::kUnavailable,
                 "cannot receive the pool from the daemon: this process has too many open files");
   }
-  std::shared_ptr<PoolMapping> pool = FindPool(known, welcome.generation);
-  if (!pool) {
-    pool = std::make_shared<PoolMapping>(files[0].get(), files[1].get(), welcome.generation);
-  }
+  std::shared_ptr<PoolMapping> pool =
+      PoolFor(known, welcome.generation, files[0].get(), files[1].get());
   auto attachment =
       std::make_shared<Attachment>(Attachment::Parts{.welcome = welcome,
                                                      .pool = std::move(pool),
                                                      .lease_file = std::move(files[2]),
                                                      .fork_socket = std::move(files[3]),
+                                                     .lifeline = std::move(files[4]),
                                                      .channel = std::move(channel_)},
                                    client_name_);
   Reset();

@@ -11,4 +11,9 @@ struct Failure {
   Error error;
 };
 
+class ClientLease;
+
+Failure OutOfHandles(const ClientLease& lease);
+Failure OutOfPins(const ClientLease& lease);
+
 }  // namespace shapecache::internal

@@ -14,7 +14,7 @@ namespace shapecache::internal {
 
 void ForkHandoff::BeforeFork() noexcept {
   if (state_ == State::kKeptLease) return;
-  if (HungUp(fork_socket_.Get())) {
+  if (HungUp(lifeline_.Get())) {
     state_ = State::kDaemonGone;
   } else if (SendChild()) {
     state_ = State::kOwnLease;
@@ -28,7 +28,7 @@ bool ForkHandoff::SendChild() noexcept try {
   if (fork_socket_.Get() < 0) return false;
   const StandardStreamsGuard guard;
   const uint32_t cells = lease_.holds().size();
-  const UniqueFd lease_file = CreateLeaseFile(cells, lease_.max_handles() + lease_.max_pins());
+  const UniqueFd lease_file = CreateLeaseFile(cells, lease_.full_capacity());
   auto [childs_end, daemons_end] = CreateSocketPair(SOCK_STREAM);
   // So that the daemon learns the child's process id from its hello.
   const int on = 1;
@@ -83,6 +83,7 @@ Channel ForkHandoff::AfterForkInChild(const std::string& client_name) noexcept {
 
 void ForkHandoff::Close() noexcept {
   fork_socket_ = {};
+  lifeline_ = {};
   child_ = {};
 }
 

@@ -21,8 +21,12 @@ namespace shapecache::internal {
 // Its owner guards it with the process lock, which is held from BeforeFork until after the fork.
 class ForkHandoff {
  public:
-  ForkHandoff(UniqueFd fork_socket, TrieReader& reader, ClientLease& lease) noexcept
-      : fork_socket_(std::move(fork_socket)), reader_(reader), lease_(lease) {}
+  ForkHandoff(UniqueFd fork_socket, UniqueFd lifeline, TrieReader& reader,
+              ClientLease& lease) noexcept
+      : fork_socket_(std::move(fork_socket)),
+        lifeline_(std::move(lifeline)),
+        reader_(reader),
+        lease_(lease) {}
 
   void BeforeFork() noexcept;
   void AfterForkInParent() noexcept;
@@ -56,6 +60,7 @@ class ForkHandoff {
   bool SendChild() noexcept;
 
   CheckedFd fork_socket_;
+  CheckedFd lifeline_;  // A pipe that hangs up when the daemon has stopped, and only then.
   TrieReader& reader_;
   ClientLease& lease_;
   State state_ = State::kNotForking;

@@ -99,15 +99,16 @@ bool DropShare(Hold& hold) noexcept {
 
 [[gnu::noinline]] void ReleaseWithoutCache(Hold& hold) noexcept {
   if (hold.attachment == nullptr) return FreePrivateCopy(hold);
+  if (ProcessState::Get().DeferReleaseIfForking(hold)) return;
   // The hold keeps its attachment alive until it is cleared, and the lock from then on.
-  const MutexLock lock(process_mutex);
+  const ProcessLock lock;
   hold.Clear();
   hold.attachment->lease().Return(hold);
   if (hold.attachment->reader().retired()) ProcessState::Get().ReleaseUnusedAttachments();
 }
 
 [[gnu::noinline]] void ReleaseUnusedAttachments() noexcept {
-  const MutexLock lock(process_mutex);
+  const ProcessLock lock;
   ProcessState::Get().ReleaseUnusedAttachments();
 }
 

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <exception>
+#include <string>
 
 #include "core/text/byte_size.h"
 #include "shapecache/error.h"
@@ -10,29 +11,37 @@
 namespace shapecache::internal {
 namespace {
 
-Mapping MapArena(int fd) {
-  const size_t size = SealedFileSize(fd);
-  rlimit limit{.rlim_cur = RLIM_INFINITY};
-  getrlimit(RLIMIT_AS, &limit);
-  if (size > limit.rlim_cur / 4) {
-    throw Error(ErrorCode::kExhausted,
-                "the pool of " + text::FormatByteSize(size) +
-                    " would take over a quarter of this process's address space of " +
-                    text::FormatByteSize(limit.rlim_cur) +
-                    ": raise `ulimit -v`, or lower the daemon's --memory-limit");
-  }
-  return Mapping::Unlocked(fd, size, Access::kRead);
-}
+// Of all the arenas that have a user.
+constinit size_t bytes_in_use SC_GUARDED_BY(process_mutex) = 0;
 
 }  // namespace
 
+void PoolMapping::RequireAddressSpace(size_t size, const PoolMapping* replaced) {
+  const size_t others = bytes_in_use - (replaced != nullptr ? replaced->arena_size() : 0);
+  rlimit limit{.rlim_cur = RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  if (others + size <= limit.rlim_cur / 4) return;
+  const std::string beside =
+      others == 0 ? "" : ", with the " + text::FormatByteSize(others) + " that are mapped already,";
+  throw Error(ErrorCode::kExhausted,
+              "the pool of " + text::FormatByteSize(size) + beside +
+                  " would take over a quarter of this process's address space of " +
+                  text::FormatByteSize(limit.rlim_cur) +
+                  ": raise `ulimit -v`, or lower the daemon's --memory-limit");
+}
+
 PoolMapping::PoolMapping(int arena_fd, int use_map_fd, uint64_t generation)
-    : arena_(MapArena(arena_fd)),
+    : arena_(Mapping::Unlocked(arena_fd, SealedFileSize(arena_fd), Access::kRead)),
       uses_(Mapping::Unlocked(use_map_fd, SealedFileSize(use_map_fd), Access::kReadWrite)),
       generation_(generation) {}
 
+void PoolMapping::AddUser() noexcept {
+  if (users_++ == 0) bytes_in_use += arena_size();
+}
+
 void PoolMapping::RemoveUser() noexcept try {
   if (--users_ > 0) return;
+  bytes_in_use -= arena_size();
   uses_ = {};
   arena_.ReplaceWithZeros(Access::kRead);
 } catch (const std::exception&) {

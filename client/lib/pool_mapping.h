@@ -14,7 +14,12 @@ namespace shapecache::internal {
 // again, it keeps this mapping, so each entry keeps its address.
 class PoolMapping {
  public:
-  // Throws Error if the pool cannot be mapped, or would crowd the program out of its address space.
+  // Throws Error if one more pool of `size` would crowd the program out of its address space. The
+  // pool that it replaces, if there is one, is about to go and does not count.
+  static void RequireAddressSpace(size_t size, const PoolMapping* replaced)
+      SC_REQUIRES(process_mutex);
+
+  // Throws Error if the pool cannot be mapped.
   PoolMapping(int arena_fd, int use_map_fd, uint64_t generation);
 
   [[nodiscard]] ArenaView arena() const noexcept { return ArenaView(arena_.data()); }
@@ -24,8 +29,9 @@ class PoolMapping {
 
   // After the last user, zeros take the arena's place. So its memory is freed, and a lookup that is
   // still in flight just misses.
-  void AddUser() noexcept SC_REQUIRES(process_mutex) { ++users_; }
+  void AddUser() noexcept SC_REQUIRES(process_mutex);
   void RemoveUser() noexcept SC_REQUIRES(process_mutex);
+  [[nodiscard]] int users() const noexcept SC_REQUIRES(process_mutex) { return users_; }
 
  private:
   Mapping arena_;

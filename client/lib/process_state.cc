@@ -10,13 +10,16 @@
 
 #include "client/lib/attachment.h"
 #include "client/lib/session.h"
+#include "client/lib/thread_cache.h"
 
 namespace shapecache::internal {
 namespace {
 
 // Made at load time. A first use can race with a fork, during which pthread_atfork waits, and the
-// child would then wait for ever for the initialisation to end.
-[[maybe_unused]] const ProcessState& kStateAtLoad = ProcessState::Get();
+// child would then wait for ever for the initialisation to end. The priority puts this before the
+// initialisers of a program that links the static library, so that the fork handlers which those
+// register run outside ours, and may use the library.
+[[gnu::constructor(101)]] void MakeStateAtLoad() { ProcessState::Get(); }
 
 }  // namespace
 
@@ -44,14 +47,23 @@ void ProcessState::Add(std::shared_ptr<Attachment> attachment) {
 }
 
 void ProcessState::ReleaseUnusedAttachments() noexcept {
-  for (const auto& attachment : attachments_) attachment->ReleaseIfUnused();
+  for (const auto& attachment : attachments_) attachment->WindDownIfRetired();
   if (std::erase_if(attachments_, std::mem_fn(&Attachment::released)) == 0) return;
   for (const auto& session : sessions_) session->ForgetReleasedAttachments();
+}
+
+bool ProcessState::DeferReleaseIfForking(Hold& hold) noexcept {
+  if (forking_thread_.load(std::memory_order_relaxed) != pthread_self()) return false;
+  process_mutex.AssumeLocked();
+  hold.next_free = std::exchange(fork_->released, &hold);
+  return true;
 }
 
 void ProcessState::BeforeFork() noexcept {
   ProcessState& state = Get();
   process_mutex.Lock();
+  state.fork_.emplace(ThreadCache::ExchangeAll(nullptr));
+  state.forking_thread_.store(pthread_self(), std::memory_order_relaxed);
   for (const auto& attachment : state.attachments_) attachment->BeforeFork();
 }
 
@@ -59,8 +71,7 @@ void ProcessState::AfterForkInParent() noexcept {
   const int error_of_fork = errno;
   ProcessState& state = Get();
   for (const auto& attachment : state.attachments_) attachment->AfterForkInParent();
-  state.ReleaseUnusedAttachments();
-  process_mutex.Unlock();
+  state.EndFork();
   errno = error_of_fork;
 }
 
@@ -68,7 +79,19 @@ void ProcessState::AfterForkInChild() noexcept {
   ProcessState& state = Get();
   for (const auto& attachment : state.attachments_) attachment->AfterForkInChild();
   for (const auto& session : state.sessions_) session->AfterForkInChild();
-  state.ReleaseUnusedAttachments();
+  state.EndFork();
+}
+
+void ProcessState::EndFork() noexcept {
+  forking_thread_.store({}, std::memory_order_relaxed);
+  ThreadCache::ExchangeAll(fork_->thread_caches);
+  while (Hold* hold = fork_->released) {
+    fork_->released = hold->next_free;
+    hold->Clear();
+    hold->attachment->lease().Return(*hold);
+  }
+  ReleaseUnusedAttachments();
+  fork_.reset();
   process_mutex.Unlock();
 }
 

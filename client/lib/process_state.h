@@ -1,6 +1,10 @@
 #pragma once
 
+#include <pthread.h>
+
+#include <atomic>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "client/lib/process_lock.h"
@@ -10,6 +14,8 @@ namespace shapecache::internal {
 
 class Attachment;
 class Session;
+class ThreadCache;
+struct Hold;
 
 // Owns this process's open sessions and its attachments, and takes them through fork().
 //
@@ -31,16 +37,34 @@ class ProcessState {
   // Releases and drops every attachment that is retired and has no hold left.
   void ReleaseUnusedAttachments() noexcept SC_REQUIRES(process_mutex);
 
+  // The program's own fork handlers can run between ours, when this thread has the lock and a child
+  // still has its parent's lease. A hold that they release waits here until the fork is over.
+  // Returns false, and does nothing, on any other occasion.
+  bool DeferReleaseIfForking(Hold& hold) noexcept;
+
  private:
+  // What the forking thread has put aside.
+  struct Fork {
+    explicit Fork(ThreadCache* caches) noexcept : thread_caches(caches) {}
+
+    DeferCancellation defer_cancellation;
+    ThreadCache* thread_caches;  // Without them, each release comes to DeferReleaseIfForking.
+    Hold* released = nullptr;    // Linked by `next_free`.
+  };
+
   ProcessState();
 
   static void BeforeFork() noexcept SC_ACQUIRES(process_mutex);
   static void AfterForkInParent() noexcept SC_RELEASES(process_mutex);
   static void AfterForkInChild() noexcept SC_RELEASES(process_mutex);
+  void EndFork() noexcept SC_RELEASES(process_mutex);
 
   const HashSeed seed_ = RandomHashSeed();
   std::vector<std::shared_ptr<Session>> sessions_ SC_GUARDED_BY(process_mutex);
   std::vector<std::shared_ptr<Attachment>> attachments_ SC_GUARDED_BY(process_mutex);
+  std::optional<Fork> fork_ SC_GUARDED_BY(process_mutex);
+  // Relaxed, since a thread only asks whether it finds itself here. It keeps its id in a child.
+  std::atomic<pthread_t> forking_thread_{};
 };
 
 }  // namespace shapecache::internal

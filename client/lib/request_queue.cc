@@ -1,7 +1,6 @@
 #include "client/lib/request_queue.h"
 
 #include <algorithm>
-#include <string>
 #include <utility>
 
 #include "core/arena/hazard.h"
@@ -31,21 +30,14 @@ bool AllAnswered(std::span<const Miss> misses) {
 
 }  // namespace
 
-Failure OutOfHandles(const ClientLease& lease) {
-  return {Fallback::kHandles,
-          {ErrorCode::kExhausted, "this client has reached the daemon's cap of " +
-                                      std::to_string(lease.max_handles()) +
-                                      " handles: release some, or raise --max-handles"}};
-}
-
 void RequestQueue::Add(Request& request) {
   request.position = queue_.insert(queue_.end(), &request);
-  request.state = Request::State::kQueued;
+  request.epoch = epoch_;
 }
 
 void RequestQueue::Withdraw(Request& request) noexcept {
-  if (request.state != Request::State::kQueued) return;
-  request.state = Request::State::kNew;
+  if (!Contains(request)) return;
+  request.epoch = 0;
   queue_.erase(request.position);
   const auto sent = std::ranges::find(sent_, &request, &Sent::request);
   if (sent != sent_.end()) sent->request = nullptr;
@@ -53,7 +45,7 @@ void RequestQueue::Withdraw(Request& request) noexcept {
 
 void RequestQueue::Finish(Request& request, std::optional<Failure> failure) noexcept {
   Withdraw(request);
-  request.state = Request::State::kDone;
+  request.done = true;
   request.failure = std::move(failure);
   request.wake.NotifyAll();
 }
@@ -134,7 +126,8 @@ void RequestQueue::LoseConnection() {
 }
 
 void RequestQueue::AfterForkInChild() noexcept {
-  while (!queue_.empty()) Withdraw(*queue_.front());
+  ++epoch_;
+  queue_.clear();
   sent_.clear();
 }
 

@@ -23,24 +23,21 @@ struct Miss {
 
 // What one thread wants of the daemon. It lives on that thread's stack.
 struct Request {
-  enum class State { kNew, kQueued, kDone };
-
   // At most one of these two is set. With neither, the request only wants a connection.
   std::span<const Miss> misses;  // No more than kMaxBatch.
   FrameWriter* question = nullptr;
   // The caller has no private answer to give, so it tries even where the last try failed.
   bool required = false;
 
-  State state = State::kNew;
+  bool done = false;
   std::optional<Failure> failure;  // The misses may be answered in part.
   std::vector<int64_t> reply;      // To the question.
 
   int connections_lost = 0;
+  uint64_t epoch = 0;  // The queue's, while it is in the queue.
   std::list<Request*>::iterator position;
   ConditionVariable wake;
 };
-
-Failure OutOfHandles(const ClientLease& lease);
 
 // The requests of one client's threads, in the order of their arrival. Misses that wait together
 // share one frame. Each request is woken alone, when it is done or when it should take over the
@@ -50,6 +47,9 @@ Failure OutOfHandles(const ClientLease& lease);
 // Invariant: a request stays in the queue, also while it is sent, until it is done or withdrawn.
 class RequestQueue {
  public:
+  [[nodiscard]] bool Contains(const Request& request) const noexcept {
+    return request.epoch == epoch_;
+  }
   void Add(Request& request);
   // If the request was sent, its part of the reply will be ignored.
   void Withdraw(Request& request) noexcept;
@@ -63,7 +63,8 @@ class RequestQueue {
   // The sent requests will be sent again, unless this has happened to them before.
   void LoseConnection();
 
-  // The threads do not exist in the child, apart from one that forked inside its interrupt check.
+  // Empties the queue without touching a request, since a new thread may have its stack by now. A
+  // thread that forked inside its interrupt check finds its own gone, and adds it again.
   void AfterForkInChild() noexcept;
 
  private:
@@ -75,6 +76,7 @@ class RequestQueue {
   void DeliverRecords(Words payload, std::span<const Sent> sent, Attachment& attachment)
       SC_REQUIRES(process_mutex);
 
+  uint64_t epoch_ = 1;
   std::list<Request*> queue_;
   std::vector<Sent> sent_;
 };

@@ -51,7 +51,7 @@ RequestRecorder::RequestRecorder() : track_handles_(EnvironmentSwitch("SHAPECACH
 }
 
 int RequestRecorder::TraceFile() {
-  const MutexLock lock(process_mutex);
+  const ProcessLock lock;
   // A FIFO that has lost its reader must not block us under the lock.
   if (trace_.Get() < 0) trace_ = CheckedFd(OpenTrace(trace_path_, O_NONBLOCK));
   return trace_.Get();
@@ -74,7 +74,7 @@ void RequestRecorder::Record(const RecordHandle& answer) {
   std::string key = FormatKeyLine(answer.record->key());
   std::vector<void*> stack(kMaxFrames);
   stack.resize(backtrace(stack.data(), kMaxFrames));
-  const MutexLock lock(process_mutex);
+  const ProcessLock lock;
   origins_[answer.hold.get()] = {std::move(key), std::move(stack)};
 }
 

@@ -47,13 +47,6 @@ size_t PrivateLimit() {
   return PrivateCache::kDefaultLimit;
 }
 
-Failure OutOfPins(const ClientLease& lease) {
-  return {Fallback::kHandles,
-          {ErrorCode::kExhausted,
-           Concat("this client has no room for more shared pins, of which the daemon allows ",
-                  lease.max_pins(), ": use handles for keys that come and go")}};
-}
-
 // Makes room for a pin in the current lease while the pin is looked up. Afterwards the room is in
 // whichever lease holds the answer, if any does.
 class PinRoom {
@@ -85,9 +78,10 @@ Session::Session(const ClientOptions& options, std::function<void()> check_inter
       warning_due_(!DaemonDeclined()) {}
 
 Session* Session::Open(const ClientOptions& options, std::function<void()> check_interrupt) {
+  const DeferCancellation defer_cancellation;
   const auto session = std::make_shared<Session>(options, std::move(check_interrupt));
   try {
-    const MutexLock lock(process_mutex);
+    const ProcessLock lock;
     ProcessState::Get().Add(session);
     Request connection{.required = true};
     session->link_.Call(connection);
@@ -101,7 +95,7 @@ Session* Session::Open(const ClientOptions& options, std::function<void()> check
 
 void Session::Close() noexcept {
   std::shared_ptr<Session> last_owner;  // Outlives the lock.
-  const MutexLock lock(process_mutex);
+  const ProcessLock lock;
   closed_.store(true, std::memory_order_relaxed);
   link_.Close();
   private_cache_.Clear();
@@ -112,7 +106,7 @@ RecordHandle Session::GetOrCreate(const Key& key) {
   ThreadCache& cache = ThreadCache::For(*this);
   RecordHandle answer = FindUnlocked(cache, key);
   if (!answer) {
-    const MutexLock lock(process_mutex);
+    const ProcessLock lock;
     answer = FindLocked(cache, key);
     if (!answer) Resolve(cache, std::array{Miss{&key, &answer}});
   }
@@ -126,12 +120,12 @@ void Session::GetOrCreate(std::span<const Key> keys, std::span<RecordHandle> ans
   for (size_t i = 0; i < keys.size(); ++i) {
     answers[i] = FindUnlocked(cache, keys[i]);
     if (!answers[i] && !cache.ready()) {
-      const MutexLock lock(process_mutex);
+      const ProcessLock lock;
       answers[i] = FindLocked(cache, keys[i]);
     }
     if (!answers[i]) misses.push_back({&keys[i], &answers[i]});
     if (misses.size() == kMaxBatch || (i + 1 == keys.size() && !misses.empty())) {
-      const MutexLock lock(process_mutex);
+      const ProcessLock lock;
       Resolve(cache, misses);
       misses.clear();
     }
@@ -144,7 +138,7 @@ RecordHandle Session::GetOrCreatePin(const Key& key) {
   ThreadCache& cache = ThreadCache::For(*this);
   RecordHandle answer;
   {
-    const MutexLock lock(process_mutex);
+    const ProcessLock lock;
     const std::array miss{Miss{&key, &answer}};
     const std::shared_ptr<Attachment> attachment = link_.attachments().current();
     if (attachment && !attachment->lease().has_room_for_pin() && attachment->channel().Probe()) {
@@ -176,6 +170,7 @@ ThreadCache::Found Session::HitWithUpkeep(ThreadCache& cache, const Key& key) no
   const bool upkeep_due = cache.UpkeepDue(key);
   const ThreadCache::Found found = cache.Hit<Chains::kSearch>(key);
   if (found.hold != nullptr && upkeep_due && process_mutex.TryLock()) {
+    const DeferCancellation defer_cancellation;
     link_.Maintain();
     process_mutex.Unlock();
   }
@@ -239,7 +234,7 @@ std::vector<int64_t> Session::Ask(FrameWriter& question) {
 bool Session::Exists(const Key& key) {
   ThreadCache& cache = ThreadCache::For(*this);
   RecordHandle found;  // Outlives the lock, which its release may take.
-  const MutexLock lock(process_mutex);
+  const ProcessLock lock;
   // A dead daemon's arena says nothing about the pool.
   if (cache.Restock(link_.attachments().current()) && cache.attachment().channel().Probe()) {
     found = cache.Peek(key).ToHandle();
@@ -252,12 +247,12 @@ bool Session::Exists(const Key& key) {
 
 Stats Session::PoolStats() {
   FrameWriter question(FrameType::kStats);
-  const MutexLock lock(process_mutex);
+  const ProcessLock lock;
   return TakeStats(Ask(question));
 }
 
 LocalStats Session::OwnStats() {
-  const MutexLock lock(process_mutex);
+  const ProcessLock lock;
   LocalStats stats{.misses = misses_,
                    .fallbacks = ToStats(fallbacks_),
                    .private_cache_bytes = private_cache_.bytes()};
@@ -269,7 +264,7 @@ void Session::PrintHandles(std::ostream& out) {
   std::vector<const Hold*> live;
   std::vector<RequestRecorder::Origin> origins;
   {
-    const MutexLock lock(process_mutex);
+    const ProcessLock lock;
     for (const std::shared_ptr<Attachment>& attachment : link_.attachments().all()) {
       for (const Hold& hold : attachment->lease().holds()) {
         if (hold.record.load(std::memory_order_relaxed) != Offset::kNone) live.push_back(&hold);

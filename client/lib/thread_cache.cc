@@ -36,7 +36,7 @@ ThreadCache& ThreadCache::For(Session& session) {
   }
   if (found == nullptr) {
     // The lock keeps out a fork, whose child would wait for ever for the key's initialisation.
-    const MutexLock lock(process_mutex);
+    const ProcessLock lock;
     // A pthread key's destructor runs after those of thread_local objects, which may own handles.
     static const pthread_key_t key = [] {
       pthread_key_t fresh{};
@@ -59,7 +59,7 @@ ThreadCache::ThreadCache(Session& session)
       session_(session.shared_from_this()) {}
 
 ThreadCache::~ThreadCache() {
-  const MutexLock lock(process_mutex);
+  const ProcessLock lock;
   Restock(nullptr);
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "client/lib/attachment.h"
 #include "client/lib/hold.h"
@@ -21,6 +22,10 @@ class ThreadCache {
   static ThreadCache* Recent() noexcept { return recent_; }
   // Makes this thread's cache for `session` the recent one.
   static ThreadCache& For(Session& session) SC_EXCLUDES(process_mutex);
+  // Takes all of this thread's caches away, and gives it those that an earlier call took.
+  static ThreadCache* ExchangeAll(ThreadCache* caches) noexcept {
+    return std::exchange(recent_, caches);
+  }
 
   explicit ThreadCache(Session& session);
   ThreadCache(const ThreadCache&) = delete;

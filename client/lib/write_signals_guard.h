@@ -6,6 +6,8 @@
 #include <csignal>
 #include <ctime>
 
+#include "client/lib/defer_cancellation.h"
+
 namespace shapecache::internal {
 
 // While this lives, a write by this thread to a closed pipe, or past `ulimit -f`, only fails. The
@@ -36,6 +38,7 @@ class WriteSignalsGuard {
  private:
   static constexpr std::array kSignals = {SIGPIPE, SIGXFSZ};
 
+  DeferCancellation defer_cancellation_;
   sigset_t mask_before_{};
 };
 

@@ -15,7 +15,7 @@ namespace shapecache::internal {
 // The msghdr of one sendmsg or recvmsg call that passes descriptors along with bytes.
 class DescriptorMessage {
  public:
-  static constexpr size_t kMaxDescriptors = 4;
+  static constexpr size_t kMaxDescriptors = 5;
 
   // To send.
   DescriptorMessage(std::span<const std::byte> bytes, std::span<const int> descriptors) noexcept;

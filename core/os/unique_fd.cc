@@ -1,5 +1,6 @@
 #include "core/os/unique_fd.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -20,6 +21,12 @@ std::pair<UniqueFd, UniqueFd> CreateSocketPair(int type) {
   if (socketpair(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     ThrowErrno("cannot create a pair of sockets");
   }
+  return {UniqueFd(ends[0]), UniqueFd(ends[1])};
+}
+
+std::pair<UniqueFd, UniqueFd> CreatePipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) ThrowErrno("cannot create a pipe");
   return {UniqueFd(ends[0]), UniqueFd(ends[1])};
 }
 

@@ -28,6 +28,8 @@ class UniqueFd {
 
 // Two connected Unix sockets of `type`, which do not block and are closed on exec.
 std::pair<UniqueFd, UniqueFd> CreateSocketPair(int type);
+// The reading end and the writing end of a pipe, which are closed on exec.
+std::pair<UniqueFd, UniqueFd> CreatePipe();
 
 // Throws an Error that reads "<what>: <errno's text>", with the code that fits errno.
 [[noreturn]] void ThrowErrno(const std::string& what);

@@ -2,7 +2,7 @@
 //
 //   frame                       payload  descriptors
 //   kHello from the client      Hello    none
-//   kHello from the daemon      Welcome  arena, use map, lease, fork socket
+//   kHello from the daemon      Welcome  arena, use map, lease, fork socket, lifeline
 //   kFork, on the fork socket   none     the child's lease, the daemon's end of its connection
 //   kHello from that child      Hello    none, and it gets no reply
 //

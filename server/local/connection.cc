@@ -93,6 +93,7 @@ Task<> Connection::Run(Connections& all, Socket socket,
   } catch (const std::exception& error) {
     connection.Refuse(Error(ErrorCode::kUnavailable, error.what()));
   }
+  if (connection.client_) --all.attached;
   // A child of protocol 1 that was refused still relies on its guard.
   if (connection.client_ || (introduction && introduction->fork_guard)) {
     co_await connection.AwaitHangUp();
@@ -156,8 +157,8 @@ void Connection::Attach(const internal::Terms& terms) {
   const UniqueFd fork_socket = all_.forks.AddFamily(peer_);
   Adopt(std::make_unique<AttachedClient>(all_.pool, std::move(lease)));
   const internal::Arena& arena = all_.pool.arena();
-  SendWelcome(terms,
-              std::array{arena.fd(), arena.use_map_fd(), lease_file.get(), fork_socket.get()});
+  SendWelcome(terms, std::array{arena.fd(), arena.use_map_fd(), lease_file.get(), fork_socket.get(),
+                                all_.forks.lifeline()});
 }
 
 void Connection::AttachVersion1(const Introduction& introduction, const internal::Terms& terms) {
@@ -187,6 +188,11 @@ void Connection::RequireRoom() const {
     throw Error(ErrorCode::kExhausted, "the daemon has its maximum of " +
                                            std::to_string(all_.options.max_clients) +
                                            " clients: raise --max-clients");
+  }
+  if (all_.pool.leases().size() >= all_.options.max_leases()) {
+    throw Error(ErrorCode::kExhausted, "the daemon has its maximum of " +
+                                           std::to_string(all_.options.max_leases()) +
+                                           " leases: raise --max-clients");
   }
   if (stopped_waiting_) throw Error(ErrorCode::kUnavailable, "the hello came too late");
 }
@@ -277,7 +283,6 @@ Task<> Connection::AwaitHangUp() {
 Task<> Connection::AwaitEndOfLease() {
   constexpr std::chrono::milliseconds kLongestPause{250};
   socket_.close();
-  --all_.attached;
   // No event tells of the end of a flock. Mostly it comes within a moment of the hang-up.
   const Lease& lease = client_->lease();
   for (std::chrono::milliseconds pause{1};

@@ -37,7 +37,7 @@ struct Connections {
   ForkInbox& forks;
   std::optional<IoExecutor> helpers;  // For requests that take long.
   size_t open = 0;
-  size_t attached = 0;            // Clients that have not hung up.
+  size_t attached = 0;            // Clients that may still make requests.
   std::list<Connection*> silent;  // Those whose hello has not come yet, oldest first.
   std::chrono::steady_clock::time_point next_warning;
 };

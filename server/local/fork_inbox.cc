@@ -23,6 +23,10 @@ using internal::UniqueFd;
 // A kFork frame brings the child's lease, and the daemon's end of its connection.
 constexpr size_t kForkDescriptors = 2;
 
+// Room for some 40 frames. Descriptors in flight count against a limit for the sender's whole user,
+// which forks beside a stopped daemon would otherwise use up.
+constexpr int kSendBufferBytes = 16 << 10;
+
 bool IsUnixStream(int fd) {
   const auto option = [fd](int name) {
     int value = -1;
@@ -55,6 +59,7 @@ UniqueFd ForkInbox::AddFamily(const internal::Peer& founder) {
                                            " fork sockets: raise --max-clients");
   }
   auto [ours, theirs] = internal::CreateSocketPair(SOCK_SEQPACKET);
+  setsockopt(theirs.get(), SOL_SOCKET, SO_SNDBUF, &kSendBufferBytes, sizeof kSendBufferBytes);
   const int fd = ours.get();
   epoll_event interest{.events = EPOLLIN, .data = {.fd = fd}};
   if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &interest) != 0) {

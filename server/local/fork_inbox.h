@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "core/os/mutex.h"
 #include "core/os/unique_fd.h"
@@ -22,8 +23,7 @@ namespace shapecache::server {
 // Thread-safe.
 // Invariants:
 // 1. A message leaves its socket only once its lease is in the pool, or is known to be bad.
-// 2. A fork socket is closed only after the whole family has closed its end, or the pool is frozen.
-//    So a worker that finds it hung up knows that nothing will ever be freed again.
+// 2. This is destroyed only after the pool is frozen.
 class ForkInbox {
  public:
   // Takes over a child whose lease is in the pool. Called on any thread, under this object's lock.
@@ -36,6 +36,11 @@ class ForkInbox {
 
   // Returns the client's end of a new fork socket. Throws Error if there can be none.
   internal::UniqueFd AddFamily(const internal::Peer& founder);
+
+  // The reading end of a pipe that nobody writes to. A worker that finds it hung up knows that
+  // nothing will ever be freed again. A fork socket cannot tell it that, since any member of the
+  // family can shut the socket down for all of them.
+  [[nodiscard]] int lifeline() const noexcept { return lifeline_.first.get(); }
 
   // Readable while ReceiveAll has work to do.
   [[nodiscard]] int fd() const noexcept { return epoll_.get(); }
@@ -57,6 +62,7 @@ class ForkInbox {
   const uint32_t max_holds_;
   const size_t max_leases_;
   const OnChild on_child_;
+  const std::pair<internal::UniqueFd, internal::UniqueFd> lifeline_ = internal::CreatePipe();
   const internal::UniqueFd epoll_;
 
   internal::Mutex mutex_;

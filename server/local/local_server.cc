@@ -32,12 +32,8 @@ constexpr size_t kHelperThreads = 8;
 constexpr auto kHelloPatience = std::chrono::seconds(5);
 constexpr size_t kMaxSilent = 128;
 
-// Forked children are let in past the cap on clients, until there are this many leases. The rest
-// share their parents' leases.
-constexpr size_t MaxLeases(uint32_t max_clients) { return 2 * size_t{max_clients} + 64; }
-
-// Further peers wait in the listen queue. It is above MaxLeases, so that a peer can still be told
-// that the daemon is full.
+// Further peers wait in the listen queue. It is above the cap on leases, so that a peer can still
+// be told that the daemon is full.
 constexpr size_t MaxOpen(uint32_t max_clients) { return 2 * size_t{max_clients} + kMaxSilent + 1; }
 
 // Whether there are descriptors to accept one more peer and to attach it: its socket, its lease
@@ -83,7 +79,7 @@ class HelperThreads {
 class LocalServer::Impl {
  public:
   Impl(internal::Pool& pool, internal::UniqueFd listener, LocalServerOptions options)
-      : forks_(pool, options.max_holds(), MaxLeases(options.max_clients),
+      : forks_(pool, options.max_holds(), options.max_leases(),
                std::bind_front(&Impl::ServeChild, this)),
         connections_{.pool = pool, .options = std::move(options), .forks = forks_},
         acceptor_(io_, asio::local::stream_protocol(), listener.Release()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -33,6 +34,9 @@ struct LocalServerOptions {
   std::function<void(Refusal)> on_refusal;
 
   [[nodiscard]] uint32_t max_holds() const noexcept { return max_handles + kMaxPins; }
+  // Forked children are let in past the cap on clients, and a lease that only keeps old handles
+  // does not count against that cap. This one bounds them all.
+  [[nodiscard]] size_t max_leases() const noexcept { return 2 * size_t{max_clients} + 64; }
 };
 
 // Serves client.sock: attachment, misses and batches of misses.

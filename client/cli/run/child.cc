@@ -8,7 +8,10 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdint>
 #include <cstdlib>
+#include <fstream>
+#include <string>
 
 #include "client/cli/io/process_state.h"
 #include "client/cli/run/exec.h"
@@ -43,6 +46,16 @@ bool IsPending(int signal) {
 }
 
 bool IsStop(int signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
+
+bool Ignores(pid_t process, int signal) {
+  std::ifstream status("/proc/" + std::to_string(process) + "/status");
+  for (std::string line; std::getline(status, line);) {
+    if (!line.starts_with("SigIgn:")) continue;
+    const uint64_t ignored = std::stoull(line.substr(line.find(':') + 1), nullptr, 16);
+    return (ignored >> (signal - 1) & 1) != 0;
+  }
+  return false;
+}
 
 // Decides when this process must stop, so that the shell sees that its job has stopped.
 //
@@ -157,7 +170,8 @@ int Child::Wait() const {
     siginfo_t info{};
     const int signal = sigwaitinfo(&all, &info);
     if (signal < 0 || signal == SIGCHLD) continue;
-    job.Received(signal);
+    // A request to stop that the command ignores is over, and must not count when it stops later.
+    if (!IsStop(signal) || !Ignores(pid_, signal)) job.Received(signal);
     Relay(info);
   }
 }

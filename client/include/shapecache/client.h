@@ -79,9 +79,10 @@ class SHAPECACHE_EXPORT Client {
   // `dims` names the axes that stay inside each sub-tensor.
   TadRef GetOrCreateTad(RawWords shape, Int64s dims, bool keep_dims = false) const;
 
-  // Like the two above, but they return an empty handle where the answer is not a plain hit: they
-  // never wait and never throw. Call GetOrCreate or GetOrCreateTad then. A thread's first call
-  // is always empty. For bindings that must release an interpreter's lock before a call can block.
+  // Like the two above, but they never wait and never throw: they return an empty handle where the
+  // answer is not a plain hit. Call GetOrCreate or GetOrCreateTad then, which also prepares this
+  // thread for hits: until it has, and again after it has used another Client, these are empty. For
+  // bindings that must release an interpreter's lock before a call can block.
   [[nodiscard]] ShapeRef TryGet(RawWords shape) const noexcept;
   [[nodiscard]] TadRef TryGetTad(RawWords shape, Int64s dims,
                                  bool keep_dims = false) const noexcept;

@@ -62,6 +62,9 @@ class Attachment {
 
   // Gives up its place under the daemon's cap on clients, and all else once it has no hold left.
   void WindDownIfRetired() noexcept SC_REQUIRES(process_mutex);
+  void ForgetLifelineIfClosed() noexcept SC_REQUIRES(process_mutex) {
+    fork_handoff_.ForgetLifelineIfClosed();
+  }
   void BeforeFork() noexcept SC_REQUIRES(process_mutex) { fork_handoff_.BeforeFork(); }
   void AfterForkInParent() noexcept SC_REQUIRES(process_mutex) {
     fork_handoff_.AfterForkInParent();

@@ -14,10 +14,17 @@ ClientLease::ClientLease(int fd, const Welcome& welcome, Attachment& owner)
     : owner_(owner),
       allowed_handles_(welcome.max_handles),
       allowed_pins_(welcome.max_pins),
-      capacity_(std::min(HoldsThatFit(SealedFileSize(fd)), full_capacity())),
       memory_(Mapping::Unlocked(fd, LeaseSizeFor(full_capacity()), Access::kReadWrite)),
       holds_(Mapping::Unlocked(-1, size_t{full_capacity()} * sizeof(Hold), Access::kReadWrite)) {
+  SetCapacity(HoldsThatFit(SealedFileSize(fd)));
   free_counters_.reserve(LeaseLayout::kMaxThreads);
+}
+
+void ClientLease::SetCapacity(uint32_t capacity) noexcept {
+  capacity_ = std::min(capacity, full_capacity());
+  const uint32_t for_pins =
+      std::min({allowed_pins_, pins_ + (capacity_ - cells_used_) / 2, capacity_});
+  max_handles_ = std::min(allowed_handles_, capacity_ - for_pins);
 }
 
 Hold* ClientLease::TakeHold() noexcept {
@@ -50,7 +57,7 @@ void ClientLease::Return(HitCounters& counters) noexcept {
 
 void ClientLease::MoveTo(Mapping& memory, uint32_t capacity) {
   memory_.ReplaceWith(memory);
-  capacity_ = capacity;
+  SetCapacity(capacity);
   hazard::UseCells(layout(), cells_used_);
   layout().threads_used.store(counters_used_);
   // This also clears the cells of the parent's other threads, if they were inside a lookup.

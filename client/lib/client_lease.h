@@ -51,13 +51,9 @@ class ClientLease {
   [[nodiscard]] uint32_t full_capacity() const noexcept { return allowed_handles_ + allowed_pins_; }
   // Whether `ulimit -f` kept the file too short for those. Handles and pins then split the room.
   [[nodiscard]] bool is_short() const noexcept { return capacity_ < full_capacity(); }
-  [[nodiscard]] uint32_t max_handles() const noexcept {
-    return is_short()
-               ? std::min(allowed_handles_, capacity_ - std::min(allowed_pins_, capacity_ / 2))
-               : allowed_handles_;
-  }
+  [[nodiscard]] uint32_t max_handles() const noexcept { return max_handles_; }
   [[nodiscard]] uint32_t max_pins() const noexcept {
-    return std::min(allowed_pins_, capacity_ - max_handles());
+    return std::min(allowed_pins_, capacity_ - max_handles_);
   }
   // Those that were ever handed out.
   [[nodiscard]] std::span<Hold> holds() const noexcept {
@@ -71,10 +67,14 @@ class ClientLease {
   }
 
  private:
+  // Keeps half of the unused cells for pins, if the lease is short.
+  void SetCapacity(uint32_t capacity) noexcept;
+
   Attachment& owner_;
   const uint32_t allowed_handles_;
   const uint32_t allowed_pins_;
-  uint32_t capacity_;
+  uint32_t capacity_ = 0;
+  uint32_t max_handles_ = 0;
   Mapping memory_;
   Mapping holds_;
   uint32_t cells_used_ = 0;

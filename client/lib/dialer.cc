@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/lib/process_state.h"
 #include "core/os/runtime_dir.h"
 #include "core/wire/handshake.h"
 #include "core/wire/messages.h"
@@ -33,8 +34,8 @@ std::shared_ptr<PoolMapping> PoolFor(const Attachments& known, uint64_t generati
   if (latest->users() >= kMaxLeasesPerPool) {
     throw Error(ErrorCode::kExhausted,
                 "this client has handles in " + std::to_string(kMaxLeasesPerPool) +
-                    " leases, left by forks that could make no lease for their child: raise "
-                    "`ulimit -f` or `ulimit -n`, or release those handles");
+                    " leases, left by forks that could make no lease for their child: release "
+                    "those handles, and check `ulimit -f`, `ulimit -n` and --max-clients");
   }
   return latest;
 }
@@ -75,6 +76,7 @@ void Dialer::Reset() noexcept {
 }
 
 void Dialer::SayHello() {
+  ProcessState::Get().ForgetClosedLifelines();
   const std::vector<std::string> dirs = RuntimeDirCandidates(runtime_dir_);
   for (const std::string& dir : dirs) {
     try {

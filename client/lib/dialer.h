@@ -41,7 +41,7 @@ class Dialer {
   void Reset() noexcept;
 
  private:
-  void SayHello();
+  void SayHello() SC_REQUIRES(process_mutex);
   std::shared_ptr<Attachment> Accept(const Frame& reply, const Attachments& known)
       SC_REQUIRES(process_mutex);
 

@@ -1,8 +1,11 @@
 #include "client/lib/fork_handoff.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
+#include <cerrno>
+#include <chrono>
 #include <exception>
 
 #include "core/arena/hazard.h"
@@ -11,6 +14,23 @@
 #include "core/wire/handshake.h"
 
 namespace shapecache::internal {
+namespace {
+
+// The socket is full if a family forks faster than the daemon reads, or if the daemon hangs.
+bool SendWhenThereIsRoom(int socket, DescriptorMessage& message) noexcept {
+  constexpr std::chrono::seconds kPatience{1};
+  const Clock::time_point until = Clock::now() + kPatience;
+  while (sendmsg(socket, message.header(), MSG_DONTWAIT | MSG_NOSIGNAL) < 0) {
+    if (errno != EAGAIN) return false;
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(until - Clock::now());
+    if (left.count() <= 0) return false;
+    pollfd room{.fd = socket, .events = POLLOUT};
+    poll(&room, 1, static_cast<int>(left.count()));
+  }
+  return true;
+}
+
+}  // namespace
 
 void ForkHandoff::BeforeFork() noexcept {
   if (state_ == State::kKeptLease) return;
@@ -25,7 +45,7 @@ void ForkHandoff::BeforeFork() noexcept {
 }
 
 bool ForkHandoff::SendChild() noexcept try {
-  if (fork_socket_.Get() < 0) return false;
+  const int socket = fork_socket_.Get();
   const StandardStreamsGuard guard;
   const uint32_t cells = lease_.holds().size();
   const UniqueFd lease_file = CreateLeaseFile(cells, lease_.full_capacity());
@@ -38,22 +58,23 @@ bool ForkHandoff::SendChild() noexcept try {
 
   FrameWriter frame(FrameType::kFork, kProtocolVersion);
   DescriptorMessage message(frame.Finish(0), std::array{lease_file.get(), daemons_end.get()});
-  hazard::HandOver(
-      reader_.gate(), lease_.layout(), cells, *reinterpret_cast<LeaseLayout*>(child.lease.data()),
-      [&] {
-        if (sendmsg(fork_socket_.Get(), message.header(), MSG_DONTWAIT | MSG_NOSIGNAL) < 0) {
-          ThrowErrno("cannot send a child's lease");
-        }
-      });
-  child_ = std::move(child);
-  return true;
+  bool sent = false;
+  hazard::HandOver(reader_.gate(), lease_.layout(), cells,
+                   *reinterpret_cast<LeaseLayout*>(child.lease.data()),
+                   [&] { sent = SendWhenThereIsRoom(socket, message); });
+  if (sent) {
+    child_ = std::move(child);
+  } else {
+    reader_.Retire();  // The next attachment brings a new fork socket.
+  }
+  return sent;
 } catch (const std::exception&) {
   return false;
 }
 
 void ForkHandoff::AfterForkInParent() noexcept {
   // KeepForChild does not retire a parent that holds nothing, and has then made no copies.
-  if (state_ == State::kKeptLease && reader_.retired()) return;
+  if (state_ == State::kKeptLease && reader_.retired()) return CloseDescriptors();
   state_ = State::kNotForking;
   child_ = {};
   hazard::SetGate(reader_.gate(), hazard::Gate::kOpen);
@@ -78,13 +99,18 @@ Channel ForkHandoff::AfterForkInChild(const std::string& client_name) noexcept {
   }
   reader_.Retire();
   lease_.StopWriting();
+  CloseDescriptors();
   return channel;
 }
 
 void ForkHandoff::Close() noexcept {
+  CloseDescriptors();
+  child_ = {};
+}
+
+void ForkHandoff::CloseDescriptors() noexcept {
   fork_socket_ = {};
   lifeline_ = {};
-  child_ = {};
 }
 
 }  // namespace shapecache::internal

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "client/lib/channel.h"
@@ -33,6 +34,10 @@ class ForkHandoff {
   // Returns the child's connection, which is lost already if it has none.
   Channel AfterForkInChild(const std::string& client_name) noexcept;
 
+  // Call before asking a daemon for a new attachment. All its lifelines are one pipe, so a new one
+  // at the number of one that the program has closed would pass for that one.
+  void ForgetLifelineIfClosed() noexcept { std::ignore = lifeline_.Get(); }
+
   // For an attachment that is released.
   void Close() noexcept;
 
@@ -58,6 +63,7 @@ class ForkHandoff {
 
   // Returns false if the process lacks something that this takes, or the daemon accepts no more.
   bool SendChild() noexcept;
+  void CloseDescriptors() noexcept;
 
   CheckedFd fork_socket_;
   CheckedFd lifeline_;  // A pipe that hangs up when the daemon has stopped, and only then.

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <atomic>
 #include <exception>
 #include <string>
 
@@ -11,13 +12,13 @@
 namespace shapecache::internal {
 namespace {
 
-// Of all the arenas that have a user.
-constinit size_t bytes_in_use SC_GUARDED_BY(process_mutex) = 0;
+// Of all arenas, and of the zeros that have taken the place of some.
+constinit std::atomic<size_t> bytes_mapped = 0;
 
 }  // namespace
 
 void PoolMapping::RequireAddressSpace(size_t size, const PoolMapping* replaced) {
-  const size_t others = bytes_in_use - (replaced != nullptr ? replaced->arena_size() : 0);
+  const size_t others = bytes_mapped - (replaced != nullptr ? replaced->arena_size() : 0);
   rlimit limit{.rlim_cur = RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &limit);
   if (others + size <= limit.rlim_cur / 4) return;
@@ -33,15 +34,14 @@ void PoolMapping::RequireAddressSpace(size_t size, const PoolMapping* replaced) 
 PoolMapping::PoolMapping(int arena_fd, int use_map_fd, uint64_t generation)
     : arena_(Mapping::Unlocked(arena_fd, SealedFileSize(arena_fd), Access::kRead)),
       uses_(Mapping::Unlocked(use_map_fd, SealedFileSize(use_map_fd), Access::kReadWrite)),
-      generation_(generation) {}
-
-void PoolMapping::AddUser() noexcept {
-  if (users_++ == 0) bytes_in_use += arena_size();
+      generation_(generation) {
+  bytes_mapped += arena_size();
 }
+
+PoolMapping::~PoolMapping() { bytes_mapped -= arena_size(); }
 
 void PoolMapping::RemoveUser() noexcept try {
   if (--users_ > 0) return;
-  bytes_in_use -= arena_size();
   uses_ = {};
   arena_.ReplaceWithZeros(Access::kRead);
 } catch (const std::exception&) {

@@ -15,12 +15,15 @@ namespace shapecache::internal {
 class PoolMapping {
  public:
   // Throws Error if one more pool of `size` would crowd the program out of its address space. The
-  // pool that it replaces, if there is one, is about to go and does not count.
+  // pool that it replaces, if there is one, does not count, or no restart could be followed.
   static void RequireAddressSpace(size_t size, const PoolMapping* replaced)
       SC_REQUIRES(process_mutex);
 
   // Throws Error if the pool cannot be mapped.
   PoolMapping(int arena_fd, int use_map_fd, uint64_t generation);
+  PoolMapping(const PoolMapping&) = delete;
+  PoolMapping& operator=(const PoolMapping&) = delete;
+  ~PoolMapping();
 
   [[nodiscard]] ArenaView arena() const noexcept { return ArenaView(arena_.data()); }
   [[nodiscard]] UseMap uses() const noexcept { return UseMap(uses_.data()); }
@@ -29,7 +32,7 @@ class PoolMapping {
 
   // After the last user, zeros take the arena's place. So its memory is freed, and a lookup that is
   // still in flight just misses.
-  void AddUser() noexcept SC_REQUIRES(process_mutex);
+  void AddUser() noexcept SC_REQUIRES(process_mutex) { ++users_; }
   void RemoveUser() noexcept SC_REQUIRES(process_mutex);
   [[nodiscard]] int users() const noexcept SC_REQUIRES(process_mutex) { return users_; }
 

@@ -1,8 +1,8 @@
 // The library's one lock.
 //
 // Hits and most releases take no lock. Everything else runs under this one, which is unlocked for
-// every wait and every long computation. So fork() need only take it to see a consistent library,
-// and never waits for the daemon. Releasing a shared handle may take it.
+// every wait for a reply and every long computation. So fork() need only take it to see a
+// consistent library. Releasing a shared handle may take it.
 #pragma once
 
 #include "client/lib/defer_cancellation.h"

@@ -52,6 +52,10 @@ void ProcessState::ReleaseUnusedAttachments() noexcept {
   for (const auto& session : sessions_) session->ForgetReleasedAttachments();
 }
 
+void ProcessState::ForgetClosedLifelines() noexcept {
+  for (const auto& attachment : attachments_) attachment->ForgetLifelineIfClosed();
+}
+
 bool ProcessState::DeferReleaseIfForking(Hold& hold) noexcept {
   if (forking_thread_.load(std::memory_order_relaxed) != pthread_self()) return false;
   process_mutex.AssumeLocked();

@@ -37,6 +37,9 @@ class ProcessState {
   // Releases and drops every attachment that is retired and has no hold left.
   void ReleaseUnusedAttachments() noexcept SC_REQUIRES(process_mutex);
 
+  // See ForkHandoff::ForgetLifelineIfClosed.
+  void ForgetClosedLifelines() noexcept SC_REQUIRES(process_mutex);
+
   // The program's own fork handlers can run between ours, when this thread has the lock and a child
   // still has its parent's lease. A hold that they release waits here until the fork is over.
   // Returns false, and does nothing, on any other occasion.

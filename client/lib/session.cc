@@ -79,6 +79,7 @@ Session::Session(const ClientOptions& options, std::function<void()> check_inter
 
 Session* Session::Open(const ClientOptions& options, std::function<void()> check_interrupt) {
   const DeferCancellation defer_cancellation;
+  ThreadCache::DropClosed();
   const auto session = std::make_shared<Session>(options, std::move(check_interrupt));
   try {
     const ProcessLock lock;
@@ -261,6 +262,7 @@ LocalStats Session::OwnStats() {
 }
 
 void Session::PrintHandles(std::ostream& out) {
+  const DeferCancellation defer_cancellation;
   std::vector<const Hold*> live;
   std::vector<RequestRecorder::Origin> origins;
   {

@@ -19,21 +19,26 @@ uint32_t MaxSpares(const ClientLease& lease) {
 
 }  // namespace
 
-ThreadCache& ThreadCache::For(Session& session) {
+ThreadCache* ThreadCache::Unlink(const Session* wanted) noexcept {
   ThreadCache* found = nullptr;
   for (ThreadCache** link = &recent_; *link != nullptr;) {
     ThreadCache* cache = *link;
-    if (cache->session_.get() != &session && !cache->session_->closed()) {
+    if (cache->session_.get() != wanted && !cache->session_->closed()) {
       link = &cache->next_;
       continue;
     }
     *link = cache->next_;
-    if (cache->session_.get() == &session) {
+    if (cache->session_.get() == wanted) {
       found = cache;
     } else {
       delete cache;
     }
   }
+  return found;
+}
+
+ThreadCache& ThreadCache::For(Session& session) {
+  ThreadCache* found = Unlink(&session);
   if (found == nullptr) {
     // The lock keeps out a fork, whose child would wait for ever for the key's initialisation.
     const ProcessLock lock;

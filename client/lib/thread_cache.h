@@ -22,6 +22,8 @@ class ThreadCache {
   static ThreadCache* Recent() noexcept { return recent_; }
   // Makes this thread's cache for `session` the recent one.
   static ThreadCache& For(Session& session) SC_EXCLUDES(process_mutex);
+  // Destroys this thread's caches of closed sessions, which keep their pools' addresses reserved.
+  static void DropClosed() noexcept SC_EXCLUDES(process_mutex) { Unlink(nullptr); }
   // Takes all of this thread's caches away, and gives it those that an earlier call took.
   static ThreadCache* ExchangeAll(ThreadCache* caches) noexcept {
     return std::exchange(recent_, caches);
@@ -100,6 +102,8 @@ class ThreadCache {
  private:
   static constexpr uint64_t kHitsPerUpkeep = 4096;
 
+  // Takes this thread's cache for `wanted` out of its list, and destroys those of closed sessions.
+  static ThreadCache* Unlink(const Session* wanted) noexcept SC_EXCLUDES(process_mutex);
   static void DestroyAll(void* ignored) noexcept;
 
   void Keep(Hold& hold) noexcept {

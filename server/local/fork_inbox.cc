@@ -23,9 +23,9 @@ using internal::UniqueFd;
 // A kFork frame brings the child's lease, and the daemon's end of its connection.
 constexpr size_t kForkDescriptors = 2;
 
-// Room for some 40 frames. Descriptors in flight count against a limit for the sender's whole user,
-// which forks beside a stopped daemon would otherwise use up.
-constexpr int kSendBufferBytes = 16 << 10;
+// Room for some 16 frames, after which a parent waits. Descriptors in flight count against a limit
+// for the sender's whole user, which forks beside a stopped daemon would otherwise use up.
+constexpr int kSendBufferBytes = 6 << 10;
 
 bool IsUnixStream(int fd) {
   const auto option = [fd](int name) {

@@ -112,6 +112,20 @@ TEST_F(ClosedDescriptors, HitsThatAreTakenAfterwardsAreHeldToo) {
   ChurnUnder(worker);
 }
 
+TEST_F(ClosedDescriptors, AreNotTakenForTheLibrarysNewOnesAtTheSameNumbers) {
+  Process worker = Worker([&] {
+    closefrom(STDERR_FILENO + 1);
+    const Client client = daemon.Connect(kPatient);
+    const int64_t descriptors = OpenDescriptors(getpid());
+    closefrom(STDERR_FILENO + 1);
+
+    EXPECT_TRUE(AllRightAndShared(Ask(client, 0, 10)));
+    EXPECT_EQ(OpenDescriptors(getpid()), descriptors);
+  });
+
+  EXPECT_EQ(worker.Wait(), 0);
+}
+
 TEST_F(ClosedDescriptors, TraceGoesOnInItsOwnFile) {
   const TempDir dir;
   const ScopedVariable trace("SHAPECACHE_TRACE", dir.path() + "/trace");

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstring>
+#include <fstream>
 #include <thread>
 
 #include "tests/fault/child_hook.h"
@@ -95,7 +96,10 @@ TEST_F(ForkInAProgram, WhoseChildShutsDownEverySocketLeavesLaterChildrenSafe) {
 TEST_F(ForkInAProgram, WhoseThreadHasBeenCancelledGoesThrough) {
   if (kSanitized) GTEST_SKIP() << "a sanitizer's own calls are cancellation points";
   Process worker = Worker([&] {
+    std::ofstream out("/dev/null");
+    out << std::unitbuf;
     pthread_cancel(pthread_self());
+    client.PrintHandles(out);
     const pid_t child = fork();
     const bool answered = AllRightAndShared(Ask(client, 50, 10));
     if (child == 0) _exit(answered ? 0 : 1);

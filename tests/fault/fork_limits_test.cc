@@ -10,7 +10,9 @@
 namespace shapecache::test {
 namespace {
 
-void ForkAChildThatEndsAtOnce() { ASSERT_EQ(Worker([] {}).Wait(), 0); }
+void ForkAChildThatEndsAtOnce() {
+  ASSERT_EQ(Worker([] {}).Wait(), 0);
+}
 
 // From now on this process can make no lease for a child.
 void ForbidFiles() {
@@ -76,6 +78,38 @@ TEST(ForkAtTheCap, ChildrenThatHaveEndedDoNotUseItUp) {
   EXPECT_EQ(Worker([&] { EXPECT_TRUE(AllRightAndShared(Ask(client, 0, 10))); }).Wait(), 0);
 }
 
+TEST(ForkAtTheCap, ParentThatHeldNothingHasChildrenThatShareOnceThereIsRoom) {
+  TestDaemon daemon({.flags = {"--max-clients=1"}});
+  const Client client = daemon.Connect(kPatient);
+  std::vector<Process> children(2 + 64 + 20);
+  for (Process& child : children) child = Worker(WaitToBeKilled);
+  children.clear();
+  ASSERT_TRUE(Eventually([&] { return AllRightAndShared(Ask(client, 0, 10)); }));
+  ASSERT_TRUE(EveryoneElseLetsGo(client));
+
+  EXPECT_EQ(Worker([&] { EXPECT_TRUE(AllRightAndShared(Ask(client, 10, 10))); }).Wait(), 0);
+}
+
+TEST(ForkBesideABusyDaemon, InABurstGivesEveryChildALease) {
+  const TestDaemon daemon;
+  const Client client = daemon.Connect(kPatient);
+  const Answers held = Ask(client, 0, 10);
+  const Steps start;
+  std::vector<Process> workers(16);
+  for (Process& worker : workers) {
+    worker = Worker([&] {
+      start.Await(1);
+      std::vector<Process> children(16);
+      for (Process& child : children) child = Worker([] {});
+      EXPECT_TRUE(AllRightAndShared(Ask(client, 10, 1)));
+      EXPECT_EQ(client.LocalStats().attachments, 1);
+    });
+  }
+  start.Take();
+
+  for (Process& worker : workers) EXPECT_EQ(worker.Wait(), 0);
+}
+
 // The kernel lets a user have only as many descriptors in flight as `ulimit -n`, and the program
 // may need some of those.
 TEST(ForkBesideAStoppedDaemon, LeavesFewDescriptorsInFlight) {
@@ -93,7 +127,7 @@ TEST(ForkBesideAStoppedDaemon, LeavesFewDescriptorsInFlight) {
     if (field != std::string::npos) in_flight += std::stoi(info.substr(info.find(' ', field)));
   }
   EXPECT_GT(in_flight, 0);
-  EXPECT_LT(in_flight, 128);
+  EXPECT_LE(in_flight, 32);
 }
 
 TEST(ForkWithNoNewLease, TakesNoFurtherPlaceUnderTheCapOnClients) {
@@ -118,6 +152,7 @@ TEST(ForkWithNoNewLease, WithoutEndCostsOnlyThatWorkerItsSharing) {
   const Steps steps;
   Process worker = Process::Fork([&] {
     const Client client = daemon.Connect(kPatient);
+    const int64_t descriptors = OpenDescriptors(getpid());
     ForbidFiles();
     Answers held;
     for (int i = 0; i < 300; ++i) {
@@ -127,6 +162,7 @@ TEST(ForkWithNoNewLease, WithoutEndCostsOnlyThatWorkerItsSharing) {
     steps.Take();
     steps.Await(2);
     if (!AllRight(held) || std::ranges::count_if(held, &Answer::shared) != 32) return 1;
+    if (OpenDescriptors(getpid()) > descriptors + 32) return 2;
     held.clear();
     return Outcome(Eventually([&] { return AllRightAndShared(Ask(client, 0, 5)); }));
   });

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <filesystem>
+#include <thread>
 #include <vector>
 
 #include "tests/fault/fault_test.h"
@@ -55,10 +56,12 @@ TEST_P(FileSizeLimit, ChildKeepsItsHandlesAndBothGoOnSharing) {
 
 INSTANTIATE_TEST_SUITE_P(Bytes, FileSizeLimit, testing::Values(0, 128_KiB, 4_MiB, 64_MiB));
 
-TEST(FileSizeLimitOfALease, ChildHasRoomForPinsAndHandlesAndIsToldWhyNotForMore) {
+TEST(FileSizeLimitOfALease, ChildSplitsWhatItHasNotInheritedAndIsToldWhyThereIsNoMore) {
   const TestDaemon daemon({.memory_limit = 64_MiB});
   Process worker = Worker([&] {
     const Client client = daemon.Connect();
+    std::vector<ShapeRef> inherited(6000);  // Of 8,184.
+    for (ShapeRef& handle : inherited) handle = client.GetOrCreate(NumberedShape(0));
     SetLimit(RLIMIT_FSIZE, 128_KiB);
     Process child = Worker([&] {
       int64_t pins = 0;
@@ -71,8 +74,8 @@ TEST(FileSizeLimitOfALease, ChildHasRoomForPinsAndHandlesAndIsToldWhyNotForMore)
                     for (;;) handles.push_back(client.GetOrCreate(NumberedShape(0)));
                   }),
                   IsError(ErrorCode::kExhausted, "ulimit -f"));
-      EXPECT_GT(pins, 4000);
-      EXPECT_GT(handles.size(), 4000);
+      EXPECT_GT(pins, 1000);
+      EXPECT_GT(handles.size(), 1000);
     });
     EXPECT_EQ(child.Wait(), 0);
   });
@@ -128,6 +131,7 @@ TEST(AddressSpaceLimit, CountsThePoolsOfAllClientsButNotOneThatIsBeingReplaced) 
     std::optional<Client> first = daemon.Connect();
     EXPECT_THAT(ErrorOf([&] { std::ignore = daemon.Connect(); }),
                 IsError(ErrorCode::kExhausted, "ulimit -v"));
+    Ask(*first, 0, 1);
     first.reset();
     const Client second = daemon.Connect();
     steps.Take();
@@ -138,6 +142,28 @@ TEST(AddressSpaceLimit, CountsThePoolsOfAllClientsButNotOneThatIsBeingReplaced) 
   daemon.Kill();
   daemon.Start();
   steps.Take();
+
+  EXPECT_EQ(worker.Wait(), 0);
+}
+
+TEST(AddressSpaceLimit, CountsAClosedClientsPoolWhileAnIdleThreadKeepsItsAddresses) {
+  if (kSanitized) GTEST_SKIP() << kNoRoom;
+  const TestDaemon daemon({.memory_limit = 384_MiB});
+  Process worker = Worker([&] {
+    SetLimit(RLIMIT_AS, 2048_MiB);
+    const Steps steps;
+    std::thread idle([&] {
+      Ask(daemon.Connect(), 0, 1);
+      steps.Take();
+      steps.Await(2);
+    });
+    steps.Await(1);
+    EXPECT_THAT(ErrorOf([&] { std::ignore = daemon.Connect(); }),
+                IsError(ErrorCode::kExhausted, "ulimit -v"));
+    steps.Take();
+    idle.join();
+    EXPECT_TRUE(AllRightAndShared(Ask(daemon.Connect(), 0, 1)));
+  });
 
   EXPECT_EQ(worker.Wait(), 0);
 }

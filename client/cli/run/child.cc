@@ -8,10 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdint>
 #include <cstdlib>
-#include <fstream>
-#include <string>
 
 #include "client/cli/io/process_state.h"
 #include "client/cli/run/exec.h"
@@ -47,21 +44,12 @@ bool IsPending(int signal) {
 
 bool IsStop(int signal) { return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU; }
 
-bool Ignores(pid_t process, int signal) {
-  std::ifstream status("/proc/" + std::to_string(process) + "/status");
-  for (std::string line; std::getline(status, line);) {
-    if (!line.starts_with("SigIgn:")) continue;
-    const uint64_t ignored = std::stoull(line.substr(line.find(':') + 1), nullptr, 16);
-    return (ignored >> (signal - 1) & 1) != 0;
-  }
-  return false;
-}
-
 // Decides when this process must stop, so that the shell sees that its job has stopped.
 //
 // That is when the command is stopped, and job control wanted it. Some commands catch the request,
 // tidy up, and then send themselves SIGSTOP. A SIGSTOP that nobody asked for does not count, since
-// its sender would continue only the command.
+// its sender would continue only the command. A request stands even if the command ignores it,
+// since that cannot be told from a command that ignores further requests while it tidies up.
 class JobState {
  public:
   void CommandStopped(int signal) {
@@ -170,8 +158,7 @@ int Child::Wait() const {
     siginfo_t info{};
     const int signal = sigwaitinfo(&all, &info);
     if (signal < 0 || signal == SIGCHLD) continue;
-    // A request to stop that the command ignores is over, and must not count when it stops later.
-    if (!IsStop(signal) || !Ignores(pid_, signal)) job.Received(signal);
+    job.Received(signal);
     Relay(info);
   }
 }

@@ -278,7 +278,7 @@ TEST_F(CliRunCommand, StopsWithTheCommandEvenIfItWasStartedToIgnoreControlZ) {
   EXPECT_EQ(run.Wait(), 7);
 }
 
-TEST_F(CliRunCommand, DoesNotStopLaterForARequestThatTheCommandIgnored) {
+TEST_F(CliRunCommand, StopsWithACommandThatIgnoresRequestsWhileItTidiesUp) {
   Process run = StartJob(Listener("WINCH", {"sh", "-c", R"(trap '' TSTP; exec "$@")", "sh"}));
   ASSERT_TRUE(Logs("started"));
   run.Signal(SIGTSTP);
@@ -286,11 +286,8 @@ TEST_F(CliRunCommand, DoesNotStopLaterForARequestThatTheCommandIgnored) {
   ASSERT_TRUE(Logs("got WINCH"));
 
   kill(ListenerPid(), SIGSTOP);
-  ASSERT_TRUE(
-      Eventually([&] { return StateOf(ListenerPid()) == 'T' && StateOf(run.pid()) != 'R'; }));
-  kill(ListenerPid(), SIGKILL);
 
-  EXPECT_TRUE(Eventually([&] { return !run.running(); }));
+  EXPECT_TRUE(Eventually([&] { return StateOf(run.pid()) == 'T'; }));
 }
 
 TEST_F(CliRunCommand, StopsWithACommandThatCatchesTheRequestAndStopsLater) {

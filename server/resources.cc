@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "core/arena/lease_file.h"
+#include "core/os/mapping.h"
 #include "core/text/byte_size.h"
 #include "server/host/limits.h"
 #include "server/host/threads.h"
@@ -20,8 +21,8 @@ namespace {
 
 // What the daemon needs beside its arena.
 constexpr uint64_t kMemoryOverhead = uint64_t{48} << 20;
-// Address space for the heap at its fullest.
-constexpr uint64_t kHeapAddressSpace = uint64_t{128} << 20;
+// The heap at its fullest, with the gaps in it.
+constexpr uint64_t kHeapBytes = uint64_t{128} << 20;
 // The log, listeners, locks, the arena, the libraries' own descriptors, and scrapes.
 constexpr uint64_t kFixedDescriptors = 64;
 // The main thread, LocalServer's helpers and the DirectoryWatcher's.
@@ -42,27 +43,52 @@ void RequireProcFileSystem() {
               "mount /proc");
 }
 
-// Lowers the cap on clients until their leases, which the daemon maps, leave room for the heap.
-void FitClientsToAddressSpace(Config& config) {
-  const std::optional<uint64_t> limit = AddressSpaceLimit();
+// The private memory that the daemon may yet map, after MakeThreadsSmall.
+uint64_t HeapAndStackBytes(const Config& config) {
+  return kHeapBytes + ThreadsNeeded(config) * kSmallStackBytes;
+}
+
+void RequireDataLimit(const Config& config) {
+  const std::optional<ByteLimit> limit = DataLimit();
   if (!limit) return;
   MakeThreadsSmall();
-  const uint64_t stacks =
-      (ThreadsNeeded(config) + GrpcServer::kMaxReflectionThreads) * kSmallStackBytes;
-  const uint64_t fixed = MappedBytes() + config.pool.memory_limit + kHeapAddressSpace + stacks;
+  const uint64_t needed = limit->used + HeapAndStackBytes(config);
+  if (needed <= limit->allowed) return;
+  throw Error(ErrorCode::kUnavailable,
+              "the limit on data is " + text::FormatByteSize(limit->allowed) +
+                  ", and the daemon needs " + text::FormatByteSize(needed) + ": raise `ulimit -d`");
+}
+
+// The pool's own file is checked when it is made, but no lease is made until a worker comes.
+void RequireFileSizeForALease(const Config& config) {
+  const uint64_t needed = internal::LeaseSizeFor(config.local.max_handles);
+  const uint64_t allowed = internal::FileSizeLimit();
+  if (needed <= allowed) return;
+  throw Error(ErrorCode::kUnavailable,
+              "the limit on file size is " + text::FormatByteSize(allowed) +
+                  ", and each worker's lease needs " + text::FormatByteSize(needed) +
+                  ": raise `ulimit -f`, or lower --max-handles");
+}
+
+// Lowers the cap on clients until their leases, which the daemon maps, leave room for the heap.
+void FitClientsToAddressSpace(Config& config) {
+  const std::optional<ByteLimit> limit = AddressSpaceLimit();
+  if (!limit) return;
+  MakeThreadsSmall();
+  const uint64_t fixed = limit->used + config.pool.memory_limit + HeapAndStackBytes(config);
   // Forked children may pass the cap by as many again.
   const uint64_t per_client = 2 * internal::LeaseSizeFor(config.local.max_holds());
   uint32_t& clients = config.local.max_clients;
   const uint64_t wanted = fixed + clients * per_client;
-  if (wanted <= *limit) return;
+  if (wanted <= limit->allowed) return;
 
-  const std::string cause = "the limit on address space is " + text::FormatByteSize(*limit);
-  if (const uint64_t least = fixed + per_client; least > *limit) {
+  const std::string cause = "the limit on address space is " + text::FormatByteSize(limit->allowed);
+  if (const uint64_t least = fixed + per_client; least > limit->allowed) {
     throw Error(ErrorCode::kUnavailable, cause + ", and the daemon needs at least " +
                                              text::FormatByteSize(least) +
                                              ": raise `ulimit -v`, or lower --memory-limit");
   }
-  clients = (*limit - fixed) / per_client;
+  clients = (limit->allowed - fixed) / per_client;
   Log(Severity::kWarning, cause + " (raise `ulimit -v` to " + text::FormatByteSize(wanted) +
                               "): using --max-clients " + std::to_string(clients));
 }
@@ -72,9 +98,7 @@ void RequireThreads(int needed) {
   if (possible == needed) return;
   throw Error(ErrorCode::kUnavailable,
               "the daemon needs " + std::to_string(needed) + " threads, and could start only " +
-                  std::to_string(possible) +
-                  ": raise `ulimit -u` or the cgroup's pids.max, or else `ulimit -d`, which their "
-                  "stacks count against");
+                  std::to_string(possible) + ": raise `ulimit -u` or the cgroup's pids.max");
 }
 
 void WarnIfMemoryIsShort(uint64_t memory_limit) {
@@ -104,6 +128,10 @@ void FitCapsToDescriptors(Config& config) {
 
   const std::string cause = "the limit on open files is " + std::to_string(available) +
                             " (raise `ulimit -Hn` to " + std::to_string(needed()) + ")";
+  if (available < kFixedDescriptors) {
+    throw Error(ErrorCode::kUnavailable, cause + ", and the daemon cannot run with fewer than " +
+                                             std::to_string(kFixedDescriptors));
+  }
   const uint64_t least = available / 8 + 1;
   while (needed() > available && std::max(clients, connections) > least) {
     --(clients >= connections ? clients : connections);
@@ -116,6 +144,8 @@ void FitCapsToDescriptors(Config& config) {
 
 void FitToHost(Config& config) {
   RequireProcFileSystem();
+  RequireDataLimit(config);
+  RequireFileSizeForALease(config);
   FitClientsToAddressSpace(config);
   RequireThreads(ThreadsNeeded(config));
   WarnIfMemoryIsShort(config.pool.memory_limit);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "client/lib/handle_factory.h"
+#include "client/lib/miss_forecast.h"
 #include "client/lib/session.h"
 #include "core/shape/refuse.h"
 
@@ -72,5 +73,14 @@ Stats Client::Stats() const { return session_->PoolStats(); }
 LocalStats Client::LocalStats() const { return session_->OwnStats(); }
 
 void Client::PrintHandles(std::ostream& out) const { session_->PrintHandles(out); }
+
+uint64_t internal::MissForecast::PoolBytes(const Client& client, RawWords shape) {
+  return client.session_->PoolBytesIfMissing(ShapeKey(shape));
+}
+
+uint64_t internal::MissForecast::PoolBytes(const Client& client, RawWords shape, Int64s dims,
+                                           bool keep_dims) {
+  return client.session_->PoolBytesIfMissing(TadKey(shape, dims, keep_dims));
+}
 
 }  // namespace shapecache

@@ -246,6 +246,16 @@ bool Session::Exists(const Key& key) {
   return PayloadReader(Ask(question)).Take() != 0;
 }
 
+uint64_t Session::PoolBytesIfMissing(const Key& key) {
+  ThreadCache& cache = ThreadCache::For(*this);
+  RecordHandle found;  // Outlives the lock, which its release may take.
+  const ProcessLock lock;
+  const std::shared_ptr<Attachment> attachment = link_.attachments().current();
+  if (!attachment || attachment->channel().overdue() || !attachment->channel().Probe()) return 0;
+  if (cache.Restock(attachment)) found = cache.Peek(key).ToHandle();
+  return found ? 0 : attachment->pool()->arena_size();
+}
+
 Stats Session::PoolStats() {
   FrameWriter question(FrameType::kStats);
   const ProcessLock lock;

@@ -36,6 +36,8 @@ class Session final : public std::enable_shared_from_this<Session> {
   // For a handle that will never be released. It does not count against the cap on handles.
   RecordHandle GetOrCreatePin(const Key& key);
   bool Exists(const Key& key);
+  // See MissForecast.
+  uint64_t PoolBytesIfMissing(const Key& key);
   Stats PoolStats();
   LocalStats OwnStats();
   void PrintHandles(std::ostream& out);

@@ -46,7 +46,9 @@ struct CallContext {
   const GrpcOptions& options;
   Service& service;
   grpc::ServerCompletionQueue& queue;
-  ReplyBudget& reply_budget;
+  // These are apart, so that slow readers of offsets hold up no listing and no import.
+  ReplyBudget& budget_for_offsets;
+  ReplyBudget& budget_for_items;
   // Each has the cap to itself, so that a daemon that is full of calls can still be observed.
   std::atomic<uint32_t> stats_calls = 0;
   std::atomic<uint32_t> other_calls = 0;
@@ -190,15 +192,17 @@ class UnaryCall final : public Call {
       ParseRequest(bytes, request);
     });
     if (failure) return Fail(*failure);
-    if (MayHaveLargeReply(request)) {
-      share_ = context()->reply_budget.TryGetShare();
-      if (!share_) return WaitForBudget(std::move(bytes));
+    if (const ReplyKind kind = ReplyKindOf(request); kind != ReplyKind::kSmall) {
+      ReplyBudget& budget =
+          kind == ReplyKind::kOffsets ? context()->budget_for_offsets : context()->budget_for_items;
+      share_ = budget.TryGetShare();
+      if (!share_) return WaitForBudget(budget, std::move(bytes));
     }
     Answer(request);
   }
 
   // The request waits as bytes, since parsed it can be many times as large.
-  void WaitForBudget(std::string bytes) {
+  void WaitForBudget(ReplyBudget& budget, std::string bytes) {
     state_ = State::kWaitingForBudget;
     waiting_request_ = std::move(bytes);
     const auto resume_on_queue = [this](ReplyBudget::Share share) {
@@ -206,7 +210,7 @@ class UnaryCall final : public Call {
       alarm_.emplace().Set(&context()->queue, gpr_time_0(GPR_CLOCK_MONOTONIC), this);
     };
     try {
-      context()->reply_budget.AwaitShare(waiting_request_.size(), resume_on_queue);
+      budget.AwaitShare(waiting_request_.size(), resume_on_queue);
     } catch (const Error& error) {
       std::string().swap(waiting_request_);
       Fail(error);

@@ -37,6 +37,7 @@ using internal::UniqueFd;
 using Entrance = grpc::experimental::ExternalConnectionAcceptor;
 
 constexpr int kThreads = 4;
+constexpr int kMaxReflectionThreads = 32;  // gRPC starts one for each open stream.
 constexpr int kMaxCallsPerConnection = 64;
 constexpr int kMaxRequestBytes = 1 << 20;  // A full batch of rank-32 shapes fits.
 constexpr size_t kMaxBufferBytes = size_t{64} << 20;
@@ -59,8 +60,7 @@ void ForwardLibraryLogs() {
 
 void SetLimits(grpc::ServerBuilder& builder) {
   grpc::ResourceQuota quota;
-  builder.SetResourceQuota(
-      quota.SetMaxThreads(GrpcServer::kMaxReflectionThreads).Resize(kMaxBufferBytes));
+  builder.SetResourceQuota(quota.SetMaxThreads(kMaxReflectionThreads).Resize(kMaxBufferBytes));
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   // gRPC 1.51 would inflate a compressed request to any size.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
@@ -158,7 +158,8 @@ class GrpcServer::Impl {
     if (!server_) throw Error(ErrorCode::kUnavailable, "cannot start the gRPC server");
     server_->GetHealthCheckService()->SetServingStatus(v1::ShapeCache::service_full_name(), true);
 
-    context_.reset(new CallContext{pool, traffic, options_, service_, *queue_, reply_budget_});
+    context_.reset(new CallContext{pool, traffic, options_, service_, *queue_, budget_for_offsets_,
+                                   budget_for_items_});
   }
 
   // This is apart from the constructor so that the destructor cleans up if a thread cannot start.
@@ -208,7 +209,8 @@ class GrpcServer::Impl {
   }
 
   const GrpcOptions options_;
-  ReplyBudget reply_budget_;
+  ReplyBudget budget_for_offsets_{/*total_bytes=*/12 << 20, /*largest_reply_bytes=*/4 << 20};
+  ReplyBudget budget_for_items_{/*total_bytes=*/4 << 20, /*largest_reply_bytes=*/1 << 20};
   Service service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
@@ -221,12 +223,15 @@ class GrpcServer::Impl {
 };
 
 int GrpcServer::ThreadsNeeded(int listeners) {
-  // gRPC 1.51 has two executors, up to three timer threads, one that awaits reflection, and two
-  // pools that grow with the machine: its event engine's, and the one that serves health.
+  // These are gRPC 1.51's pools under load. A connection hangs if one of them cannot grow.
   const int cores = static_cast<int>(gpr_cpu_num_cores());
-  const int library = 6 + std::clamp(cores, 2, 32) + std::clamp(cores / 2, 2, 16);
-  const int reply_budget = 1;
-  return library + kThreads + reply_budget + listeners;
+  const int executors = 1 + std::clamp(2 * cores, 2, 32);
+  const int event_engine = 2 + std::clamp(cores, 2, 32);
+  const int timers = 3;
+  const int health = std::clamp(cores / 2, 2, 16);
+  const int reply_budgets = 2;
+  return executors + event_engine + timers + health + kMaxReflectionThreads + kThreads +
+         reply_budgets + listeners;
 }
 
 GrpcServer::GrpcServer(internal::Pool& pool, Traffic& traffic, GrpcOptions options)

@@ -21,9 +21,7 @@ struct GrpcOptions {
 // first two's calls occupies a thread while it waits for its peer.
 class GrpcServer {
  public:
-  static constexpr int kMaxReflectionThreads = 32;  // gRPC starts one for each open stream.
-
-  // The threads of a server with so many listeners, gRPC's own included, but not reflection's.
+  // The threads of a busy server with so many listeners, gRPC's own included.
   static int ThreadsNeeded(int listeners);
 
   // Throws Error if the TLS files are unusable.

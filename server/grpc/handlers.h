@@ -1,6 +1,8 @@
 // What each RPC does, apart from how it travels. All are thread-safe, and fail by throwing Error.
 #pragma once
 
+#include <algorithm>
+
 #include "core/pool/pool.h"
 #include "server/grpc/offset_chunks.h"
 #include "shapecache/error.h"
@@ -11,15 +13,21 @@ namespace shapecache::server {
 // The gRPC status that stands for an error, with a message of bounded length.
 v1::ItemError ToStatus(const Error& error);
 
-// Whether the reply to a request can be more than a few KiB.
-inline bool MayHaveLargeReply(const v1::GetOrCreateTadRequest& request) {
-  return request.include_offsets();
+// What the reply to a request carries. A small one has a few KiB at most.
+enum class ReplyKind { kSmall, kManyItems, kOffsets };
+
+inline ReplyKind ReplyKindOf(const v1::GetOrCreateTadRequest& request) {
+  return request.include_offsets() ? ReplyKind::kOffsets : ReplyKind::kSmall;
 }
-inline bool MayHaveLargeReply(const v1::GetOrCreateBatchRequest& /*request*/) { return true; }
-inline bool MayHaveLargeReply(const v1::GetOrCreateTadBatchRequest& /*request*/) { return true; }
-inline bool MayHaveLargeReply(const v1::ListRequest& /*request*/) { return true; }
-inline bool MayHaveLargeReply(const v1::ListClientsRequest& /*request*/) { return true; }
-inline bool MayHaveLargeReply(const google::protobuf::Message& /*any_other*/) { return false; }
+inline ReplyKind ReplyKindOf(const v1::GetOrCreateTadBatchRequest& batch) {
+  return std::ranges::any_of(batch.requests(), &v1::GetOrCreateTadRequest::include_offsets)
+             ? ReplyKind::kOffsets
+             : ReplyKind::kManyItems;
+}
+inline ReplyKind ReplyKindOf(const v1::GetOrCreateBatchRequest&) { return ReplyKind::kManyItems; }
+inline ReplyKind ReplyKindOf(const v1::ListRequest&) { return ReplyKind::kManyItems; }
+inline ReplyKind ReplyKindOf(const v1::ListClientsRequest&) { return ReplyKind::kManyItems; }
+inline ReplyKind ReplyKindOf(const google::protobuf::Message&) { return ReplyKind::kSmall; }
 
 void Handle(internal::Pool& pool, const v1::GetOrCreateRequest& request,
             v1::GetOrCreateResponse& response);

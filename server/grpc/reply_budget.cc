@@ -12,20 +12,17 @@ namespace {
 
 using internal::MutexLock;
 
-constexpr size_t kMaxReplyBytesInFlight = size_t{16} << 20;
-constexpr size_t kLargestReplyBytes = size_t{4} << 20;
 constexpr size_t kMaxWaitingRequestBytes = size_t{8} << 20;
 constexpr std::chrono::seconds kStallTime(4);
 // Nothing signals that a reply has stalled, so a waiting call looks this often.
 constexpr std::chrono::milliseconds kStallCheckInterval(100);
 
-bool LeavesRoomForLargestReply(size_t bytes) {
-  return bytes + kLargestReplyBytes <= kMaxReplyBytesInFlight;
-}
-
 }  // namespace
 
-ReplyBudget::ReplyBudget() : thread_([this] { GrantToWaitingCalls(); }) {}
+ReplyBudget::ReplyBudget(size_t total_bytes, size_t largest_reply_bytes)
+    : total_bytes_(total_bytes),
+      largest_reply_bytes_(largest_reply_bytes),
+      thread_([this] { GrantToWaitingCalls(); }) {}
 
 ReplyBudget::~ReplyBudget() {
   const MutexLock lock(mutex_);
@@ -70,7 +67,8 @@ void ReplyBudget::GrantToWaitingCalls() {
 std::optional<ReplyBudget::Share> ReplyBudget::TryGrant() {
   const bool has_room = LeavesRoomForLargestReply(reply_bytes_);
   if (!has_room && LeavesRoomForLargestReply(StalledBytes())) return std::nullopt;
-  const auto reply = replies_.insert(replies_.end(), {.bytes = has_room ? kLargestReplyBytes : 0});
+  const auto reply =
+      replies_.insert(replies_.end(), {.bytes = has_room ? largest_reply_bytes_ : 0});
   reply_bytes_ += reply->bytes;
   return Share(*this, reply);
 }
@@ -96,7 +94,7 @@ void ReplyBudget::Share::Commit(size_t bytes) {
   const MutexLock lock(budget_->mutex_);
   size_t& in_flight = budget_->reply_bytes_;
   const bool reserved = reply_->bytes != 0;
-  if (!reserved && in_flight + 2 * bytes > kMaxReplyBytesInFlight) {
+  if (!reserved && in_flight + 2 * bytes > budget_->total_bytes_) {
     throw Error(ErrorCode::kExhausted,
                 "there is no room for a reply of " + text::FormatByteSize(bytes) +
                     ", since clients have not read " + text::FormatByteSize(in_flight) +

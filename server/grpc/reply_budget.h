@@ -9,7 +9,7 @@
 //    too little room for rule 1, waiting is futile, and calls start with no reservation.
 // 3. A reply with no reservation is refused unless it takes at most half of the room that is left.
 //    So peers that stall on large replies do not stop smaller ones.
-// 4. Waiting calls keep their requests in memory, and those have a budget of their own.
+// 4. Waiting calls keep their requests in memory. Those have a budget of their own, of 8 MiB.
 #pragma once
 
 #include <cstddef>
@@ -29,7 +29,7 @@ class ReplyBudget {
  public:
   class Share;
 
-  ReplyBudget();
+  ReplyBudget(size_t total_bytes, size_t largest_reply_bytes);
   ~ReplyBudget();
 
   // Returns nothing if the call must wait.
@@ -54,7 +54,12 @@ class ReplyBudget {
   void GrantToWaitingCalls() SC_EXCLUDES(mutex_);
   std::optional<Share> TryGrant() SC_REQUIRES(mutex_);
   [[nodiscard]] size_t StalledBytes() const SC_REQUIRES(mutex_);
+  [[nodiscard]] bool LeavesRoomForLargestReply(size_t bytes) const {
+    return bytes + largest_reply_bytes_ <= total_bytes_;
+  }
 
+  const size_t total_bytes_;
+  const size_t largest_reply_bytes_;
   internal::Mutex mutex_;
   internal::ConditionVariable changed_;
   std::list<Reply> replies_ SC_GUARDED_BY(mutex_);

@@ -29,6 +29,15 @@ uint64_t LowestLimit(const fs::path& mount, const fs::path& group, const char* f
   }
 }
 
+std::optional<ByteLimit> LimitOn(int resource, int statm_column) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+  std::ifstream statm("/proc/self/statm");
+  uint64_t pages = 0;
+  for (int column = 0; column <= statm_column; ++column) statm >> pages;
+  return ByteLimit{.allowed = limit.rlim_cur, .used = pages * getpagesize()};
+}
+
 }  // namespace
 
 uint64_t RaiseDescriptorLimit() {
@@ -38,17 +47,9 @@ uint64_t RaiseDescriptorLimit() {
   return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
-std::optional<uint64_t> AddressSpaceLimit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
-  return limit.rlim_cur;
-}
+std::optional<ByteLimit> AddressSpaceLimit() { return LimitOn(RLIMIT_AS, /*statm_column=*/0); }
 
-uint64_t MappedBytes() {
-  uint64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages;
-  return pages * getpagesize();
-}
+std::optional<ByteLimit> DataLimit() { return LimitOn(RLIMIT_DATA, /*statm_column=*/5); }
 
 void KeepHeapSmall() {
 #ifdef __GLIBC__

@@ -9,11 +9,15 @@ namespace shapecache::server {
 // Raises the soft limit on open files to the hard one, and returns the limit now in force.
 uint64_t RaiseDescriptorLimit();
 
-// The soft limit on address space in bytes, if there is one.
-std::optional<uint64_t> AddressSpaceLimit();
+// A soft limit, and how much of it this process uses.
+struct ByteLimit {
+  uint64_t allowed = 0;
+  uint64_t used = 0;
+};
 
-// How much address space is in use.
-uint64_t MappedBytes();
+// These are `ulimit -v` and `ulimit -d`. Each returns nothing if there is no limit.
+std::optional<ByteLimit> AddressSpaceLimit();
+std::optional<ByteLimit> DataLimit();
 
 // Makes the heap hand large blocks back to the system. Left alone, glibc's learns from a burst of
 // large messages to keep as much for good, in each thread.

@@ -99,10 +99,7 @@ class Importer {
   int64_t batch_offsets_ = 0;
 };
 
-uint64_t Evictions(Daemon& daemon) {
-  const DaemonStats stats = daemon.Stats();
-  return stats.shapes.evictions + stats.tads.evictions;
-}
+uint64_t Evictions(const Stats& stats) { return stats.shapes.evictions + stats.tads.evictions; }
 
 void PrintSummary(const Totals& totals, uint64_t evicted) {
   Print("Imported {}: {} new, {} already in the pool.\n", Counted(totals.imported(), "key", "keys"),
@@ -119,11 +116,11 @@ void PrintSummary(const Totals& totals, uint64_t evicted) {
 
 ExitCode Import(const Common& common, const std::vector<std::string>& paths) {
   Daemon daemon(common.endpoint);
-  const uint64_t evictions_before = Evictions(daemon);
+  const DaemonStats before = daemon.Stats();
   Importer importer(daemon);
   for (const std::string& path : paths) importer.Import(path);
   const Totals& totals = importer.totals();
-  const uint64_t evicted = Evictions(daemon) - evictions_before;
+  const uint64_t evicted = Evictions(daemon.RequireNoRestartSince(before)) - Evictions(before);
   if (common.json) {
     JsonWriter()
         .Add("imported", totals.imported())

@@ -1,7 +1,6 @@
 #include "client/cli/rpc/daemon.h"
 
 #include <chrono>
-#include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <utility>
@@ -170,13 +169,7 @@ class Daemon::Connection {
       channel_ = TcpChannel(endpoint_);
     } else {
       LocalConnection local = ConnectLocally(endpoint_.runtime_dir);
-      // A new daemon has none of the keys that were imported, and cannot continue a listing.
-      if (has_answered_ && local.socket_made_at != socket_made_at_) {
-        throw Error(ErrorCode::kUnavailable,
-                    fmt::format("the daemon at {} has restarted: run the command again", address_));
-      }
       address_ = local.path;
-      socket_made_at_ = local.socket_made_at;
       channel_ = grpc::CreateInsecureChannelFromFd("localhost", local.socket.Release());
     }
     stub_ = v1::ShapeCache::NewStub(channel_);
@@ -197,7 +190,6 @@ class Daemon::Connection {
 
   Endpoint endpoint_;
   std::string address_;
-  std::filesystem::file_time_type socket_made_at_;
   bool has_answered_ = false;
   std::shared_ptr<grpc::Channel> channel_;
   std::unique_ptr<Stub> stub_;
@@ -293,6 +285,13 @@ DaemonStats Daemon::Stats() {
       PayoffOf(reply)};
 }
 
+DaemonStats Daemon::RequireNoRestartSince(const DaemonStats& earlier) {
+  DaemonStats now = Stats();
+  if (now.start_time_unix_nanos == earlier.start_time_unix_nanos) return now;
+  throw Error(ErrorCode::kUnavailable,
+              fmt::format("the daemon at {} has restarted: run the command again", address()));
+}
+
 void Daemon::List(const ListFilter& filter, const std::function<void(std::span<Entry>)>& visit) {
   v1::ListRequest request;
   v1::ListFilter& wanted = *request.mutable_filter();
@@ -302,6 +301,7 @@ void Daemon::List(const ListFilter& filter, const std::function<void(std::span<E
   if (filter.rank) wanted.set_rank(*filter.rank);
   if (filter.dtype) wanted.set_dtype(std::string(DTypeName(*filter.dtype)));
   if (filter.held_by) wanted.set_held_by(*filter.held_by);
+  const DaemonStats before = Stats();
   do {
     const auto reply = connection_->Call(&Stub::List, request);
     std::vector<Entry> page;
@@ -309,6 +309,7 @@ void Daemon::List(const ListFilter& filter, const std::function<void(std::span<E
     visit(page);
     request.set_page_token(reply.next_page_token());
   } while (!request.page_token().empty());
+  RequireNoRestartSince(before);
 }
 
 std::vector<ClientInfo> Daemon::Clients() {

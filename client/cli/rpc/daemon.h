@@ -113,6 +113,9 @@ class Daemon {
   bool Exists(const text::Request& request);
 
   DaemonStats Stats();
+  // Returns the stats now. A broken connection is made again unnoticed, so work of several calls
+  // ends with this: a new daemon has none of the keys that the old one had.
+  DaemonStats RequireNoRestartSince(const DaemonStats& earlier);
   // Calls `visit` with one page at a time.
   void List(const ListFilter& filter, const std::function<void(std::span<Entry>)>& visit);
   std::vector<ClientInfo> Clients();

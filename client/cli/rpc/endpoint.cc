@@ -51,8 +51,7 @@ LocalConnection Connect(const std::string& dir) {
   ucred peer{};
   socklen_t size = sizeof(peer);
   getsockopt(fd.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  std::error_code just_removed;
-  return {std::move(fd), dir, path, peer.pid, std::filesystem::last_write_time(path, just_removed)};
+  return {std::move(fd), dir, path, peer.pid};
 }
 
 }  // namespace

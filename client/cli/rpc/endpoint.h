@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include <chrono>
-#include <filesystem>
 #include <string>
 
 #include "core/os/unique_fd.h"
@@ -27,8 +26,7 @@ struct LocalConnection {
   internal::UniqueFd socket;  // Non-blocking.
   std::string runtime_dir;
   std::string path;
-  pid_t daemon_pid = 0;                            // 0 if the daemon is in another PID namespace.
-  std::filesystem::file_time_type socket_made_at;  // Tells a daemon from its successor.
+  pid_t daemon_pid = 0;  // 0 if the daemon is in another PID namespace.
 };
 
 // gRPC would report every failure to connect alike. This throws an Error that tells a missing

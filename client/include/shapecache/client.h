@@ -19,6 +19,7 @@
 namespace shapecache {
 
 namespace internal {
+class MissForecast;
 class Session;
 }  // namespace internal
 
@@ -115,6 +116,8 @@ class SHAPECACHE_EXPORT Client {
   void PrintHandles(std::ostream& out) const;
 
  private:
+  friend class internal::MissForecast;
+
   explicit Client(internal::Session* session) noexcept : session_(session) {}
 
   SHAPECACHE_NO_PLT static internal::ShapeRefParts Intern(internal::Session* session,

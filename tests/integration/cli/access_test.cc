@@ -12,12 +12,6 @@ using testing::StartsWith;
 
 constexpr const char* kTrace = SHAPECACHE_SOURCE_DIR "/tests/data/traces/resnet50.keys.jsonl.gz";
 
-std::string TcpAddress(const TestDaemon& daemon) {
-  const std::string log = daemon.log();
-  const size_t start = log.find("127.0.0.1:");
-  return log.substr(start, log.find_first_not_of("0123456789.:", start) - start);
-}
-
 TEST(CliAccess, EveryCommandExitsWith3WithoutADaemon) {
   TestDaemon daemon;
   daemon.Kill();  // Its sockets stay behind.

@@ -59,6 +59,12 @@ testing::Matcher<const CliRun&> Prints(const testing::Matcher<const std::string&
                Field("out", &CliRun::out, out));
 }
 
+std::string TcpAddress(const TestDaemon& daemon) {
+  const std::string log = daemon.log();
+  const size_t start = log.find("127.0.0.1:");
+  return log.substr(start, log.find_first_not_of("0123456789.:", start) - start);
+}
+
 std::string NumberedKeys(int count) {
   std::ostringstream keys;
   for (int i = 1; i <= count; ++i) keys << R"({"dtype":"int8","shape":[)" << i << ",2]}\n";

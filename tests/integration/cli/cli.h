@@ -38,6 +38,9 @@ testing::Matcher<const CliRun&> Fails(int status, const std::string& cause);
 // Exited with 0, with nothing on standard error.
 testing::Matcher<const CliRun&> Prints(const testing::Matcher<const std::string&>& out);
 
+// Where a daemon with --grpc-listen=127.0.0.1:0 listens.
+std::string TcpAddress(const TestDaemon& daemon);
+
 // A key file of `count` different shapes.
 std::string NumberedKeys(int count);
 std::vector<std::string> SortedLines(const std::string& text);

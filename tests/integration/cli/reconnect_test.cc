@@ -70,15 +70,13 @@ class Relay {
 class CliReconnect : public testing::Test {
  protected:
   // Starts a command with a pipe in the place of its input ("<") or its output (">").
-  void Start(const std::string& runtime_dir, const std::string& redirection,
-             const Arguments& arguments) {
+  void Start(const std::string& redirection, const Arguments& arguments) {
     const std::string fifo = dir_.path() + "/fifo";
     ASSERT_EQ(mkfifo(fifo.c_str(), 0600), 0);
-    command = Process::Spawn(
-        Strings{"sh", "-c", R"(exec "$@" )" + redirection + R"("$0")", fifo,
-                ProgramPath("shapecache"), "--timeout=60", "--runtime-dir", runtime_dir} +
-            arguments,
-        dir_.path() + "/log");
+    command = Process::Spawn(Strings{"sh", "-c", R"(exec "$@" )" + redirection + R"("$0")", fifo,
+                                     ProgramPath("shapecache"), "--timeout=60"} +
+                                 arguments,
+                             dir_.path() + "/log");
     pipe = UniqueFd(open(fifo.c_str(), (redirection == "<" ? O_WRONLY : O_RDONLY) | O_CLOEXEC));
   }
 
@@ -104,7 +102,7 @@ class CliReconnect : public testing::Test {
 };
 
 TEST_F(CliReconnect, ImportCarriesOnAfterItsInputPaused) {
-  Start(relay.dir(), "<", {"import", "-"});
+  Start("<", {"import", "-", "--runtime-dir", relay.dir()});
   Write(NumberedKeys(kKeys));
 
   relay.CloseConnection();
@@ -118,7 +116,7 @@ TEST_F(CliReconnect, ImportCarriesOnAfterItsInputPaused) {
 
 TEST_F(CliReconnect, ExportCarriesOnAfterItsOutputPaused) {
   ASSERT_EQ(Cli(daemon, {"import"}, NumberedKeys(kKeys)).status, 0);
-  Start(relay.dir(), ">", {"export"});
+  Start(">", {"export", "--runtime-dir", relay.dir()});
   AwaitOutput();
 
   relay.CloseConnection();
@@ -130,7 +128,7 @@ TEST_F(CliReconnect, ExportCarriesOnAfterItsOutputPaused) {
 
 TEST_F(CliReconnect, ExportDoesNotContinueInARestartedDaemon) {
   ASSERT_EQ(Cli(daemon, {"import"}, NumberedKeys(kKeys)).status, 0);
-  Start(daemon.runtime_dir(), ">", {"export"});
+  Start(">", {"export", "--runtime-dir", daemon.runtime_dir()});
   AwaitOutput();
 
   command.Pause();
@@ -138,6 +136,22 @@ TEST_F(CliReconnect, ExportDoesNotContinueInARestartedDaemon) {
   daemon.Start();
   command.Resume();
   ReadToEnd(pipe);
+
+  EXPECT_EQ(command.Wait(), 3);
+  EXPECT_THAT(log(), HasSubstr("has restarted: run the command again"));
+}
+
+TEST_F(CliReconnect, ImportOverTcpReportsARestart) {
+  TestDaemon first({.flags = {"--grpc-listen=127.0.0.1:0"}});
+  const std::string address = TcpAddress(first);
+  Start("<", {"import", "-", "--target", address});
+  Write(NumberedKeys(kKeys));
+
+  command.Pause();
+  first.Kill();
+  const TestDaemon second({.flags = {"--grpc-listen=" + address}});
+  command.Resume();
+  pipe = {};
 
   EXPECT_EQ(command.Wait(), 3);
   EXPECT_THAT(log(), HasSubstr("has restarted: run the command again"));

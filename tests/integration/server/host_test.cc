@@ -8,6 +8,11 @@
 #include <fstream>
 #include <functional>
 
+#include <google/protobuf/empty.pb.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+
 #include "tests/integration/server/startup.h"
 
 namespace shapecache::test {
@@ -29,6 +34,36 @@ bool KernelIsAtLeast(int major, int minor) {
   char dot = 0;
   std::ifstream("/proc/sys/kernel/osrelease") >> version.first >> dot >> version.second;
   return version >= std::pair(major, minor);
+}
+
+// Opens `count` reflection streams, each of which occupies one of the daemon's threads, and runs
+// `then` while they are open.
+void WithReflectionStreams(const std::string& runtime_dir, int count,
+                           const std::function<void()>& then) {
+  using Message = google::protobuf::Empty;  // The reply to it is an error, which will do.
+  grpc::TemplatedGenericStub<Message, Message> stub(grpc::CreateChannel(
+      "unix:" + runtime_dir + "/grpc.sock", grpc::InsecureChannelCredentials()));
+  grpc::CompletionQueue queue;
+  const auto await = [&] {
+    void* tag = nullptr;
+    bool ok = false;
+    return queue.Next(&tag, &ok) && ok;
+  };
+  std::vector<grpc::ClientContext> contexts(count);
+  std::vector<std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>>> streams;
+  for (grpc::ClientContext& context : contexts) {
+    context.set_deadline(std::chrono::system_clock::now() + std::chrono::minutes(1));
+    auto& stream = *streams.emplace_back(stub.PrepareCall(
+        &context, "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", &queue));
+    Message message;
+    stream.StartCall(&stream);
+    ASSERT_TRUE(await());
+    stream.Write(message, &stream);
+    ASSERT_TRUE(await());
+    stream.Read(&message, &stream);
+    ASSERT_TRUE(await()) << "stream " << streams.size();
+  }
+  then();
 }
 
 class Host : public Startup {
@@ -170,13 +205,15 @@ TEST_F(Host, UnderAnyLimitOnThreadsItServesOrNamesTheLimit) {
   if (geteuid() != 0) GTEST_SKIP() << "a user with no other processes needs root";
   CopyPrograms();
   const User user{.uid = static_cast<uid_t>(2'000'000 + getpid()), .extra_group = kGroup};
-  const auto serves_under = [&](int limit) {
+  const auto under = [&](int limit) {
     // The leak check needs a thread of its own.
-    return ServesOrSays(As(user) +
-                            Strings{"env", "LSAN_OPTIONS=detect_leaks=0", "prlimit",
-                                    "--nproc=" + std::to_string(limit)} +
-                            Daemon({"--metrics-listen=127.0.0.1:0"}),
-                        "raise `ulimit -u`");
+    return As(user) +
+           Strings{"env", "LSAN_OPTIONS=detect_leaks=0", "prlimit",
+                   "--nproc=" + std::to_string(limit)} +
+           Daemon({"--metrics-listen=127.0.0.1:0"});
+  };
+  const auto serves_under = [&](int limit) {
+    return ServesOrSays(under(limit), "raise `ulimit -u`");
   };
 
   for (const int limit : {1, 12, 17, 22}) ASSERT_FALSE(serves_under(limit) || HasFailure());
@@ -185,6 +222,9 @@ TEST_F(Host, UnderAnyLimitOnThreadsItServesOrNamesTheLimit) {
   const int needed = std::stoi(log().substr(log().find(lead) + lead.size()));
   EXPECT_FALSE(serves_under(needed - 1));
   EXPECT_TRUE(serves_under(needed));
+
+  const Process daemon = Start(under(needed));
+  WithReflectionStreams(run_dir(), 28, [this] { ExpectToServe(); });
 }
 
 TEST_F(Host, UnderAnyLimitOnAddressSpaceItServesOrNamesTheLimit) {
@@ -195,6 +235,34 @@ TEST_F(Host, UnderAnyLimitOnAddressSpaceItServesOrNamesTheLimit) {
                           "raise `ulimit -v`, or lower --memory-limit");
   }
   EXPECT_TRUE(served);
+}
+
+TEST_F(Host, UnderAnyLimitOnDataItServesOrNamesTheLimit) {
+  if (kSanitized) GTEST_SKIP() << "the sanitizer's shadow counts as data";
+  const auto serves_under = [&](uint64_t limit) {
+    return ServesOrSays(Strings{"prlimit", "--data=" + std::to_string(limit)} + Daemon(),
+                        "the limit on data is");
+  };
+  EXPECT_FALSE(serves_under(20_MiB));
+  EXPECT_FALSE(serves_under(128_MiB)) << "the heap alone may need that much";
+  EXPECT_TRUE(serves_under(400_MiB));
+}
+
+TEST_F(Host, TooFewOpenFilesAreNamed) {
+  for (const int limit : {8, 16, 27, 63}) {
+    EXPECT_FALSE(ServesOrSays(Strings{"prlimit", "--nofile=" + std::to_string(limit)} + Daemon(),
+                              "raise `ulimit -Hn`"));
+  }
+}
+
+TEST_F(Host, WithNoStandardStreamsItsLogGoesIntoNoOtherFile) {
+  const Process daemon = Process::Spawn(
+      Strings{"sh", "-c", R"(exec "$@" <&- >&- 2>&-)", "sh"} + Daemon(), Path("log"));
+  ASSERT_TRUE(Eventually([&] { return RunProgram(Cli("health")).status == 0; }));
+
+  for (const char* fd : {"0", "1", "2"}) {
+    EXPECT_EQ(fs::read_symlink("/proc/" + std::to_string(daemon.pid()) + "/fd/" + fd), "/dev/null");
+  }
 }
 
 TEST_F(Host, TheCapOnClientsFitsTheLimitOnAddressSpace) {
@@ -227,6 +295,12 @@ TEST_F(Host, AMissingProcIsNamed) {
 TEST_F(Host, ALimitOnFileSizeBelowThePoolIsNamed) {
   EXPECT_FALSE(ServesOrSays(Strings{"prlimit", "--fsize=" + std::to_string(100_MiB)} + Daemon(),
                             "ulimit -f"));
+}
+
+TEST_F(Host, ALimitOnFileSizeBelowALeaseIsNamed) {
+  EXPECT_FALSE(ServesOrSays(Strings{"prlimit", "--fsize=" + std::to_string(1_MiB)} +
+                                Daemon({"--memory-limit=1MiB", "--max-handles=1000000"}),
+                            "raise `ulimit -f`, or lower --max-handles"));
 }
 
 TEST_F(Host, ALogThatHasReachedTheLimitOnFileSizeDoesNotKillIt) {

@@ -22,6 +22,16 @@ v1::GetOrCreateTadRequest TableRequest(int64_t offsets) {
   return request;
 }
 
+// A negative stride takes ten bytes in a reply, so a page of these shapes has over 300 KiB.
+v1::GetOrCreateBatchRequest PageOfLongShapes() {
+  v1::GetOrCreateBatchRequest shapes;
+  for (int64_t i = 1; i <= 1000; ++i) {
+    *shapes.add_requests() = RequestFor<v1::GetOrCreateRequest>(
+        Shape::Strided(DType::kInt8, Integers(32, 1), Integers(32, -i)));
+  }
+  return shapes;
+}
+
 template <typename Response>
 struct AsyncCall {
   // Has the call's queue return `this` once the reply has come.
@@ -120,16 +130,22 @@ TEST_F(ReplyBudget, StalledReadersStopOnlyLargeRepliesAndOnlyUntilTheyLeave) {
   EXPECT_TRUE(Eventually([&] { return StatusOf(get_table).ok(); }));
 }
 
+TEST_F(ReplyBudget, RepliesWithOffsetsLeaveBatchesAndListsTheirOwnRoom) {
+  for (const int64_t offsets : {kOffsets, kOffsets / 4, kOffsets / 8}) {
+    Stall(20, "GetOrCreateTad", TableRequest(offsets));
+    ASSERT_TRUE(Eventually([&] {
+      return !StatusOf([&] { rpc.Call(&Stub::GetOrCreateTad, TableRequest(offsets)); }).ok();
+    }));
+  }
+
+  EXPECT_EQ(rpc.Call(&Stub::GetOrCreateBatch, PageOfLongShapes()).results_size(), 1000);
+  EXPECT_GE(rpc.ListAll().size(), 1000);
+}
+
 TEST_F(ReplyBudget, CoversBatchesAndPagesAndDoesNotHoldUpAStop) {
   v1::GetOrCreateTadBatchRequest packs;
   *packs.add_requests() = TableRequest(kOffsets);
-  // A negative stride takes ten bytes in a reply, so a page of these shapes has over 300 KiB.
-  v1::GetOrCreateBatchRequest shapes;
-  for (int64_t i = 1; i <= 1000; ++i) {
-    *shapes.add_requests() = RequestFor<v1::GetOrCreateRequest>(
-        Shape::Strided(DType::kInt8, Integers(32, 1), Integers(32, -i)));
-  }
-  rpc.Call(&Stub::GetOrCreateBatch, shapes);
+  rpc.Call(&Stub::GetOrCreateBatch, PageOfLongShapes());
 
   Stall(200, "List", v1::ListRequest());
   Stall(50, "GetOrCreateTadBatch", packs);
@@ -149,21 +165,22 @@ TEST_F(ReplyBudget, LeavesRoomForStalledStreams) {
 }
 
 TEST_F(ReplyBudget, WaitingRequestsAreBoundedToo) {
-  v1::GetOrCreateBatchRequest batch;  // Under the limit of 1 MiB for a request.
+  v1::GetOrCreateTadBatchRequest batch;  // Under the limit of 1 MiB for a request.
   batch.add_requests()->mutable_shape()->set_dtype(std::string(1'000'000, 'x'));
+  *batch.add_requests() = TableRequest(1);
   Stall(8, "GetOrCreateTad", TableRequest(kOffsets));
   ExpectStatsAndHealthToAnswer();
 
   grpc::CompletionQueue queue;
-  std::vector<AsyncCall<v1::GetOrCreateBatchResponse>> calls(60);
+  std::vector<AsyncCall<v1::GetOrCreateTadBatchResponse>> calls(60);
   for (auto& call : calls) {
-    call.Await(rpc.stub().AsyncGetOrCreateBatch(call.context.get(), batch, &queue));
+    call.Await(rpc.stub().AsyncGetOrCreateTadBatch(call.context.get(), batch, &queue));
     rpc.Stats();  // The requests go one after the other, so that gRPC's own buffers play no part.
   }
   stalled.clear();
 
   for (size_t i = 0; i < calls.size(); ++i) {
-    EXPECT_THAT(NextFinished<v1::GetOrCreateBatchResponse>(queue).status.error_code(),
+    EXPECT_THAT(NextFinished<v1::GetOrCreateTadBatchResponse>(queue).status.error_code(),
                 testing::AnyOf(grpc::OK, grpc::RESOURCE_EXHAUSTED));
   }
   ExpectPeakMemoryWithinTheBound();

@@ -3,10 +3,13 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <mutex>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "client/java/src/main/cpp/bridge.h"
+#include "client/lib/miss_forecast.h"
 #include "shapecache/client.h"
 #include "shapecache_NativeClient.h"
 
@@ -16,12 +19,14 @@ using shapecache::Client;
 using shapecache::RawWords;
 using shapecache::ShapeRef;
 using shapecache::TadRef;
+using shapecache::internal::MissForecast;
 using shapecache::jni::FromJava;
 using shapecache::jni::Guard;
 using shapecache::jni::ToJava;
 
 // What a Java Client, ShapeRef or TadRef points to. Immutable. Each has the fields up to its own:
 // a handle keeps the client, so that it can be pinned after the Java Client is closed.
+// A pin has no client.
 struct Peer {
   std::shared_ptr<const Client> client;
   ShapeRef shape;
@@ -40,6 +45,14 @@ jlong NewPeer(jlong parent, ShapeRef shape) {
 
 jlong NewPeer(jlong parent, TadRef pack) {
   return AddressOf(new Peer{PeerAt(parent).client, pack.shape(), std::move(pack)});
+}
+
+// The one peer of the library's handle at `pin`. Like that handle, it is never deleted.
+jlong PeerOfPin(const void* pin, const ShapeRef& shape, const TadRef& pack) {
+  static std::mutex mutex;
+  static auto& peers = *new std::unordered_map<const void*, Peer>();
+  const std::lock_guard lock(mutex);
+  return AddressOf(&peers.try_emplace(pin, Peer{nullptr, shape, pack}).first->second);
 }
 
 jlongArray NewCounters(JNIEnv* env, std::initializer_list<uint64_t> counters) {
@@ -109,6 +122,24 @@ jboolean Java_shapecache_NativeClient_existsTad(JNIEnv* env, jclass, jlong peer,
   });
 }
 
+jlong Java_shapecache_NativeClient_poolBytesIfMissing(JNIEnv* env, jclass, jlong peer,
+                                                      jlongArray words) {
+  return Guard(env, [&] {
+    return static_cast<jlong>(
+        MissForecast::PoolBytes(ClientOf(peer), RawWords(FromJava(env, words))));
+  });
+}
+
+jlong Java_shapecache_NativeClient_poolBytesIfTadMissing(JNIEnv* env, jclass, jlong peer,
+                                                         jlongArray words, jlongArray dims,
+                                                         jboolean keep_dims) {
+  return Guard(env, [&] {
+    return static_cast<jlong>(MissForecast::PoolBytes(ClientOf(peer),
+                                                      RawWords(FromJava(env, words)),
+                                                      FromJava(env, dims), keep_dims == JNI_TRUE));
+  });
+}
+
 // In the order in which Stats.read takes them.
 jlongArray Java_shapecache_NativeClient_stats(JNIEnv* env, jclass, jlong peer) {
   return Guard(env, [&] {
@@ -156,7 +187,10 @@ jlong Java_shapecache_NativeClient_heldBytes(JNIEnv*, jclass, jlong peer) {
 }
 
 jlong Java_shapecache_NativeClient_pin(JNIEnv* env, jclass, jlong peer) {
-  return Guard(env, [&] { return NewPeer(peer, ClientOf(peer).Pin(PeerAt(peer).shape)); });
+  return Guard(env, [&] {
+    const ShapeRef& pin = ClientOf(peer).Pin(PeerAt(peer).shape);
+    return PeerOfPin(&pin, pin, TadRef());
+  });
 }
 
 jlong Java_shapecache_NativeClient_offset(JNIEnv*, jclass, jlong peer, jlong index) {
@@ -191,7 +225,8 @@ jstring Java_shapecache_NativeClient_tadId(JNIEnv* env, jclass, jlong peer) {
 jlong Java_shapecache_NativeClient_pinTad(JNIEnv* env, jclass, jlong peer, jlongArray input) {
   return Guard(env, [&] {
     const TadRef& pack = PeerAt(peer).pack;
-    return NewPeer(
-        peer, ClientOf(peer).PinTad(RawWords(FromJava(env, input)), pack.dims(), pack.keep_dims()));
+    const TadRef& pin =
+        ClientOf(peer).PinTad(RawWords(FromJava(env, input)), pack.dims(), pack.keep_dims());
+    return PeerOfPin(&pin, pin.shape(), pin);
   });
 }

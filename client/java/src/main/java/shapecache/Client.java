@@ -59,8 +59,6 @@ public final class Client implements AutoCloseable {
   }
 
   private final Peer peer;
-  private final CollectionPolicy collections =
-      new CollectionPolicy(() -> stats().memory().limitBytes());
 
   private Client(long address) {
     peer = new Peer("Client", address);
@@ -79,7 +77,9 @@ public final class Client implements AutoCloseable {
     long handle = peer.use(address -> NativeClient.tryGet(address, shape.words));
     if (handle == 0) {
       LongFunction<Long> lookup = address -> NativeClient.getOrCreate(address, shape.words);
-      handle = collections.withRoom(() -> peer.use(lookup), () -> exists(shape));
+      LongFunction<Long> forecast =
+          address -> NativeClient.poolBytesIfMissing(address, shape.words);
+      handle = CollectionPolicy.withRoom(() -> peer.use(lookup), () -> peer.use(forecast));
     }
     return new ShapeRef(new Peer("ShapeRef", handle), true);
   }
@@ -95,7 +95,9 @@ public final class Client implements AutoCloseable {
     if (handle == 0) {
       LongFunction<Long> lookup =
           address -> NativeClient.getOrCreateTad(address, shape.words, dims, keepDims);
-      handle = collections.withRoom(() -> peer.use(lookup), () -> existsTad(shape, dims, keepDims));
+      LongFunction<Long> forecast =
+          address -> NativeClient.poolBytesIfTadMissing(address, shape.words, dims, keepDims);
+      handle = CollectionPolicy.withRoom(() -> peer.use(lookup), () -> peer.use(forecast));
     }
     return new TadRef(new Peer("TadRef", handle), shape, true);
   }

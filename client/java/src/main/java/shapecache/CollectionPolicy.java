@@ -1,10 +1,9 @@
 package shapecache;
 
-import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
 
 /**
- * Decides, for one client, when {@link LingeringHandles} are worth a garbage collection. That may
+ * Decides when {@link LingeringHandles} are worth a garbage collection. That may
  * pause the whole JVM, so a plain hit never comes here.
  */
 final class CollectionPolicy {
@@ -17,25 +16,22 @@ final class CollectionPolicy {
    */
   private static final long MAX_PRIVATE_BYTES = 96 << 20;
   private static final int POOL_FRACTION = 8;
-  private static final long SMALLEST_POOL_BYTES = 256 << 10;
 
-  private final LongSupplier poolBytes;
-  /** It is asked of the daemon only once that may matter, and again before each collection. */
-  private volatile long maxSharedBytes = SMALLEST_POOL_BYTES / POOL_FRACTION;
-
-  CollectionPolicy(LongSupplier poolBytes) {
-    this.poolBytes = poolBytes;
-  }
+  private CollectionPolicy() {}
 
   static void beforeConnect() {
     LingeringHandles.collectIf(() -> LingeringHandles.count() >= MAX_HANDLES_AT_CONNECT);
   }
 
-  /** Runs a {@code lookup} that may miss. {@code inPool} tells whether the pool has its entry. */
-  long withRoom(LongSupplier lookup, BooleanSupplier inPool) {
+  /**
+   * Runs a {@code lookup} that may miss. {@code poolBytesIfMissing} gives the size of the pool, or
+   * 0 if the lookup needs no room there: the pool has its entry, or no daemon is answering.
+   */
+  static long withRoom(LongSupplier lookup, LongSupplier poolBytesIfMissing) {
     LingeringHandles.collectIf(CollectionPolicy::tooMuchInProcess);
-    if (tooMuchInPool() && needsRoomInPool(inPool)) {
-      LingeringHandles.collectIf(this::tooMuchInPool);
+    long poolBytes = LingeringHandles.sharedBytes() == 0 ? 0 : poolBytesIfMissing.getAsLong();
+    if (poolBytes != 0) {
+      LingeringHandles.collectIf(() -> LingeringHandles.sharedBytes() > poolBytes / POOL_FRACTION);
     }
     try {
       return lookup.getAsLong();
@@ -52,23 +48,5 @@ final class CollectionPolicy {
   private static boolean tooMuchInProcess() {
     return LingeringHandles.count() >= MAX_HANDLES
         || LingeringHandles.privateBytes() > MAX_PRIVATE_BYTES;
-  }
-
-  private boolean tooMuchInPool() {
-    return LingeringHandles.sharedBytes() > maxSharedBytes;
-  }
-
-  /** A loop over entries that the pool has needs no room, however large they are. */
-  private boolean needsRoomInPool(BooleanSupplier inPool) {
-    try {
-      if (inPool.getAsBoolean()) {
-        return false;
-      }
-      maxSharedBytes = poolBytes.getAsLong() / POOL_FRACTION;
-      return true;
-    } catch (ShapeCacheException error) {
-      // Collecting resets the count, so the next misses do not wait for a hung daemon again.
-      return error.code() != ShapeCacheException.Code.INVALID_ARGUMENT;
-    }
   }
 }

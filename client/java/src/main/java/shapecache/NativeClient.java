@@ -5,8 +5,8 @@ import java.nio.ByteBuffer;
 /**
  * shapecache::Client and its handles. Defined in client_jni.cc.
  *
- * <p>Nothing here checks a {@code peer}: take it from {@link Peer#use}. The methods that connect,
- * intern or pin return a new peer, which the caller owns.
+ * <p>Nothing here checks a {@code peer}: take it from {@link Peer#use}. The methods that connect
+ * or intern return a new peer, which the caller owns. A pin's peer belongs to nobody.
  */
 final class NativeClient {
   static {
@@ -29,6 +29,8 @@ final class NativeClient {
   static native long getOrCreateTad(long peer, long[] words, long[] dims, boolean keepDims);
   static native boolean exists(long peer, long[] words);
   static native boolean existsTad(long peer, long[] words, long[] dims, boolean keepDims);
+  static native long poolBytesIfMissing(long peer, long[] words);
+  static native long poolBytesIfTadMissing(long peer, long[] words, long[] dims, boolean keepDims);
   static native long[] stats(long peer);
   static native long[] localStats(long peer);
 
@@ -38,12 +40,12 @@ final class NativeClient {
   static native long wordsAddress(long peer);
   static native boolean isShared(long peer);
   static native long heldBytes(long peer);
+  static native long offsetsAddress(long peer); // 0 for a shape.
   static native long pin(long peer);
 
   // On the peer of a pack. The caller checks indexes.
   static native long offset(long peer, long index);
   static native void copyOffsets(long peer, long first, long[] target, int targetIndex, int count);
-  static native long offsetsAddress(long peer);
   static native long count(long peer);
   static native long[] dims(long peer);
   static native boolean keepDims(long peer);

@@ -50,7 +50,7 @@ public final class ShapeRef implements AutoCloseable {
    * address of this shape for the life of the process. Closing it does nothing.
    */
   public ShapeRef pin() {
-    return new ShapeRef(new Peer("ShapeRef", peer.use(NativeClient::pin)), false);
+    return peer.isPin() ? this : new ShapeRef(Peer.ofPin(peer.use(NativeClient::pin)), false);
   }
 
   /** Lets go of the entry. May be called again, and from any thread. */

@@ -103,8 +103,11 @@ public final class TadRef implements AutoCloseable {
 
   /** As {@link ShapeRef#pin}, for the offsets and for the shape of the sub-tensors. */
   public TadRef pin() {
+    if (peer.isPin()) {
+      return this;
+    }
     long pinned = peer.use(address -> NativeClient.pinTad(address, input.words));
-    return new TadRef(new Peer("TadRef", pinned), input, false);
+    return new TadRef(Peer.ofPin(pinned), input, false);
   }
 
   /** Lets go of the pack. May be called again, and from any thread. */

@@ -23,24 +23,30 @@ import java.util.concurrent.ConcurrentHashMap;
  * </ol>
  */
 final class Views {
+  /**
+   * Where a root's bytes are, and the table that its handle keeps, or 0. A pack's shape has the
+   * address of the plain shape, whose views must not keep that pack's table.
+   */
+  private record Place(long data, long table) {}
+
   /** One root's use of its handle. It does not keep the root reachable. */
   private static final class Root {
     final WeakReference<ByteBuffer> reusable;
     final PhantomReference<ByteBuffer> readable;
-    private final long data;
+    private final Place place;
     private final NativeObject handle;
 
-    Root(ByteBuffer buffer, long data, NativeObject handle) {
+    Root(ByteBuffer buffer, Place place, NativeObject handle) {
       reusable = new WeakReference<>(buffer);
       readable = new PhantomReference<>(buffer, null);
-      this.data = data;
+      this.place = place;
       this.handle = handle;
     }
 
     /** The cleaner and releaseUnreachable may both call this. Each returns after the release. */
     synchronized void release() {
       if (ROOTS.contains(this)) {
-        NEWEST_ROOT_AT.remove(data, this);
+        NEWEST_ROOT_AT.remove(place, this);
         handle.release();
         ROOTS.remove(this);
       }
@@ -48,28 +54,38 @@ final class Views {
   }
 
   private static final Set<Root> ROOTS = ConcurrentHashMap.newKeySet();
-  private static final Map<Long, Root> NEWEST_ROOT_AT = new ConcurrentHashMap<>();
+  private static final Map<Place, Root> NEWEST_ROOT_AT = new ConcurrentHashMap<>();
 
   private Views() {}
 
   /** A new read-only view of {@code length} longs at {@code data}. The caller uses the handle. */
   static LongBuffer of(NativeObject handle, long data, int length) {
     int bytes = length * Long.BYTES;
-    Root known = NEWEST_ROOT_AT.get(data);
+    Place place = new Place(data, NativeClient.offsetsAddress(handle.address));
+    Root known = NEWEST_ROOT_AT.get(place);
     ByteBuffer buffer = known == null ? null : known.reusable.get();
     // Packs of different lengths may share the start of one table.
     if (buffer == null || buffer.capacity() < bytes) {
-      buffer = newRoot(handle, data, bytes);
+      buffer = newRoot(handle, place, bytes);
     }
     return buffer.asLongBuffer().slice(0, length).asReadOnlyBuffer();
   }
 
-  private static ByteBuffer newRoot(NativeObject handle, long data, int bytes) {
-    ByteBuffer buffer = NativeClient.wrap(data, bytes).order(ByteOrder.nativeOrder());
-    Root root = new Root(buffer, data, handle);
+  /** As {@link #of}, for memory that is never released. */
+  static LongBuffer ofPin(long data, int length) {
+    return wrap(data, length * Long.BYTES).asLongBuffer().asReadOnlyBuffer();
+  }
+
+  private static ByteBuffer wrap(long data, int bytes) {
+    return NativeClient.wrap(data, bytes).order(ByteOrder.nativeOrder());
+  }
+
+  private static ByteBuffer newRoot(NativeObject handle, Place place, int bytes) {
+    ByteBuffer buffer = wrap(place.data(), bytes);
+    Root root = new Root(buffer, place, handle);
     handle.retainForView();
     ROOTS.add(root);
-    NEWEST_ROOT_AT.put(data, root);
+    NEWEST_ROOT_AT.put(place, root);
     Peer.CLEANER.register(buffer, root::release);
     return buffer;
   }

@@ -9,6 +9,7 @@ import java.io.InputStream;
 import java.lang.ref.WeakReference;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.LongBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -30,8 +31,13 @@ import org.junit.jupiter.params.provider.CsvSource;
 class LoadingTest extends DaemonFixture {
   @TempDir Path dir;
 
-  /** Uses every native class, and closes all that it opens. Returns the address of a pin. */
+  /**
+   * Uses every native class, and closes all that it opens. Keeps a pin, and returns its address.
+   */
   public static final class Job implements Callable<Long> {
+    private static TadRef pin;
+    private static LongBuffer pinnedOffsets;
+
     public Job() {}
 
     @Override
@@ -46,7 +52,9 @@ class LoadingTest extends DaemonFixture {
           client.getOrCreateTad(matrix, 2);
           throw new AssertionError("a matrix has no axis 2");
         } catch (ShapeCacheException ofThisLoader) {
-          return rows.pin().address();
+          pin = rows.pin();
+          pinnedOffsets = pin.offsets();
+          return pin.pin().address();
         }
       }
     }

@@ -91,6 +91,10 @@ public final class TestDaemon implements AutoCloseable {
     }
   }
 
+  long pid() {
+    return process.pid();
+  }
+
   void kill() {
     process.destroyForcibly().onExit().join();
   }

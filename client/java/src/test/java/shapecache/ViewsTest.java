@@ -10,6 +10,8 @@ import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.nio.LongBuffer;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.stream.IntStream;
@@ -17,6 +19,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * A worker that takes views and drops them keeps getting shared answers, in level memory. Each runs
@@ -154,13 +157,53 @@ class ViewsTest {
         assertEquals(before, collections());
       }
     }
+  }
 
-    private static long collections() {
-      return ManagementFactory.getGarbageCollectorMXBeans()
-          .stream()
-          .mapToLong(GarbageCollectorMXBean::getCollectionCount)
-          .sum();
+  /** Sends its daemon a signal, and then mixes misses with dropped views of a large hit. */
+  static final class BesideALostDaemon {
+    private static int tries;
+
+    public static void main(String[] args) throws Exception {
+      try (Client client = Client.builder().connect()) {
+        readTables(client, 2, 1, 2 * ROWS_PER_MIB);
+        new ProcessBuilder("sh", "-c", "kill -$0 $1", args[0], args[1]).start().waitFor();
+        TestDaemon.await("the daemon is missed", () -> {
+          try (ShapeRef shape = client.getOrCreate(Shape.dense(FLOAT32, 2, ++tries))) {
+            return !shape.isShared();
+          }
+        });
+        long before = collections();
+        for (int length = 1; length <= 10; length++) {
+          readTables(client, 2, 1, 2 * ROWS_PER_MIB);
+          client.getOrCreate(Shape.dense(FLOAT32, length)).close();
+        }
+        assertEquals(before, collections());
+      }
     }
+  }
+
+  /** Keeps views of shapes that it first saw as the rows of large packs. */
+  static final class KeptShapes {
+    public static void main(String[] args) {
+      List<LongBuffer> kept = new ArrayList<>();
+      try (Client client = Jvm.options().strict(true).connect()) {
+        for (int width = 2; width < 50; width++) {
+          try (TadRef rows = client.getOrCreateTad(Shape.dense(FLOAT32, ROWS_PER_MIB, width), 1);
+               ShapeRef row = client.getOrCreate(rows.shape().toShape())) {
+            assertEquals(rows.shape().words(), row.words());
+            kept.add(row.words());
+          }
+        }
+      }
+      assertEquals(49, kept.get(47).get(1));
+    }
+  }
+
+  private static long collections() {
+    return ManagementFactory.getGarbageCollectorMXBeans()
+        .stream()
+        .mapToLong(GarbageCollectorMXBean::getCollectionCount)
+        .sum();
   }
 
   private static Jvm worker(TestDaemon daemon) {
@@ -188,6 +231,21 @@ class ViewsTest {
   void aStrictClientReadsManyTablesThroughASmallPool() throws Exception {
     try (TestDaemon daemon = new TestDaemon(dir, "32MiB")) {
       worker(daemon).run(Loop.class, Loop.MORE_TABLES_THAN_FIT_THE_POOL.name(), "strict");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"STOP", "KILL"})
+  void missesBesideAHungOrDeadDaemonCauseNoCollection(String signal) throws Exception {
+    try (TestDaemon daemon = new TestDaemon(dir, "8MiB")) {
+      worker(daemon).run(BesideALostDaemon.class, signal, Long.toString(daemon.pid()));
+    }
+  }
+
+  @Test
+  void aViewOfAShapeKeepsNoPackThatHasThatShape() throws Exception {
+    try (TestDaemon daemon = new TestDaemon(dir, "8MiB")) {
+      worker(daemon).run(KeptShapes.class);
     }
   }
 

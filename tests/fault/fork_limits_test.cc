@@ -73,6 +73,8 @@ TEST(ForkAtTheCap, ChildrenThatHaveEndedDoNotUseItUp) {
   daemon.process().Pause();
   for (int i = 0; i < 200; ++i) ForkAChildThatEndsAtOnce();
   daemon.process().Resume();
+  // The parent attaches again, which the cap refuses until the daemon has seen the children end.
+  ASSERT_TRUE(Eventually([&] { return AllRightAndShared(Ask(client, 10, 10)); }));
   ASSERT_TRUE(EveryoneElseLetsGo(client));
 
   EXPECT_EQ(Worker([&] { EXPECT_TRUE(AllRightAndShared(Ask(client, 0, 10))); }).Wait(), 0);

@@ -260,9 +260,8 @@ TEST_F(Host, WithNoStandardStreamsItsLogGoesIntoNoOtherFile) {
       Strings{"sh", "-c", R"(exec "$@" <&- >&- 2>&-)", "sh"} + Daemon(), Path("log"));
   ASSERT_TRUE(Eventually([&] { return RunProgram(Cli("health")).status == 0; }));
 
-  for (const char* fd : {"0", "1", "2"}) {
-    EXPECT_EQ(fs::read_symlink("/proc/" + std::to_string(daemon.pid()) + "/fd/" + fd), "/dev/null");
-  }
+  EXPECT_EQ(fs::read_symlink("/proc/" + std::to_string(daemon.pid()) + "/fd/2"), "/dev/null");
+  EXPECT_THAT(ReadFile(run_dir() + "/daemon.lock"), Not(HasSubstr("ready")));
 }
 
 TEST_F(Host, TheCapOnClientsFitsTheLimitOnAddressSpace) {

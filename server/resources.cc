@@ -60,14 +60,17 @@ void RequireDataLimit(const Config& config) {
 }
 
 // The pool's own file is checked when it is made, but no lease is made until a worker comes.
-void RequireFileSizeForALease(const Config& config) {
-  const uint64_t needed = internal::LeaseSizeFor(config.local.max_handles);
+void CheckFileSizeForLeases(const Config& config) {
+  const uint64_t wanted = internal::LeaseSizeFor(config.local.max_holds());
   const uint64_t allowed = internal::FileSizeLimit();
-  if (needed <= allowed) return;
-  throw Error(ErrorCode::kUnavailable,
-              "the limit on file size is " + text::FormatByteSize(allowed) +
-                  ", and each worker's lease needs " + text::FormatByteSize(needed) +
-                  ": raise `ulimit -f`, or lower --max-handles");
+  if (wanted <= allowed) return;
+  const std::string cause = "the limit on file size is " + text::FormatByteSize(allowed) +
+                            ", and a worker's lease takes " + text::FormatByteSize(wanted);
+  if (internal::LeaseSizeFor(config.local.max_handles) > allowed) {
+    throw Error(ErrorCode::kUnavailable, cause + ": raise `ulimit -f`, or lower --max-handles");
+  }
+  Log(Severity::kWarning,
+      cause + " (raise `ulimit -f`): workers have room for fewer handles and pins");
 }
 
 // Lowers the cap on clients until their leases, which the daemon maps, leave room for the heap.
@@ -145,7 +148,7 @@ void FitCapsToDescriptors(Config& config) {
 void FitToHost(Config& config) {
   RequireProcFileSystem();
   RequireDataLimit(config);
-  RequireFileSizeForALease(config);
+  CheckFileSizeForLeases(config);
   FitClientsToAddressSpace(config);
   RequireThreads(ThreadsNeeded(config));
   WarnIfMemoryIsShort(config.pool.memory_limit);

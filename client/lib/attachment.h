@@ -65,7 +65,9 @@ class Attachment {
   void ForgetLifelineIfClosed() noexcept SC_REQUIRES(process_mutex) {
     fork_handoff_.ForgetLifelineIfClosed();
   }
-  void BeforeFork() noexcept SC_REQUIRES(process_mutex) { fork_handoff_.BeforeFork(); }
+  void BeforeFork(Clock::time_point until) noexcept SC_REQUIRES(process_mutex) {
+    fork_handoff_.BeforeFork(until);
+  }
   void AfterForkInParent() noexcept SC_REQUIRES(process_mutex) {
     fork_handoff_.AfterForkInParent();
   }

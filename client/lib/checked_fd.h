@@ -19,7 +19,7 @@ class CheckedFd {
   CheckedFd() = default;
   explicit CheckedFd(UniqueFd fd) noexcept;
   CheckedFd(CheckedFd&& other) noexcept
-      : fd_(std::exchange(other.fd_, -1)), identity_(other.identity_) {}
+      : fd_(std::exchange(other.fd_, -1)), identity_(std::exchange(other.identity_, {})) {}
   CheckedFd& operator=(CheckedFd other) noexcept {
     std::swap(fd_, other.fd_);
     std::swap(identity_, other.identity_);

@@ -14,7 +14,7 @@ Failure NoCell(const std::string& message) {
 
 Failure ShortLease(uint32_t room, const char* holds) {
   return NoCell(Concat("a limit on file size has left this client room for only ", room, " ", holds,
-                       ": raise `ulimit -f`"));
+                       ": raise `ulimit -f`, here or for the daemon"));
 }
 
 }  // namespace

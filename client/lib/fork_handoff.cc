@@ -17,9 +17,7 @@ namespace shapecache::internal {
 namespace {
 
 // The socket is full if a family forks faster than the daemon reads, or if the daemon hangs.
-bool SendWhenThereIsRoom(int socket, DescriptorMessage& message) noexcept {
-  constexpr std::chrono::seconds kPatience{1};
-  const Clock::time_point until = Clock::now() + kPatience;
+bool SendWhenThereIsRoom(int socket, DescriptorMessage& message, Clock::time_point until) noexcept {
   while (sendmsg(socket, message.header(), MSG_DONTWAIT | MSG_NOSIGNAL) < 0) {
     if (errno != EAGAIN) return false;
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(until - Clock::now());
@@ -32,11 +30,11 @@ bool SendWhenThereIsRoom(int socket, DescriptorMessage& message) noexcept {
 
 }  // namespace
 
-void ForkHandoff::BeforeFork() noexcept {
+void ForkHandoff::BeforeFork(Clock::time_point until) noexcept {
   if (state_ == State::kKeptLease) return;
   if (HungUp(lifeline_.Get())) {
     state_ = State::kDaemonGone;
-  } else if (SendChild()) {
+  } else if (SendChild(until)) {
     state_ = State::kOwnLease;
   } else {
     hazard::KeepForChild(reader_.gate(), lease_.layout(), lease_.holds().size());
@@ -44,7 +42,7 @@ void ForkHandoff::BeforeFork() noexcept {
   }
 }
 
-bool ForkHandoff::SendChild() noexcept try {
+bool ForkHandoff::SendChild(Clock::time_point until) noexcept try {
   const int socket = fork_socket_.Get();
   const StandardStreamsGuard guard;
   const uint32_t cells = lease_.holds().size();
@@ -61,7 +59,7 @@ bool ForkHandoff::SendChild() noexcept try {
   bool sent = false;
   hazard::HandOver(reader_.gate(), lease_.layout(), cells,
                    *reinterpret_cast<LeaseLayout*>(child.lease.data()),
-                   [&] { sent = SendWhenThereIsRoom(socket, message); });
+                   [&] { sent = SendWhenThereIsRoom(socket, message, until); });
   if (sent) {
     child_ = std::move(child);
   } else {

@@ -29,7 +29,8 @@ class ForkHandoff {
         reader_(reader),
         lease_(lease) {}
 
-  void BeforeFork() noexcept;
+  // It may wait for the daemon to make room on the fork socket, up to `until`.
+  void BeforeFork(Clock::time_point until) noexcept;
   void AfterForkInParent() noexcept;
   // Returns the child's connection, which is lost already if it has none.
   Channel AfterForkInChild(const std::string& client_name) noexcept;
@@ -62,7 +63,7 @@ class ForkHandoff {
   };
 
   // Returns false if the process lacks something that this takes, or the daemon accepts no more.
-  bool SendChild() noexcept;
+  bool SendChild(Clock::time_point until) noexcept;
   void CloseDescriptors() noexcept;
 
   CheckedFd fork_socket_;

@@ -32,7 +32,7 @@ class PoolMapping {
 
   // After the last user, zeros take the arena's place. So its memory is freed, and a lookup that is
   // still in flight just misses.
-  void AddUser() noexcept SC_REQUIRES(process_mutex) { ++users_; }
+  void AddUser() noexcept SC_REQUIRES(process_mutex);
   void RemoveUser() noexcept SC_REQUIRES(process_mutex);
   [[nodiscard]] int users() const noexcept SC_REQUIRES(process_mutex) { return users_; }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <functional>
 #include <new>
 #include <utility>
@@ -14,6 +15,8 @@
 
 namespace shapecache::internal {
 namespace {
+
+constexpr std::chrono::seconds kLongestWaitInFork{1};
 
 // Made at load time. A first use can race with a fork, during which pthread_atfork waits, and the
 // child would then wait for ever for the initialisation to end. The priority puts this before the
@@ -68,7 +71,8 @@ void ProcessState::BeforeFork() noexcept {
   process_mutex.Lock();
   state.fork_.emplace(ThreadCache::ExchangeAll(nullptr));
   state.forking_thread_.store(pthread_self(), std::memory_order_relaxed);
-  for (const auto& attachment : state.attachments_) attachment->BeforeFork();
+  const Clock::time_point until = Clock::now() + kLongestWaitInFork;
+  for (const auto& attachment : state.attachments_) attachment->BeforeFork(until);
 }
 
 void ProcessState::AfterForkInParent() noexcept {

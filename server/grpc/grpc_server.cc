@@ -225,7 +225,7 @@ class GrpcServer::Impl {
 int GrpcServer::ThreadsNeeded(int listeners) {
   // These are gRPC 1.51's pools under load. A connection hangs if one of them cannot grow.
   const int cores = static_cast<int>(gpr_cpu_num_cores());
-  const int executors = 1 + std::clamp(2 * cores, 2, 32);
+  const int executors = 1 + 2 * cores;
   const int event_engine = 2 + std::clamp(cores, 2, 32);
   const int timers = 3;
   const int health = std::clamp(cores / 2, 2, 16);

@@ -146,22 +146,26 @@ TEST(AddressSpaceLimit, CountsThePoolsOfAllClientsButNotOneThatIsBeingReplaced) 
   EXPECT_EQ(worker.Wait(), 0);
 }
 
-TEST(AddressSpaceLimit, CountsAClosedClientsPoolWhileAnIdleThreadKeepsItsAddresses) {
+TEST(AddressSpaceLimit, PoolsWhoseAddressesIdleThreadsKeepMayTakeHalf) {
   if (kSanitized) GTEST_SKIP() << kNoRoom;
   const TestDaemon daemon({.memory_limit = 384_MiB});
   Process worker = Worker([&] {
     SetLimit(RLIMIT_AS, 2048_MiB);
-    const Steps steps;
-    std::thread idle([&] {
-      Ask(daemon.Connect(), 0, 1);
-      steps.Take();
-      steps.Await(2);
-    });
-    steps.Await(1);
+    const Steps asked;
+    const Steps ending;
+    std::vector<std::jthread> idle;
+    for (int i = 1; i <= 2; ++i) {
+      idle.emplace_back([&] {
+        EXPECT_TRUE(AllRightAndShared(Ask(daemon.Connect(kPatient), 0, 1)));
+        asked.Take();
+        ending.Await(1);
+      });
+      asked.Await(i);
+    }
     EXPECT_THAT(ErrorOf([&] { std::ignore = daemon.Connect(); }),
                 IsError(ErrorCode::kExhausted, "ulimit -v"));
-    steps.Take();
-    idle.join();
+    ending.Take();
+    idle.clear();
     EXPECT_TRUE(AllRightAndShared(Ask(daemon.Connect(), 0, 1)));
   });
 

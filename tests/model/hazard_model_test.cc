@@ -164,8 +164,7 @@ bool AllScenariosPass(std::optional<Mutation> mutation, std::ostream& log) {
   mutator.Set(mutation);
   // The quickest come first.
   return Passes<HitDuringASweep>(log) && Passes<ForkWithoutANewLease>(log) &&
-         Passes<MissDuringASweep>(log) && Passes<ForksInARow>(log) &&
-         Passes<ForkDuringASweep>(log);
+         Passes<MissDuringASweep>(log) && Passes<ForksInARow>(log) && Passes<ForkDuringASweep>(log);
 }
 
 TEST(HazardModel, HoldsAndNeedsEveryAccessWithItsMemoryOrder) {

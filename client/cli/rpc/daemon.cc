@@ -306,10 +306,10 @@ void Daemon::List(const ListFilter& filter, const std::function<void(std::span<E
     const auto reply = connection_->Call(&Stub::List, request);
     std::vector<Entry> page;
     for (const v1::Entry& entry : reply.entries()) page.push_back(FromProto(entry));
+    if (reply.next_page_token().empty()) RequireNoRestartSince(before);
     visit(page);
     request.set_page_token(reply.next_page_token());
   } while (!request.page_token().empty());
-  RequireNoRestartSince(before);
 }
 
 std::vector<ClientInfo> Daemon::Clients() {

@@ -130,10 +130,9 @@ class LocalServer::Impl {
   }
 
   Task<> ReceiveChildren() {
-    asio::posix::stream_descriptor inbox(io_, fcntl(forks_.fd(), F_DUPFD_CLOEXEC, 0));
     for (;;) {
-      co_await inbox.async_wait(asio::posix::descriptor_base::wait_read,
-                                asio::use_awaitable_t<IoExecutor>());
+      co_await fork_events_.async_wait(asio::posix::descriptor_base::wait_read,
+                                       asio::use_awaitable_t<IoExecutor>());
       if (!forks_.ReceiveAll()) co_await Sleep(kRetryPause);
     }
   }
@@ -163,6 +162,7 @@ class LocalServer::Impl {
   Connections connections_;
   asio::io_context io_{1};
   asio::basic_socket_acceptor<asio::local::stream_protocol, IoExecutor> acceptor_;
+  asio::posix::stream_descriptor fork_events_{io_, fcntl(forks_.fd(), F_DUPFD_CLOEXEC, 0)};
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
   HelperThreads helpers_;
 };

@@ -14,6 +14,11 @@
 
 #include "shapecache/error.h"
 
+#ifdef __SANITIZE_THREAD__
+extern "C" void AnnotateIgnoreWritesBegin(const char* file, int line);
+extern "C" void AnnotateIgnoreWritesEnd(const char* file, int line);
+#endif
+
 namespace shapecache::internal {
 namespace {
 
@@ -60,7 +65,17 @@ void Mapping::ReplaceWith(Mapping& other) {
   other.size_ = 0;
 }
 
-void Mapping::ReplaceWithZeros(Access access) { Map(data_, size_, access, -1); }
+// Other threads may be reading, and get either the old bytes or zeros. ThreadSanitizer would take
+// the mmap for a write, and a suppression fails whenever it has lost that write's stack.
+void Mapping::ReplaceWithZeros(Access access) {
+#ifdef __SANITIZE_THREAD__
+  AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+#endif
+  Map(data_, size_, access, -1);
+#ifdef __SANITIZE_THREAD__
+  AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+#endif
+}
 
 void Prefault(std::span<std::byte> bytes, const std::function<void()>& after_chunk) {
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE. Kernels before 5.14 refuse it.

@@ -10,6 +10,7 @@ add_library(shapecache_core OBJECT
   os/descriptor_message.cc
   os/mapping.cc
   os/runtime_dir.cc
+  os/standard_streams.cc
   os/unique_fd.cc
   text/byte_size.cc
   wire/frame.cc

@@ -1,22 +1,17 @@
 #include "server/log.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <array>
 
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include "core/os/standard_streams.h"
 #include "core/text/printable.h"
 
 namespace shapecache::server {
 
 void StartLogging() {
-  // The first file that the daemon opens would otherwise take a closed stream's place, and the log.
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
-  }
+  static const internal::StandardStreamsGuard guard;
   spdlog::set_default_logger(spdlog::stderr_color_mt("shapecached"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
 }

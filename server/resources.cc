@@ -30,9 +30,10 @@ constexpr int kFixedThreads = 1 + 8 + 1;
 
 int GrpcListeners(const Config& config) { return config.grpc_address ? 2 : 1; }
 
-int ThreadsNeeded(const Config& config) {
-  return kFixedThreads + GrpcServer::ThreadsNeeded(GrpcListeners(config)) +
-         (config.metrics_address ? MetricsServer::kThreads : 0);
+GrpcServer::Threads ThreadsNeeded(const Config& config) {
+  const GrpcServer::Threads grpc = GrpcServer::ThreadsNeeded(GrpcListeners(config));
+  const int others = kFixedThreads + (config.metrics_address ? MetricsServer::kThreads : 0);
+  return {.idle = grpc.idle + others, .busy = grpc.busy + others};
 }
 
 void RequireProcFileSystem() {
@@ -45,7 +46,7 @@ void RequireProcFileSystem() {
 
 // The private memory that the daemon may yet map, after MakeThreadsSmall.
 uint64_t HeapAndStackBytes(const Config& config) {
-  return kHeapBytes + ThreadsNeeded(config) * kSmallStackBytes;
+  return kHeapBytes + ThreadsNeeded(config).busy * kSmallStackBytes;
 }
 
 void RequireDataLimit(const Config& config) {
@@ -96,12 +97,16 @@ void FitClientsToAddressSpace(Config& config) {
                               "): using --max-clients " + std::to_string(clients));
 }
 
-void RequireThreads(int needed) {
-  const int possible = 1 + CountStartableThreads(needed - 1);  // This thread is one of them.
-  if (possible == needed) return;
-  throw Error(ErrorCode::kUnavailable,
-              "the daemon needs " + std::to_string(needed) + " threads, and could start only " +
-                  std::to_string(possible) + ": raise `ulimit -u` or the cgroup's pids.max");
+void CheckThreads(const Config& config) {
+  const auto [idle, busy] = ThreadsNeeded(config);
+  const int possible = 1 + CountStartableThreads(busy - 1);  // This thread is one of them.
+  if (possible == busy) return;
+  const std::string cause = "the daemon needs " + std::to_string(idle) + " threads, and up to " +
+                            std::to_string(busy) + " under load, but could start only " +
+                            std::to_string(possible) +
+                            ": raise `ulimit -u` or the cgroup's pids.max";
+  if (possible < idle) throw Error(ErrorCode::kUnavailable, cause);
+  Log(Severity::kWarning, cause + ", or gRPC calls may hang under load");
 }
 
 void WarnIfMemoryIsShort(uint64_t memory_limit) {
@@ -150,7 +155,7 @@ void FitToHost(Config& config) {
   RequireDataLimit(config);
   CheckFileSizeForLeases(config);
   FitClientsToAddressSpace(config);
-  RequireThreads(ThreadsNeeded(config));
+  CheckThreads(config);
   WarnIfMemoryIsShort(config.pool.memory_limit);
   FitCapsToDescriptors(config);
 }

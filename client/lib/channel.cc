@@ -12,6 +12,7 @@
 #include <climits>
 
 #include "core/os/descriptor_message.h"
+#include "core/os/standard_streams.h"
 #include "shapecache/error.h"
 
 namespace shapecache::internal {

@@ -1,6 +1,5 @@
 #include "client/lib/checked_fd.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,15 +23,6 @@ int CheckedFd::Get() noexcept {
 CheckedFd::Identity CheckedFd::IdentityOf(int fd) noexcept {
   struct stat status {};
   return fstat(fd, &status) == 0 ? Identity(status.st_dev, status.st_ino) : Identity();
-}
-
-StandardStreamsGuard::StandardStreamsGuard() noexcept {
-  for (UniqueFd& placeholder : placeholders_) {
-    // Reading or writing an O_PATH descriptor fails just as it does for a closed one.
-    UniqueFd lowest(open("/", O_PATH | O_CLOEXEC));
-    if (!lowest || lowest.get() > STDERR_FILENO) return;
-    placeholder = std::move(lowest);
-  }
 }
 
 }  // namespace shapecache::internal

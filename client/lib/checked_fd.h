@@ -3,7 +3,6 @@
 
 #include <sys/types.h>
 
-#include <array>
 #include <utility>
 
 #include "core/os/unique_fd.h"
@@ -38,16 +37,6 @@ class CheckedFd {
 
   int fd_ = -1;
   Identity identity_;
-};
-
-// While this lives, new descriptors get numbers above 2. Otherwise one of ours could take the place
-// of a closed standard stream, and receive whatever the program prints.
-class StandardStreamsGuard {
- public:
-  StandardStreamsGuard() noexcept;
-
- private:
-  std::array<UniqueFd, 3> placeholders_;
 };
 
 }  // namespace shapecache::internal

@@ -11,6 +11,7 @@
 #include "core/arena/hazard.h"
 #include "core/arena/lease_file.h"
 #include "core/os/descriptor_message.h"
+#include "core/os/standard_streams.h"
 #include "core/wire/handshake.h"
 
 namespace shapecache::internal {

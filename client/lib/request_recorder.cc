@@ -17,6 +17,7 @@
 #include "client/lib/write_signals_guard.h"
 #include "core/os/environment.h"
 #include "core/os/runtime_dir.h"
+#include "core/os/standard_streams.h"
 
 namespace shapecache::internal {
 namespace {

@@ -233,27 +233,27 @@ std::vector<int64_t> Session::Ask(FrameWriter& question) {
 }
 
 bool Session::Exists(const Key& key) {
-  ThreadCache& cache = ThreadCache::For(*this);
-  RecordHandle found;  // Outlives the lock, which its release may take.
-  const ProcessLock lock;
-  // A dead daemon's arena says nothing about the pool.
-  if (cache.Restock(link_.attachments().current()) && cache.attachment().channel().Probe()) {
-    found = cache.Peek(key).ToHandle();
-    if (found) return true;
-  }
+  if (PeekAtLivePool(key).has_entry) return true;
   FrameWriter question(FrameType::kExists);
   PutKey(question, key);
+  const ProcessLock lock;
   return PayloadReader(Ask(question)).Take() != 0;
 }
 
 uint64_t Session::PoolBytesIfMissing(const Key& key) {
+  const Peek peek = PeekAtLivePool(key);
+  return peek.has_entry ? 0 : peek.pool_bytes;
+}
+
+Session::Peek Session::PeekAtLivePool(const Key& key) {
   ThreadCache& cache = ThreadCache::For(*this);
   RecordHandle found;  // Outlives the lock, which its release may take.
   const ProcessLock lock;
   const std::shared_ptr<Attachment> attachment = link_.attachments().current();
-  if (!attachment || attachment->channel().overdue() || !attachment->channel().Probe()) return 0;
+  if (!attachment || !attachment->channel().Probe()) return {};
   if (cache.Restock(attachment)) found = cache.Peek(key).ToHandle();
-  return found ? 0 : attachment->pool()->arena_size();
+  return {.has_entry = static_cast<bool>(found),
+          .pool_bytes = attachment->channel().overdue() ? 0 : attachment->pool()->arena_size()};
 }
 
 Stats Session::PoolStats() {

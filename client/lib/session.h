@@ -59,6 +59,13 @@ class Session final : public std::enable_shared_from_this<Session> {
   void AfterForkInChild() noexcept SC_REQUIRES(process_mutex);
 
  private:
+  struct Peek {
+    bool has_entry = false;
+    uint64_t pool_bytes = 0;  // Or 0, if the daemon is not answering.
+  };
+
+  // Looks without counting a use. It finds nothing in a dead daemon's arena.
+  Peek PeekAtLivePool(const Key& key);
   // Returns nothing where FindLocked may still succeed.
   RecordHandle FindUnlocked(ThreadCache& cache, const Key& key) noexcept;
   RecordHandle FindLocked(ThreadCache& cache, const Key& key) noexcept SC_REQUIRES(process_mutex);

@@ -222,16 +222,18 @@ class GrpcServer::Impl {
   std::list<Acceptor> acceptors_;
 };
 
-int GrpcServer::ThreadsNeeded(int listeners) {
-  // These are gRPC 1.51's pools under load. A connection hangs if one of them cannot grow.
+GrpcServer::Threads GrpcServer::ThreadsNeeded(int listeners) {
+  // These are gRPC 1.51's pools. A connection can hang if one of them cannot grow under load.
   const int cores = static_cast<int>(gpr_cpu_num_cores());
-  const int executors = 1 + 2 * cores;
-  const int event_engine = 2 + std::clamp(cores, 2, 32);
-  const int timers = 3;
+  const Threads executors = {2, 1 + 2 * cores};
+  const Threads event_engine = {1 + std::clamp(cores, 2, 32), 2 + std::clamp(cores, 2, 32)};
+  const Threads reflection = {1, kMaxReflectionThreads};
+  const int timers = 3;  // They come and go with no load.
   const int health = std::clamp(cores / 2, 2, 16);
   const int reply_budgets = 2;
-  return executors + event_engine + timers + health + kMaxReflectionThreads + kThreads +
-         reply_budgets + listeners;
+  const int fixed = timers + health + kThreads + reply_budgets + listeners;
+  return {fixed + executors.idle + event_engine.idle + reflection.idle,
+          fixed + executors.busy + event_engine.busy + reflection.busy};
 }
 
 GrpcServer::GrpcServer(internal::Pool& pool, Traffic& traffic, GrpcOptions options)

@@ -21,8 +21,12 @@ struct GrpcOptions {
 // first two's calls occupies a thread while it waits for its peer.
 class GrpcServer {
  public:
-  // The threads of a busy server with so many listeners, gRPC's own included.
-  static int ThreadsNeeded(int listeners);
+  // The threads of a server with so many listeners, gRPC's own included.
+  struct Threads {
+    int idle;
+    int busy;
+  };
+  static Threads ThreadsNeeded(int listeners);
 
   // Throws Error if the TLS files are unusable.
   GrpcServer(internal::Pool& pool, Traffic& traffic, GrpcOptions options);

@@ -132,6 +132,30 @@ TEST(ForkBesideAStoppedDaemon, LeavesFewDescriptorsInFlight) {
   EXPECT_LE(in_flight, 32);
 }
 
+TEST(ForkBesideAStoppedDaemon, WaitsOnceHoweverManyClientsTheProcessHas) {
+  constexpr int kClients = 12;
+  TestDaemon daemon;
+  std::vector<Client> clients;
+  while (clients.size() < kClients) clients.push_back(daemon.Connect(kPatient));
+  daemon.process().Pause();
+  const auto times_asleep = [] {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+  };
+
+  // The fork sockets are alike, so one of these forks finds all of them full.
+  int64_t most_waits = 0;
+  for (int i = 0; i < 40; ++i) {
+    const int64_t before = times_asleep();
+    const Process child = Process::Fork([] { return 0; });
+    most_waits = std::max(most_waits, times_asleep() - before);
+  }
+
+  EXPECT_GE(most_waits, 1);
+  EXPECT_LT(most_waits, kClients / 2);
+}
+
 TEST(ForkWithNoNewLease, TakesNoFurtherPlaceUnderTheCapOnClients) {
   const TestDaemon daemon({.flags = {"--max-clients=2"}});
   Process worker = Process::Fork([&] {

@@ -1,10 +1,9 @@
 #include "client/cli/io/process_state.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <array>
 #include <csignal>
+
+#include "core/os/standard_streams.h"
 
 namespace shapecache::cli {
 namespace {
@@ -29,11 +28,7 @@ void SwapDispositions() noexcept {
 
 void PrepareProcess() {
   SwapDispositions();
-  // Fill a closed standard descriptor with one that fails alike, or the daemon's socket takes it.
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(fd, F_GETFD) >= 0) continue;
-    open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
-  }
+  static const internal::StandardStreamsGuard guard;
 }
 
 void RestoreInheritedState() noexcept { SwapDispositions(); }

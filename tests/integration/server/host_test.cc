@@ -102,6 +102,10 @@ class Host : public Startup {
     return ready;
   }
 
+  [[nodiscard]] int NumberAfter(const std::string& words) const {
+    return std::stoi(log().substr(log().find(words) + words.size()));
+  }
+
   // Other users may not reach the build directory.
   void CopyPrograms() {
     for (std::string* path : {&program, &cli}) {
@@ -218,23 +222,31 @@ TEST_F(Host, UnderAnyLimitOnThreadsItServesOrNamesTheLimit) {
 
   for (const int limit : {1, 12, 17, 22}) ASSERT_FALSE(serves_under(limit) || HasFailure());
 
-  const std::string lead = "the daemon needs ";
-  const int needed = std::stoi(log().substr(log().find(lead) + lead.size()));
-  EXPECT_FALSE(serves_under(needed - 1));
-  EXPECT_TRUE(serves_under(needed));
+  const int idle = NumberAfter("the daemon needs ");
+  const int busy = NumberAfter("and up to ");
+  EXPECT_FALSE(serves_under(idle - 1));
+  for (const int limit : {idle, busy - 1}) {
+    EXPECT_TRUE(serves_under(limit)) << log();
+    EXPECT_THAT(log(), HasSubstr("may hang under load"));
+  }
 
-  const Process daemon = Start(under(needed));
+  const Process daemon = Start(under(busy));
+  EXPECT_THAT(log(), Not(HasSubstr("ulimit -u")));
   WithReflectionStreams(run_dir(), 28, [this] { ExpectToServe(); });
 }
 
 TEST_F(Host, UnderAnyLimitOnAddressSpaceItServesOrNamesTheLimit) {
   if (kSanitized) GTEST_SKIP() << "the sanitizer's shadow needs terabytes of addresses";
-  bool served = false;
-  for (uint64_t limit = 200_MiB; limit <= 900_MiB && !HasFailure(); limit += 50_MiB) {
-    served = ServesOrSays(Strings{"prlimit", "--as=" + std::to_string(limit)} + Daemon(),
-                          "raise `ulimit -v`, or lower --memory-limit");
+  const auto serves_under = [&](uint64_t limit) {
+    return ServesOrSays(Strings{"prlimit", "--as=" + std::to_string(limit)} + Daemon(),
+                        "raise `ulimit -v`, or lower --memory-limit");
+  };
+  ASSERT_FALSE(serves_under(200_MiB));
+  const uint64_t needed = NumberAfter("needs at least ") * 1_MiB;
+  EXPECT_FALSE(serves_under(needed - 2_MiB));
+  for (const uint64_t spare : {2_MiB, 50_MiB, 100_MiB, 200_MiB, 400_MiB}) {
+    EXPECT_TRUE(serves_under(needed + spare));
   }
-  EXPECT_TRUE(served);
 }
 
 TEST_F(Host, UnderAnyLimitOnDataItServesOrNamesTheLimit) {
@@ -245,7 +257,7 @@ TEST_F(Host, UnderAnyLimitOnDataItServesOrNamesTheLimit) {
   };
   EXPECT_FALSE(serves_under(20_MiB));
   EXPECT_FALSE(serves_under(128_MiB)) << "the heap alone may need that much";
-  EXPECT_TRUE(serves_under(400_MiB));
+  EXPECT_TRUE(serves_under((NumberAfter("the daemon needs ") + 2) * 1_MiB));
 }
 
 TEST_F(Host, TooFewOpenFilesAreNamed) {
@@ -260,7 +272,7 @@ TEST_F(Host, WithNoStandardStreamsItsLogGoesIntoNoOtherFile) {
       Strings{"sh", "-c", R"(exec "$@" <&- >&- 2>&-)", "sh"} + Daemon(), Path("log"));
   ASSERT_TRUE(Eventually([&] { return RunProgram(Cli("health")).status == 0; }));
 
-  EXPECT_EQ(fs::read_symlink("/proc/" + std::to_string(daemon.pid()) + "/fd/2"), "/dev/null");
+  EXPECT_EQ(fs::read_symlink("/proc/" + std::to_string(daemon.pid()) + "/fd/2"), "/");
   EXPECT_THAT(ReadFile(run_dir() + "/daemon.lock"), Not(HasSubstr("ready")));
 }
 
@@ -300,6 +312,14 @@ TEST_F(Host, ALimitOnFileSizeBelowALeaseIsNamed) {
   EXPECT_FALSE(ServesOrSays(Strings{"prlimit", "--fsize=" + std::to_string(1_MiB)} +
                                 Daemon({"--memory-limit=1MiB", "--max-handles=1000000"}),
                             "raise `ulimit -f`, or lower --max-handles"));
+}
+
+TEST_F(Host, ALimitOnFileSizeThatOnlyShortensLeasesGetsAWarning) {
+  EXPECT_TRUE(ServesOrSays(
+      Strings{"prlimit", "--fsize=" + std::to_string(1_MiB)} + Daemon({"--memory-limit=1MiB"}),
+      ""));
+  EXPECT_THAT(log(),
+              HasSubstr("(raise `ulimit -f`): workers have room for fewer handles and pins"));
 }
 
 TEST_F(Host, ALogThatHasReachedTheLimitOnFileSizeDoesNotKillIt) {

@@ -65,13 +65,14 @@ void CheckFileSizeForLeases(const Config& config) {
   const uint64_t wanted = internal::LeaseSizeFor(config.local.max_holds());
   const uint64_t allowed = internal::FileSizeLimit();
   if (wanted <= allowed) return;
-  const std::string cause = "the limit on file size is " + text::FormatByteSize(allowed) +
-                            ", and a worker's lease takes " + text::FormatByteSize(wanted);
-  if (internal::LeaseSizeFor(config.local.max_handles) > allowed) {
-    throw Error(ErrorCode::kUnavailable, cause + ": raise `ulimit -f`, or lower --max-handles");
+  const std::string cause = "the limit on file size is " + text::FormatByteSize(allowed);
+  if (const uint64_t least = internal::LeaseSizeFor(config.local.max_handles); least > allowed) {
+    throw Error(ErrorCode::kUnavailable, cause + ", and a worker's lease needs at least " +
+                                             text::FormatByteSize(least) +
+                                             ": raise `ulimit -f`, or lower --max-handles");
   }
-  Log(Severity::kWarning,
-      cause + " (raise `ulimit -f`): workers have room for fewer handles and pins");
+  Log(Severity::kWarning, cause + ", and a worker's lease takes " + text::FormatByteSize(wanted) +
+                              " (raise `ulimit -f`): workers have room for fewer handles and pins");
 }
 
 // Lowers the cap on clients until their leases, which the daemon maps, leave room for the heap.

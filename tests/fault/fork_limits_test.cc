@@ -132,7 +132,7 @@ TEST(ForkBesideAStoppedDaemon, LeavesFewDescriptorsInFlight) {
   EXPECT_LE(in_flight, 32);
 }
 
-TEST(ForkBesideAStoppedDaemon, WaitsOnceHoweverManyClientsTheProcessHas) {
+TEST(ForkBesideAStoppedDaemon, WaitsOnceInAForkHoweverManyClientsTheProcessHas) {
   constexpr int kClients = 12;
   TestDaemon daemon;
   std::vector<Client> clients;

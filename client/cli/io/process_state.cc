@@ -28,6 +28,7 @@ void SwapDispositions() noexcept {
 
 void PrepareProcess() {
   SwapDispositions();
+  // This comes too late for a closed standard input, whose number gRPC 1.51 takes before main.
   static const internal::StandardStreamsGuard guard;
 }
 

@@ -134,9 +134,10 @@ TEST_F(CliReconnect, ExportDoesNotContinueInARestartedDaemon) {
   command.Pause();
   daemon.Kill();
   daemon.Start();
+  ASSERT_EQ(Cli(daemon, {"import"}, NumberedKeys(kKeys)).status, 0);
   command.Resume();
-  ReadToEnd(pipe);
 
+  EXPECT_LT(std::ranges::count(ReadToEnd(pipe), '\n'), kKeys) << "the output looks complete";
   EXPECT_EQ(command.Wait(), 3);
   EXPECT_THAT(log(), HasSubstr("has restarted: run the command again"));
 }

@@ -40,7 +40,8 @@ void PoolMapping::RequireAddressSpace(size_t size, const PoolMapping* replaced) 
 }
 
 PoolMapping::PoolMapping(int arena_fd, int use_map_fd, uint64_t generation)
-    : arena_(Mapping::Unlocked(arena_fd, SealedFileSize(arena_fd), Access::kRead)),
+    : arena_(Mapping::Unlocked(arena_fd, SealedFileSize(arena_fd), Access::kRead)
+                 .AlignedForHugePages()),
       uses_(Mapping::Unlocked(use_map_fd, SealedFileSize(use_map_fd), Access::kReadWrite)),
       generation_(generation) {
   bytes_mapped += arena_size();

@@ -165,8 +165,8 @@ bool ScanLeases(ScanNewLeases scan_new_leases, ReceiveChildren receive_children)
   return true;
 }
 
-// S1 to S3. `trie` has the Mark and Settle of StripedTries. `scan` returns an optional set of the
-// held records. If it returns none, the sweep frees nothing and returns false.
+// S1 to S3. `trie` has the Mark and Settle of StripedTrie. `scan` points to the set of the
+// held records. If it is null, the sweep frees nothing and returns false.
 template <typename Victims, typename Trie, typename Scan, typename Free>
 bool Sweep(const Victims& victims, Trie& trie, Scan scan, Free free_record) {
   std::vector<Offset> marked;

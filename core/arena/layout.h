@@ -1,6 +1,6 @@
 // The arena: one sealed memory file that the daemon writes and workers read.
 //
-//   header | roots of the three tries | trie nodes | heap of records
+//   header | roots of the three tries | heap of trie nodes and records
 //
 // It holds offsets, never pointers. A change here, or in record.h, key_hash.h, use_map.h or
 // lease_layout.h, needs a new kLayoutVersion, unless older readers can ignore it.
@@ -18,9 +18,6 @@ namespace shapecache::internal {
 
 inline constexpr uint64_t kArenaMagic = 0x414e455241435053;  // "SPCARENA"
 inline constexpr uint32_t kLayoutVersion = 1;
-
-// A place in the arena, in granules from its start.
-enum class Offset : uint32_t { kNone = 0 };
 
 constexpr Offset OffsetAt(size_t bytes) noexcept { return static_cast<Offset>(bytes / kGranule); }
 constexpr size_t BytesTo(Offset offset) noexcept { return static_cast<size_t>(offset) * kGranule; }

@@ -20,7 +20,8 @@ int64_t* Record::InitKey(const Key& key) noexcept {
   axes = key.axes;
   kind = key.kind;
   word_count = static_cast<uint8_t>(key.words.size());
-  credit = 0;
+  first_pack = Offset::kNone;
+  standing = {};
   auto* words = const_cast<int64_t*>(payload());
   std::memcpy(words, key.words.data(), key.words.size_bytes());
   return words + word_count;

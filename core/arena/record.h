@@ -14,6 +14,18 @@ namespace shapecache::internal {
 // Records are aligned to this many bytes, and their sizes are multiples of it.
 inline constexpr size_t kGranule = 16;
 
+// A place in the arena, in granules from its start.
+enum class Offset : uint32_t { kNone = 0 };
+
+// How a record ranks for eviction. See Ranking.
+struct Standing {
+  static constexpr int kTickBits = 11;
+
+  uint16_t tick : kTickBits;  // When it was last used, or added.
+  bool hot : 1;
+  bool reused : 1;  // It has been used since it was added.
+};
+
 // A header, followed by the key's words and then by a body of int64 words:
 //
 //   shape  none
@@ -23,18 +35,18 @@ inline constexpr size_t kGranule = 16;
 // Distances are in bytes from the pack's own record, so they hold at any address.
 // Invariant: what a worker reads (the key and the body) never changes while the record is linked.
 struct Record {
-  // Workers read neither `heap_tag`, `refs` nor `credit`.
-  uint32_t heap_tag;                   // The allocator's.
+  // `first_pack`, `refs` and `standing` are for the cache that owns it. Workers read none of them.
+  mutable Offset first_pack;           // See PackLists.
   mutable std::atomic<uint32_t> refs;  // The packs and RecordRefs that refer here.
   AxisSet axes;
   Kind kind;
   uint8_t word_count;
-  mutable uint8_t credit;  // How many more idle passes of the eviction hand it survives.
+  mutable Standing standing;
 
   // The bytes that a record for `key` takes. `table_count` matters to a table alone.
   static size_t SizeFor(const Key& key, int64_t table_count = 0) noexcept;
 
-  // Each of these writes a whole record, but for `heap_tag`, into SizeFor bytes.
+  // Each of these writes a whole record into SizeFor bytes.
   void InitShape(const Key& key) noexcept;
   void InitPack(const Key& key, const Record& shape, const Record& table, int64_t count) noexcept;
   // Leaves the offsets to be filled. The pack that it is for needs `needed` of them.

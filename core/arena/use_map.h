@@ -8,7 +8,7 @@
 
 namespace shapecache::internal {
 
-// One bit per record: "asked for since the eviction hand last came by". It lives in a memory file
+// One bit per record: "asked for since the daemon last looked". It lives in a memory file
 // of its own that all workers write. It is only a hint for the order of eviction, so accesses are
 // relaxed, and a worker that scribbles on it can cause misses but no wrong answer.
 //

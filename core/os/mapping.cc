@@ -22,6 +22,10 @@ extern "C" void AnnotateIgnoreWritesEnd(const char* file, int line);
 namespace shapecache::internal {
 namespace {
 
+// Older headers lack these, and older kernels refuse them.
+constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, of Linux 5.14.
+constexpr int kCollapse = 25;       // MADV_COLLAPSE, of Linux 6.1.
+
 std::byte* Checked(void* mapped, size_t size) {
   if (mapped == MAP_FAILED) ThrowErrno("cannot map " + std::to_string(size) + " bytes");
   return static_cast<std::byte*>(mapped);
@@ -59,6 +63,25 @@ Mapping::~Mapping() {
   if (data_ != nullptr) munmap(data_, size_);
 }
 
+Mapping Mapping::AlignedForHugePages() && noexcept {
+  if (size_ < kHugePage) return std::move(*this);
+  // Reserves room for it at an aligned place, moves it there, and gives the rest back.
+  const size_t pages = (size_ + getpagesize() - 1) / getpagesize() * getpagesize();
+  size_t rest = pages + kHugePage;
+  void* const room = mmap(nullptr, rest, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) return std::move(*this);
+  void* place = room;
+  std::align(kHugePage, pages, place, rest);
+  if (mremap(data_, pages, pages, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED) {
+    munmap(room, pages + kHugePage);
+    return std::move(*this);
+  }
+  data_ = static_cast<std::byte*>(place);
+  munmap(room, pages + kHugePage - rest);
+  munmap(data_ + pages, rest - pages);
+  return std::move(*this);
+}
+
 void Mapping::ReplaceWith(Mapping& other) {
   Checked(mremap(other.data_, size_, size_, MREMAP_MAYMOVE | MREMAP_FIXED, data_), size_);
   other.data_ = nullptr;
@@ -78,7 +101,6 @@ void Mapping::ReplaceWithZeros(Access access) {
 }
 
 void Prefault(std::span<std::byte> bytes, const std::function<void()>& after_chunk) {
-  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE. Kernels before 5.14 refuse it.
   // A multiple of every page size. Each call holds up other threads' mmap.
   constexpr size_t kChunk = size_t{256} << 10;
   void* chunk = bytes.data();
@@ -88,6 +110,11 @@ void Prefault(std::span<std::byte> bytes, const std::function<void()>& after_chu
     after_chunk();
     chunk = static_cast<std::byte*>(chunk) + kChunk;
   }
+}
+
+void CollapseIntoHugePage(std::byte* page) noexcept {
+  madvise(page, 1, kPopulateWrite);  // The kernel collapses no range that has no page at all.
+  madvise(page, kHugePage, kCollapse);
 }
 
 size_t FileSizeLimit() noexcept {

@@ -12,6 +12,9 @@ namespace shapecache::internal {
 
 enum class Access { kRead, kReadWrite };
 
+// The size of a huge page where small ones have 4 KiB. Elsewhere, huge pages are not used.
+inline constexpr size_t kHugePage = size_t{2} << 20;
+
 // Owns a range of addresses. A page takes memory only once it is touched.
 class Mapping {
  public:
@@ -33,6 +36,9 @@ class Mapping {
   }
   ~Mapping();
 
+  // Moves it to a multiple of kHugePage, which huge pages need, if there are addresses to spare.
+  [[nodiscard]] Mapping AlignedForHugePages() && noexcept;
+
   // These put other pages at the same addresses, in one step: no access in between can fault.
   // `other` has the same size, and is left empty unless this throws.
   void ReplaceWith(Mapping& other);
@@ -51,6 +57,10 @@ class Mapping {
 // Advises the kernel that `bytes` are about to be written, which spares a fault for each new page.
 // Calls `after_chunk` every 256 KiB.
 void Prefault(std::span<std::byte> bytes, const std::function<void()>& after_chunk);
+
+// Asks the kernel to back the kHugePage bytes at `page`, in a shared mapping, with one huge page.
+// Their contents stay. This works even if transparent huge pages for shared memory are "never".
+void CollapseIntoHugePage(std::byte* page) noexcept;
 
 // The size of the largest file that this process may make (RLIMIT_FSIZE).
 size_t FileSizeLimit() noexcept;

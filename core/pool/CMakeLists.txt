@@ -3,12 +3,17 @@ add_library(shapecache_pool STATIC
   arena.cc
   eviction_policy.cc
   heap.cc
-  interner.cc
+  held_records.cc
+  huge_pages.cc
   lease.cc
   lease_registry.cc
+  offset_set.cc
+  offset_tables.cc
+  placement.cc
   pool.cc
+  ranking.cc
   store.cc
-  striped_tries.cc
+  striped_trie.cc
   sweeper.cc
-  table_cache.cc)
+  tad_cache.cc)
 target_link_libraries(shapecache_pool PUBLIC shapecache_internal)

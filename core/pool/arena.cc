@@ -13,9 +13,6 @@ constexpr size_t kAlignment = 1024;
 // Bytes of arena for each root slot of the shape, TAD and table tries. A wider root spares large
 // pools a level of nodes, but spreads a small pool's slots over more cache lines and pages.
 constexpr std::array<size_t, kTrieCount> kBytesPerRootSlot = {512, 2048, 8192};
-// Nodes are never reused as anything else, so they have a region of their own. This share indexes
-// a heap full of rank-3 shapes.
-constexpr size_t kNodeShare = 10;
 
 constexpr size_t AlignDown(size_t bytes) { return bytes / kAlignment * kAlignment; }
 
@@ -30,7 +27,8 @@ Arena::Arena(uint64_t memory_limit, bool collide_hashes)
       use_memory_(
           Mapping::Shared(use_file_.get(), UseMap::SizeFor(memory_limit), Access::kReadWrite)),
       file_(CreateMemoryFile("shapecache-arena", ArenaSize(memory_limit))),
-      memory_(Mapping::Shared(file_.get(), ArenaSize(memory_limit), Access::kReadWrite)) {
+      memory_(Mapping::Shared(file_.get(), ArenaSize(memory_limit), Access::kReadWrite)
+                  .AlignedForHugePages()) {
   ArenaHeader& header = view().header();
   header.magic = kArenaMagic;
   header.layout_version = kLayoutVersion;
@@ -46,7 +44,7 @@ Arena::Arena(uint64_t memory_limit, bool collide_hashes)
     header.roots[trie] = {OffsetAt(next), static_cast<uint32_t>(64 - std::countr_zero(slots))};
     next += slots * sizeof(Slot);
   }
-  nodes_ = {next, next + AlignDown(memory_limit / kNodeShare)};
+  heap_begin_ = next;
 
   // Workers read the roots at random, and their containers have no room to spare for them.
   AllocateMemoryFile(file_.get(), next);

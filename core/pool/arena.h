@@ -7,19 +7,9 @@
 #include "core/arena/use_map.h"
 #include "core/os/mapping.h"
 #include "core/os/unique_fd.h"
+#include "core/pool/range.h"
 
 namespace shapecache::internal {
-
-// A run of bytes in the arena.
-struct Range {
-  size_t begin = 0;
-  size_t end = 0;
-
-  [[nodiscard]] constexpr size_t size() const noexcept { return end - begin; }
-  [[nodiscard]] bool Overlaps(Range other) const noexcept {
-    return begin < other.end && other.begin < end;
-  }
-};
 
 // Each trie has a stripe, with its own writer lock, for each value of a hash's top bits.
 inline constexpr int kStripeBits = 8;
@@ -38,17 +28,17 @@ class Arena {
   [[nodiscard]] int use_map_fd() const noexcept { return use_file_.get(); }
 
   [[nodiscard]] size_t size() const noexcept { return memory_.size(); }
-  [[nodiscard]] Range nodes() const noexcept { return nodes_; }
-  [[nodiscard]] Range heap() const noexcept { return {nodes_.end, size()}; }
+  // Where the trie's nodes and the records go.
+  [[nodiscard]] Range heap() const noexcept { return {heap_begin_, size()}; }
   // The header, the roots and the use map.
-  [[nodiscard]] size_t fixed_bytes() const noexcept { return nodes_.begin + use_memory_.size(); }
+  [[nodiscard]] size_t fixed_bytes() const noexcept { return heap_begin_ + use_memory_.size(); }
 
  private:
   UniqueFd use_file_;
   Mapping use_memory_;
   UniqueFd file_;
   Mapping memory_;
-  Range nodes_;
+  size_t heap_begin_ = 0;
 };
 
 }  // namespace shapecache::internal

@@ -1,66 +1,81 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "core/arena/record.h"
 #include "core/pool/arena.h"
-#include "core/pool/offset_set.h"
+#include "core/pool/block.h"
+#include "core/pool/held_records.h"
 #include "core/pool/store.h"
 
 namespace shapecache::internal {
 
-using Victims = std::vector<const Record*>;
+using Victims = std::vector<Offset>;
 
 // Chooses what to evict. Its choices are only proposals: Sweeper makes them safe.
 //
-// Records earn credit when they are found used, and lose it when they are found idle. A new record
-// has none, so a stream of one-off keys evicts itself and not the hot set. To a request for a large
-// block, shapes in the heap's low zone do not age, and those that were ever used are out of reach.
+// Each zone has a hand, which goes round its cold records in address order. New records fill the
+// holes behind the hand, so they are evicted in the order of their arrival, and freed neighbours
+// merge. A third hand reviews all records, and reports their uses to the Ranking.
 //
-// Only the running sweep may call it.
+// A call takes time in proportion to the bytes that it is asked for, and to the held records in the
+// way. Only the running sweep may call it.
 class EvictionPolicy {
  public:
-  EvictionPolicy(const Arena& arena, const Store& store) : arena_(arena), store_(store) {}
+  // One sweep's work.
+  struct Plan {
+    Range window;    // The request fits once this is empty. It has no held record.
+    Victims others;  // Cold records elsewhere, which make room for the requests that follow.
+  };
 
-  // CLOCK: moves the hand on, in address order, until it has passed about `bytes` without credit.
-  // `size` is the block that room is wanted for. Empty if everything is held.
-  Victims Cold(size_t bytes, size_t size, const OffsetSet& held);
+  EvictionPolicy(const Arena& arena, Store& store, HeldRecords& held)
+      : arena_(arena), store_(store), held_(held) {}
 
-  // The run of `size` bytes that is cheapest to empty, if any can be. Visits the whole heap.
-  std::optional<Range> CheapestWindow(size_t size, OffsetSet held);
-  // The records in `window`, and the packs whose shape or table is in it.
-  [[nodiscard]] Victims Occupants(Range window) const;
+  // How many bytes of the heap are due for review before a sweep that frees `bytes`.
+  [[nodiscard]] size_t ReviewDue(size_t bytes);
+  // Reviews some hundreds of records, in up to `bytes` of the heap. Returns how far it went.
+  size_t Review(size_t bytes);
+
+  // These return nothing if held records leave no room. They free about `batch` bytes, or `size` if
+  // that is more.
+  [[nodiscard]] std::optional<Plan> PlanForBlock(size_t size, size_t batch);
+  [[nodiscard]] std::optional<Plan> PlanForNodes(size_t batch);
+
+  // About `limit` of the records that have to go for `window` to be empty.
+  [[nodiscard]] Victims Occupants(Range window, size_t limit) const;
 
  private:
-  [[nodiscard]] Range ExtentOf(const Record& record) const;
-  [[nodiscard]] bool Sheltered(const Record& record, size_t size) const;
-  // Brings the record's credit up to date. Returns whether it had none, and was idle.
-  bool Age(const Record& record) const;
-  // Ages everything, and adds to `fixed` what cannot be evicted.
-  void Appraise(size_t size, OffsetSet& fixed) const;
+  // What it takes to empty a window.
+  struct Appraisal {
+    size_t worth = 0;
+    size_t hot_bytes = 0;
+    size_t records = 0;
+    bool has_reused = false;    // It has a hot record that has been used since it was added.
+    bool has_obstacle = false;  // It has a record that the daemon is using.
+  };
+
+  [[nodiscard]] std::optional<Plan> PlanFromOtherZone(SizeClass size_class, size_t bytes);
+  [[nodiscard]] std::optional<Range> CheapestInZone(size_t size);
+  [[nodiscard]] std::optional<Range> FindWindow(size_t size, Range within, Prefer prefer);
+  // It stops early once `enough` returns true.
+  template <typename Enough>
+  [[nodiscard]] Appraisal Appraise(Range window, Enough enough);
+
+  // Moves the zone's hand past the next record that is not in use, and returns that record.
+  std::optional<Offset> AdvanceHand(Store::Access& store, SizeClass zone);
+  [[nodiscard]] Victims TakeCold(SizeClass zone, size_t bytes, Range spared);
+  // Returns whether the record is held or has been used, and tells the Ranking if so.
+  bool CheckUse(Store::Access& store, Offset offset);
 
   const Arena& arena_;
-  const Store& store_;
-  Offset hand_ = Offset::kNone;
-  size_t last_window_ = 0;
+  Store& store_;
+  HeldRecords& held_;
+  PerSizeClass<size_t> hands_;
+  size_t review_hand_ = arena_.heap().begin;
+  size_t review_debt_ = 0;
+  uint64_t added_bytes_seen_ = 0;
 };
-
-// Calls `visit` with each record from `from` on, in address order and with no lock held, until it
-// returns false. Only the running sweep may call it, since nothing else keeps the records alive.
-template <typename Visitor>
-void WalkRecords(const Store& store, Offset from, Visitor visit) {
-  constexpr size_t kRecordsPerLock = 256;
-  std::vector<const Record*> records;
-  records.reserve(kRecordsPerLock);
-  for (std::optional<Offset> next = from; next;) {
-    records.clear();
-    next = store.Visit(*next, kRecordsPerLock, [&](const Record& r) { records.push_back(&r); });
-    for (const Record* record : records) {
-      if (!visit(*record)) return;
-    }
-  }
-}
 
 }  // namespace shapecache::internal

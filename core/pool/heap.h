@@ -1,25 +1,21 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <cstdint>
+#include <optional>
 
 #include "core/arena/layout.h"
-#include "core/pool/arena.h"
+#include "core/pool/range.h"
 
 namespace shapecache::internal {
 
-// Allocates the arena's records: segregated fit, with boundary tags that merge free neighbours.
+// Keeps track of the free bytes in a range of the arena. A maximal run of them is a hole.
 //
-// Small blocks are placed low and large ones high, and small ones never enter the top quarter. So
-// however many shapes are held, and wherever they lie, they cannot fragment that room for tables.
+// The holes form a treap that is ordered by address, in which each knows the largest hole below it.
+// So the lowest or the highest place that fits, within any range, takes logarithmic time to find.
+// A hole keeps its node in its first granule, and bytes that are in use need no header.
 //
-// Not thread-safe. All state but the list heads is inside the blocks.
-// Invariants:
-// 1. Blocks tile the range. The first four bytes of each are its tag, which its user leaves alone.
-// 2. No two free blocks are adjacent.
-// 3. A free block is in the list for its size and for the zone that it starts in.
-// 4. Under AddressSanitizer, freed bytes are poisoned, apart from the granules that the heap uses.
+// Not thread-safe. All sizes and addresses are multiples of kGranule.
+// Under AddressSanitizer, freed bytes are poisoned, apart from the nodes.
 class Heap {
  public:
   Heap(ArenaView arena, Range range);
@@ -27,56 +23,47 @@ class Heap {
   Heap& operator=(const Heap&) = delete;
   ~Heap();
 
-  static constexpr bool IsLarge(size_t size) noexcept { return size > 4096; }
+  // A free piece of `size` bytes inside `within`, if there is one. `size` is not 0.
+  [[nodiscard]] std::optional<Range> Find(size_t size, Range within, Prefer prefer) const noexcept;
+  // `piece` must be free.
+  void Take(Range piece) noexcept;
+  // `piece` must have been taken.
+  void Free(Range piece) noexcept;
 
-  // Where a block of this size may lie.
-  [[nodiscard]] Range RangeFor(size_t size) const noexcept;
-  // The bottom quarter, which small blocks fill first.
-  [[nodiscard]] Range low_zone() const noexcept { return {range_.begin, middle_begin_}; }
+  [[nodiscard]] size_t free_bytes() const noexcept { return free_bytes_; }
+  // Takes time in proportion to the holes in `range`.
+  [[nodiscard]] size_t FreeBytesIn(Range range) const noexcept { return SumIn(root_, range); }
 
-  // `size` is a positive multiple of kGranule. Returns kNone if no free block fits.
-  [[nodiscard]] Offset Allocate(size_t size) noexcept;
-  void Free(Offset offset) noexcept;
-
-  // Allocate leaves `range` alone until the next call, so that a sweep can empty it.
-  void SetAside(Range range) noexcept { set_aside_ = range; }
-
-  [[nodiscard]] size_t used_bytes() const noexcept { return used_bytes_; }
-
-  // Returns the number of blocks in use. Throws std::logic_error if an invariant is broken.
-  [[nodiscard]] size_t Check() const;
+  // Throws std::logic_error unless the holes are ordered, apart, and add up to free_bytes().
+  void Check() const;
 
  private:
-  struct Block;
+  struct Hole;
 
-  static constexpr size_t kZoneCount = 3;
-  static constexpr size_t kClassCount = 256;
+  [[nodiscard]] Hole& HoleAt(Offset hole) const noexcept;
+  [[nodiscard]] Range ExtentOf(Offset hole) const noexcept;
+  [[nodiscard]] size_t LargestIn(Offset tree) const noexcept;
+  [[nodiscard]] std::optional<Range> HoleAround(size_t position) const noexcept;
+  [[nodiscard]] std::optional<Range> FindIn(Offset tree, size_t size, Range within,
+                                            Prefer prefer) const noexcept;
 
-  struct Zone {
-    std::array<Offset, kClassCount> lists{};
-    std::array<uint64_t, kClassCount / 64> occupied{};
+  [[nodiscard]] size_t SumIn(Offset tree, Range range) const noexcept;
 
-    // The first class from `size_class` on whose list is not empty, or kClassCount.
-    [[nodiscard]] size_t NextOccupied(size_t size_class) const noexcept;
-  };
+  void Add(Range hole) noexcept;
+  void Remove(Range hole) noexcept;
+  // Each of these returns the new root of the tree that it has changed.
+  Offset Insert(Offset tree, Offset hole) noexcept;
+  Offset Erase(Offset tree, Offset hole) noexcept;
+  Offset Join(Offset lower, Offset higher) noexcept;
+  Offset Refresh(Offset tree) noexcept;
 
-  static size_t ClassOf(size_t size) noexcept;
-  [[nodiscard]] size_t ZoneOf(size_t position) const noexcept;
-  [[nodiscard]] Block& BlockAt(size_t position) const noexcept;
-  [[nodiscard]] Range Extent(size_t position) const noexcept;
-
-  Offset AllocateIn(const Zone& zone, size_t size) noexcept;
-  void Carve(Range free, Range piece) noexcept;
-  void AddFree(Range free) noexcept;
-  void RemoveFree(Range free) noexcept;
+  // Returns the tree's bytes.
+  [[nodiscard]] size_t CheckTree(Offset tree, Range bounds) const;
 
   const ArenaView arena_;
   const Range range_;
-  const size_t middle_begin_;
-  const size_t high_begin_;
-  Range set_aside_;
-  size_t used_bytes_ = 0;
-  std::array<Zone, kZoneCount> zones_;
+  Offset root_ = Offset::kNone;
+  size_t free_bytes_ = 0;
 };
 
 }  // namespace shapecache::internal

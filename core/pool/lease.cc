@@ -78,8 +78,11 @@ void Lease::ReadHolds(std::vector<Offset>& held) const {
     const MutexLock lock(mutex_);
     if (!hazard::Acknowledged(layout(), granted_sequence_)) held = granted_;
   }
-  const size_t capacity = (memory_.size() - sizeof(LeaseLayout)) / sizeof(LeaseCell);
-  hazard::ScanCells(layout(), capacity, [&](Offset record) { held.push_back(record); });
+  hazard::ScanCells(layout(), capacity(), [&](Offset record) { held.push_back(record); });
+}
+
+uint32_t Lease::cells_used() const noexcept {
+  return std::min(layout().cells_used.load(), capacity());
 }
 
 bool Lease::has_forked() const noexcept { return hazard::HasForked(layout()); }

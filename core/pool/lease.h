@@ -49,6 +49,11 @@ class Lease {
 
   // Replaces `held` with the cells that are set, and the answers that are still granted.
   void ReadHolds(std::vector<Offset>& held) const;
+  // How many cells a scan reads, and what one of them holds now.
+  [[nodiscard]] uint32_t cells_used() const noexcept;
+  [[nodiscard]] Offset cell(uint32_t index) const noexcept {
+    return layout().cells()[index].load();
+  }
   // A scan asks these two after ReadHolds.
   [[nodiscard]] bool has_forked() const noexcept;
   [[nodiscard]] bool holds_everything() const { return layout().holds_everything.load() != 0; }
@@ -62,6 +67,9 @@ class Lease {
   void SetPeer(Peer peer);
 
  private:
+  [[nodiscard]] uint32_t capacity() const noexcept {
+    return (memory_.size() - sizeof(LeaseLayout)) / sizeof(LeaseCell);
+  }
   [[nodiscard]] const LeaseLayout& layout() const noexcept {
     return *reinterpret_cast<const LeaseLayout*>(memory_.data());
   }

@@ -51,9 +51,9 @@ uint64_t LeaseRegistry::added() const {
 }
 
 // A client that attaches during a scan needs no care, since all its lookups come after the marks.
-std::optional<OffsetSet> LeaseRegistry::Scan() const {
+std::optional<LeaseRegistry::ScanSize> LeaseRegistry::Scan(OffsetSet& held) const {
   const uint64_t version1_children = version1_forks_.children();
-  OffsetSet held(arena_size_);
+  ScanSize size;
   bool everything_is_held = false;
   uint64_t last_scanned = 0;
   std::vector<Offset> holds;
@@ -66,6 +66,8 @@ std::optional<OffsetSet> LeaseRegistry::Scan() const {
       any_has_forked |= lease->has_forked();
       everything_is_held |= lease->holds_everything();
       last_scanned = id;
+      ++size.leases;
+      size.cells += lease->cells_used();
     }
     return any_has_forked;
   };
@@ -73,7 +75,26 @@ std::optional<OffsetSet> LeaseRegistry::Scan() const {
       everything_is_held || version1_forks_.Overlapped(version1_children)) {
     return std::nullopt;
   }
-  return held;
+  return size;
+}
+
+std::vector<CellSample> LeaseRegistry::SampleCells(size_t count) const {
+  const Leases leases = Snapshot();
+  size_t cells = 0;
+  for (const auto& [id, lease] : leases) cells += lease->cells_used();
+  const size_t stride = cells / count + 1;
+
+  std::vector<CellSample> samples;
+  size_t index = 0;
+  for (const auto& [id, lease] : leases) {
+    const uint32_t used = lease->cells_used();
+    for (; index < used; index += stride) {
+      const CellSample sample{lease, static_cast<uint32_t>(index), lease->cell(index)};
+      if (sample.record != Offset::kNone) samples.push_back(sample);
+    }
+    index -= used;
+  }
+  return samples;
 }
 
 }  // namespace shapecache::internal

@@ -6,6 +6,8 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "core/os/mutex.h"
 #include "core/pool/lease.h"
@@ -14,19 +16,31 @@
 
 namespace shapecache::internal {
 
+// What one cell held at some time.
+struct CellSample {
+  std::weak_ptr<const Lease> lease;
+  uint32_t index = 0;
+  Offset record = Offset::kNone;
+
+  [[nodiscard]] bool Unchanged() const noexcept {
+    const std::shared_ptr<const Lease> alive = lease.lock();
+    return alive && alive->cell(index) == record;
+  }
+};
+
 // The leases of all attached clients.
 //
 // Thread-safe. No lock is held while cells are read, so attaching never waits for a sweep.
 class LeaseRegistry {
  public:
-  using Leases = std::map<uint64_t, std::shared_ptr<const Lease>>;
+  // With their ids, in ascending order.
+  using Leases = std::vector<std::pair<uint64_t, std::shared_ptr<const Lease>>>;
   // Adds every lease that a parent has sent for its child, without waiting for any worker. Returns
   // false if one of them cannot be added now.
   using ReceiveChildren = std::function<bool()>;
 
   // See PoolOptions for `fork_lock_fd`.
-  LeaseRegistry(size_t arena_size, int fork_lock_fd)
-      : arena_size_(arena_size), version1_forks_(fork_lock_fd) {}
+  explicit LeaseRegistry(int fork_lock_fd) : version1_forks_(fork_lock_fd) {}
 
   // Scans call `receive` until the pool is frozen. Set it before adding a lease that can fork.
   void SetReceiveChildren(ReceiveChildren receive);
@@ -47,19 +61,26 @@ class LeaseRegistry {
   // How many leases have ever been added.
   [[nodiscard]] uint64_t added() const;
 
-  // Step S2 of hazard.h: everything that any client holds. Returns nothing if that cannot be known,
-  // because a forked child may have holds that are in none of these leases.
-  [[nodiscard]] std::optional<OffsetSet> Scan() const;
+  // How much a scan has read.
+  struct ScanSize {
+    size_t leases = 0;
+    size_t cells = 0;
+  };
+  // Step S2 of hazard.h: adds everything that any client holds to `held`. Returns nothing if that
+  // cannot be known, because a forked child may have holds that are in none of these leases.
+  [[nodiscard]] std::optional<ScanSize> Scan(OffsetSet& held) const;
+
+  // Looks at about `count` cells, evenly spread over all, and returns those that are set.
+  [[nodiscard]] std::vector<CellSample> SampleCells(size_t count) const;
 
  private:
   [[nodiscard]] ReceiveChildren receive_children() const;
 
-  const size_t arena_size_;
   Version1Forks version1_forks_;
 
   mutable Mutex mutex_;
   ReceiveChildren receive_children_ SC_GUARDED_BY(mutex_) = [] { return true; };
-  Leases leases_ SC_GUARDED_BY(mutex_);
+  std::map<uint64_t, std::shared_ptr<const Lease>> leases_ SC_GUARDED_BY(mutex_);
   uint64_t last_id_ SC_GUARDED_BY(mutex_) = 0;
   LeaseCounters departed_ SC_GUARDED_BY(mutex_);
 };

@@ -1,37 +1,42 @@
 #pragma once
 
 #include <cstddef>
+#include <new>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "core/arena/layout.h"
 #include "core/os/mutex.h"
 #include "core/pool/arena.h"
+#include "core/pool/store.h"
 
 namespace shapecache::internal {
 
 // Allocates trie nodes. Readers may still be inside a node that is freed, so a free node is all
 // empty links, the free list is kept outside the arena, and the memory never becomes anything else.
 //
-// Thread-safe, under one lock that is taken after a stripe's.
+// Thread-safe, under one lock that is taken after a stripe's and before the store's.
 class NodePool {
  public:
-  explicit NodePool(const Arena& arena) : arena_(arena), untouched_(arena.nodes()) {}
+  NodePool(const Arena& arena, Store& store) : arena_(arena), store_(store) {}
 
   // Fills `nodes` with empty nodes, or takes none and returns false.
   [[nodiscard]] bool Allocate(std::span<Node*> nodes) {
     if (nodes.empty()) return true;
     const MutexLock lock(mutex_);
-    if (nodes.size() * sizeof(Node) > FreeBytes()) return false;
+    if (!Stock(nodes.size())) return false;
     for (Node*& node : nodes) {
-      if (free_.empty()) {
-        free_.push_back(OffsetAt(untouched_.begin));
-        untouched_.begin += sizeof(Node);
-      }
       node = &arena_.view().At<Node>(free_.back());
       free_.pop_back();
     }
     return true;
+  }
+
+  // Whether `count` nodes can be had without eviction.
+  [[nodiscard]] bool CanAllocate(size_t count) {
+    const MutexLock lock(mutex_);
+    return Stock(count);
   }
 
   void Free(Node& node) {
@@ -45,17 +50,28 @@ class NodePool {
 
   [[nodiscard]] size_t used_bytes() const {
     const MutexLock lock(mutex_);
-    return arena_.nodes().size() - FreeBytes();
+    return (count_ - free_.size()) * sizeof(Node);
   }
 
  private:
-  [[nodiscard]] size_t FreeBytes() const SC_REQUIRES(mutex_) {
-    return untouched_.size() + free_.size() * sizeof(Node);
+  // Takes memory from the heap until `count` nodes are free. Returns false if it has none.
+  bool Stock(size_t count) SC_REQUIRES(mutex_) {
+    while (free_.size() < count) {
+      const std::optional<Range> chunk = Store::Access(store_)->placement.AllocateNodeChunk();
+      if (!chunk) return false;
+      for (size_t at = chunk->begin; at < chunk->end; at += sizeof(Node)) {
+        new (&arena_.view().At<Node>(OffsetAt(at))) Node{};
+        free_.push_back(OffsetAt(at));
+        ++count_;
+      }
+    }
+    return true;
   }
 
   const Arena& arena_;
+  Store& store_;
   mutable Mutex mutex_;
-  Range untouched_ SC_GUARDED_BY(mutex_);
+  size_t count_ SC_GUARDED_BY(mutex_) = 0;
   std::vector<Offset> free_ SC_GUARDED_BY(mutex_);
 };
 

@@ -1,63 +1,48 @@
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "core/arena/layout.h"
 #include "core/os/mapping.h"
+#include "core/pool/range.h"
 
 namespace shapecache::internal {
 
-// A set of offsets in one arena. It takes memory only around its members, and at most 1/128 of the
-// arena's size. Offsets past the arena are never members, so a lease's values can be given as is.
+// An ordered set of offsets in one arena. It takes memory only around its members, and at most
+// about 1/128 of the arena's size. Offsets past the arena are never members, so a lease's values
+// can be given as they are. Apart from Clear, every call takes a few steps, however large the
+// arena.
 //
 // Not thread-safe.
 class OffsetSet {
  public:
-  explicit OffsetSet(size_t arena_size)
-      : word_count_(arena_size / kGranule / kWordBits + 1),
-        memory_(Mapping::Private(word_count_ * sizeof(uint64_t))) {}
+  static size_t MaxBytes(size_t arena_size) noexcept;
 
-  [[nodiscard]] bool Contains(Offset offset) const noexcept {
-    return WordOf(offset) < word_count_ && (words()[WordOf(offset)] & MaskOf(offset)) != 0;
-  }
+  explicit OffsetSet(size_t arena_size);
 
+  [[nodiscard]] bool Contains(Offset offset) const noexcept;
   // Returns whether that added a member.
-  bool Insert(Offset offset) noexcept {
-    if (WordOf(offset) >= word_count_ || Contains(offset)) return false;
-    words()[WordOf(offset)] |= MaskOf(offset);
-    return true;
-  }
+  bool Insert(Offset offset) noexcept;
+  void Erase(Offset offset) noexcept;
+  void Clear() noexcept;
 
-  // `offset` must be a member.
-  void Erase(Offset offset) noexcept { words()[WordOf(offset)] &= ~MaskOf(offset); }
-
-  // The least member that is `from` or greater.
-  [[nodiscard]] std::optional<Offset> Next(Offset from) const noexcept {
-    uint64_t wanted = ~(MaskOf(from) - 1);
-    for (size_t i = WordOf(from); i < word_count_; ++i, wanted = ~uint64_t{0}) {
-      if (const uint64_t bits = words()[i] & wanted; bits != 0) {
-        return static_cast<Offset>(i * kWordBits + std::countr_zero(bits));
-      }
-    }
-    return std::nullopt;
-  }
+  // The least and the greatest member in `range`.
+  [[nodiscard]] std::optional<Offset> First(Range range) const noexcept;
+  [[nodiscard]] std::optional<Offset> Last(Range range) const noexcept;
 
  private:
-  static constexpr size_t kWordBits = 64;
+  // The nearest set bit of a level from `bit` on, upwards for kLowest and downwards for kHighest.
+  template <Prefer prefer>
+  [[nodiscard]] std::optional<size_t> Seek(size_t level, size_t bit) const noexcept;
 
-  static size_t WordOf(Offset offset) noexcept { return static_cast<size_t>(offset) / kWordBits; }
-  static uint64_t MaskOf(Offset offset) noexcept {
-    return uint64_t{1} << (static_cast<size_t>(offset) % kWordBits);
-  }
-  [[nodiscard]] uint64_t* words() const noexcept {
-    return reinterpret_cast<uint64_t*>(memory_.data());
-  }
-
-  size_t word_count_;
   Mapping memory_;
+  // The first level has a bit for each offset. Each further one has a bit for each word of the
+  // level before it, which is set if that word is not 0. The last level is one word.
+  std::vector<std::span<uint64_t>> levels_;
 };
 
 }  // namespace shapecache::internal

@@ -6,12 +6,13 @@
 #include <utility>
 
 #include "core/pool/arena.h"
-#include "core/pool/interner.h"
 #include "core/pool/invariant.h"
 #include "core/pool/lease_registry.h"
+#include "core/pool/shape_cache.h"
 #include "core/pool/store.h"
-#include "core/pool/striped_tries.h"
+#include "core/pool/striped_trie.h"
 #include "core/pool/sweeper.h"
+#include "core/pool/tad_cache.h"
 #include "shapecache/error.h"
 
 namespace shapecache::internal {
@@ -50,21 +51,40 @@ struct Pool::Parts {
   explicit Parts(const PoolOptions& options)
       : limit(CheckedLimit(options.memory_limit)),
         arena(limit, options.collide_hashes),
-        leases(arena.size(), options.fork_lock_fd),
-        sweeper(arena, store, tries, leases, options.fork_patience) {}
+        leases(options.fork_lock_fd),
+        sweeper(arena, store, trie, leases, options.fork_patience) {}
 
   Served& ServedFor(const Key& key) { return key.is_tad() ? tads : shapes; }
 
-  void Count(const Key& key, const Interned& answer) {
+  // Counts the request, unless it returns nothing.
+  Interned Answer(const Key& key, Blocking blocking) try {
+    if (huge_pages.index_due()) {
+      if (blocking == Blocking::kNever) return {};
+      const Range small_zone = Store::Access(store)->placement.zone(SizeClass::kSmall);
+      huge_pages.CoverIndex(small_zone, trie.node_bytes());
+    }
+    Interned answer = key.is_tad() ? tad_cache.GetOrCreate(key, blocking)
+                                   : shape_cache.GetOrCreate(key, blocking);
+    if (!answer.entry) return answer;
     ++(answer.created ? ServedFor(key).misses : ServedFor(key).hits);
-    if (!answer.created) arena.uses().Set(arena.view().OffsetOf(&*answer.entry));
+    const Offset entry = arena.view().OffsetOf(&*answer.entry);
+    if (answer.created) {
+      huge_pages.NoteEntry(entry);
+    } else {
+      arena.uses().Set(entry);
+    }
+    return answer;
+  } catch (const Error&) {
+    ++ServedFor(key).misses;
+    throw;
   }
 
   // Empty if there is no such client.
   [[nodiscard]] OffsetSet HeldBy(uint64_t client) const {
     std::vector<Offset> holds;
-    const LeaseRegistry::Leases all = leases.Snapshot();
-    if (const auto found = all.find(client); found != all.end()) found->second->ReadHolds(holds);
+    for (const auto& [id, lease] : leases.Snapshot()) {
+      if (id == client) lease->ReadHolds(holds);
+    }
     OffsetSet held(arena.size());
     for (const Offset record : holds) held.Insert(record);
     return held;
@@ -75,9 +95,12 @@ struct Pool::Parts {
   const Arena arena;
   LeaseRegistry leases;
   Store store{arena};
-  StripedTries tries{arena};
+  StripedTrie trie{arena, store};
   Sweeper sweeper;
-  Interner interner{arena, store, tries, sweeper};
+  ShapeCache shape_cache{store, trie, sweeper};
+  HugePages huge_pages{arena};
+  OffsetTables tables{arena, store, trie, huge_pages};
+  TadCache tad_cache{store, trie, sweeper, shape_cache, tables};
   Served shapes;
   Served tads;
 };
@@ -86,50 +109,34 @@ Pool::Pool(const PoolOptions& options) : parts_(std::make_unique<Parts>(options)
 
 Pool::~Pool() = default;
 
-Interned Pool::GetOrCreate(const Key& key) {
-  try {
-    Interned answer = parts_->interner.Intern(key, Blocking::kAllowed);
-    parts_->Count(key, answer);
-    return answer;
-  } catch (const Error&) {
-    ++parts_->ServedFor(key).misses;
-    throw;
-  }
-}
-
-std::optional<Interned> Pool::TryGetOrCreate(const Key& key) {
-  Interned answer = parts_->interner.Intern(key, Blocking::kNever);
-  if (!answer.entry) return std::nullopt;
-  parts_->Count(key, answer);
-  return answer;
-}
+Interned Pool::GetOrCreate(const Key& key) { return parts_->Answer(key, Blocking::kAllowed); }
 
 std::optional<Interning> Pool::Grant(Lease& lease, uint32_t sequence, std::span<const Key> keys,
                                      Blocking blocking) {
-  const bool may_block = blocking == Blocking::kAllowed;
-  if (!may_block && keys.size() > 1) return std::nullopt;
+  if (blocking == Blocking::kNever && keys.size() > 1) return std::nullopt;
   Interning interning;
   std::vector<RecordRef> answers;  // These keep the records until the lease does.
   uint64_t hits = 0;
   for (const Key& key : keys) {
-    std::optional<Interned> answer;
+    Interned answer;
     try {
       // After one sweep has found no room, the rest of a batch does not try again.
-      answer = may_block && interning.shortage.empty() ? GetOrCreate(key) : TryGetOrCreate(key);
+      answer = parts_->Answer(key, interning.shortage.empty() ? blocking : Blocking::kNever);
     } catch (const Error& error) {
-      interning.shortage = error.what();
+      if (interning.shortage.empty()) interning.shortage = error.what();
     }
-    if (!answer && !may_block) return std::nullopt;
-    interning.records.push_back(answer ? arena().view().OffsetOf(&*answer->entry) : Offset::kNone);
-    if (!answer) continue;
-    hits += answer->created ? 0 : 1;
-    answers.push_back(std::move(answer->entry));
+    if (!answer.entry && interning.shortage.empty()) return std::nullopt;
+    interning.records.push_back(answer.entry ? arena().view().OffsetOf(&*answer.entry)
+                                             : Offset::kNone);
+    if (!answer.entry) continue;
+    hits += answer.created ? 0 : 1;
+    answers.push_back(std::move(answer.entry));
   }
   lease.Grant(sequence, interning.records, hits);
   return interning;
 }
 
-bool Pool::Exists(const Key& key) const { return parts_->tries.Contains(key); }
+bool Pool::Exists(const Key& key) const { return parts_->trie.Contains(key); }
 
 ClearResult Pool::Clear(Caches caches) {
   const std::optional<ClearResult> result = parts_->sweeper.Clear(caches);
@@ -160,7 +167,7 @@ ListPage Pool::List(const ListRequest& request) const {
       keys.push_back({record.kind, {record.words().begin(), record.words().end()}, record.axes});
     });
     for (const SavedKey& key : keys) {
-      RecordRef entry = parts_->tries.Find({key.kind, key.words, key.axes});
+      RecordRef entry = parts_->trie.Find({key.kind, key.words, key.axes});
       if (entry) page.entries.push_back(std::move(entry));
     }
   }
@@ -183,7 +190,7 @@ PoolStats Pool::Stats() const {
   stats.shapes = WithRequests(usage.shapes, parts_->shapes, workers.shape_hits);
   stats.tads = WithRequests(usage.tads, parts_->tads, workers.tad_hits);
   stats.memory.used_bytes =
-      parts_->arena.fixed_bytes() + parts_->tries.node_bytes() + usage.heap_bytes;
+      parts_->arena.fixed_bytes() + parts_->trie.node_bytes() + usage.heap_bytes;
   stats.memory.limit_bytes = parts_->limit;
   stats.fallbacks = ToStats(workers.fallbacks);
   stats.attachments = parts_->leases.added();
@@ -216,7 +223,7 @@ LeaseRegistry& Pool::leases() { return parts_->leases; }
 void Pool::CheckInvariants() const {
   parts_->store.Check();
   const Store::Usage usage = parts_->store.usage();
-  Require(parts_->tries.Check() == usage.shapes.entries + usage.tads.entries,
+  Require(parts_->trie.Check() == usage.shapes.entries + usage.tads.entries,
           "every shape and pack is linked");
 }
 

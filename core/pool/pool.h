@@ -93,9 +93,6 @@ class Pool {
   // if no room can be made.
   Interned GetOrCreate(const Key& key);
 
-  // For the I/O thread: returns nothing, and counts nothing, where GetOrCreate would take long.
-  std::optional<Interned> TryGetOrCreate(const Key& key);
-
   // Answers a worker's request number `sequence`, and holds the answers in its lease until it has
   // claimed them. If it returns nothing, it has changed nothing that the worker can see.
   std::optional<Interning> Grant(Lease& lease, uint32_t sequence, std::span<const Key> keys,

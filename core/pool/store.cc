@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "core/pool/invariant.h"
 
 namespace shapecache::internal {
 namespace {
-
-// The most records that BytesOf looks at before it lets others have the lock.
-constexpr size_t kRecordsPerLock = 256;
 
 CacheStats& CacheOf(Store::Usage& usage, const Record& record) {
   return record.kind == Kind::kShape ? usage.shapes : usage.tads;
@@ -42,14 +40,20 @@ void Count(Store::Usage& usage, const Record& record) {
 
 Store::Store(const Arena& arena)
     : arena_(arena),
-      heap_(arena.view(), arena.heap()),
-      live_(arena.size()),
-      headroom_(RangeFor(SIZE_MAX).size()) {}
+      contents_{{arena.view(), arena.heap()},
+                OffsetSet(arena.size()),
+                PackLists(arena.view()),
+                Ranking(arena)},
+      headroom_(arena.heap().size()) {}
 
 void Store::Admit(const Record& record) {
   const Offset offset = arena_.view().OffsetOf(&record);
-  live_.Insert(offset);
+  contents_.live.Insert(offset);
   arena_.uses().TestAndClear(offset);  // It may tell of the record that was here before.
+  // What is added after this is the first to go when the pool is full.
+  const bool room_to_spare = contents_.placement.free_bytes() > arena_.heap().size() / 16 * 3;
+  contents_.ranking.Add(record, room_to_spare);
+  if (record.key().is_tad()) contents_.pack_lists.Add(record);
   Count(usage_, record);
   if (record.kind == Kind::kTable) headroom_.AddTable(record);
   if (record.key().is_tad()) headroom_.AddPack(record);
@@ -57,74 +61,85 @@ void Store::Admit(const Record& record) {
 
 void Store::Free(const Record& record, DropCause cause) {
   const Offset offset = arena_.view().OffsetOf(&record);
-  const MutexLock lock(mutex_);
+  const YieldingMutex::Guard lock(mutex_);
   CacheStats& cache = CacheOf(usage_, record);
   cache.entries -= EntriesOf(record);
   cache.bytes -= PayloadOf(record);
   usage_.unshared.now -= UnsharedBytesOf(record);
   if (record.kind == Kind::kTable) headroom_.RemoveTable(record);
   if (cause == DropCause::kEviction) cache.evictions += EntriesOf(record);
-  live_.Erase(offset);
-  heap_.Free(offset);
+  if (cause == DropCause::kEviction) contents_.ranking.NoteEviction(record);
+  if (record.key().is_tad()) contents_.pack_lists.Remove(record);
+  contents_.ranking.Remove(record);
+  contents_.live.Erase(offset);
+  contents_.placement.Free(BlockAt(arena_.view(), offset));
 }
 
-size_t Store::BytesOf(std::span<const Offset> offsets, OffsetSet& counted) const {
+size_t Store::BytesOf(std::span<const Offset> offsets, OffsetSet& counted) {
   const auto once = [&](const Record& record) {
-    return counted.Insert(arena_.view().OffsetOf(&record)) ? record.size() : 0;
+    return counted.Insert(arena_.view().OffsetOf(&record)) ? BlockSizeOf(record) : 0;
   };
   size_t bytes = 0;
-  while (!offsets.empty()) {
-    const size_t count = std::min(offsets.size(), kRecordsPerLock);
-    const MutexLock lock(mutex_);
-    for (const Offset offset : offsets.first(count)) {
-      if (!live_.Contains(offset)) continue;
-      const auto& record = arena_.view().At<Record>(offset);
-      bytes += once(record);
-      if (record.key().is_tad()) bytes += once(record.tad_shape()) + once(record.table());
-    }
-    offsets = offsets.subspan(count);
+  Access store(*this);
+  for (const Offset offset : offsets) {
+    store.Step();
+    if (!store->live.Contains(offset)) continue;
+    const auto& record = arena_.view().At<Record>(offset);
+    bytes += once(record);
+    if (record.key().is_tad()) bytes += once(record.tad_shape()) + once(record.table());
   }
   return bytes;
 }
 
-void Store::SetAside(Range range) {
-  const MutexLock lock(mutex_);
-  heap_.SetAside(range);
-}
-
 Store::Usage Store::usage() const {
-  const MutexLock lock(mutex_);
+  const YieldingMutex::Guard lock(mutex_);
   Usage usage = usage_;
-  usage.heap_bytes = heap_.used_bytes();
+  usage.heap_bytes = contents_.placement.used_bytes(SizeClass::kSmall) +
+                     contents_.placement.used_bytes(SizeClass::kLarge);
   return usage;
 }
 
 size_t Store::headroom_allowance() const {
-  const MutexLock lock(mutex_);
+  const YieldingMutex::Guard lock(mutex_);
   return headroom_.allowance();
 }
 
-void Store::Check() const {
+void Store::Check() {
   Usage found;
   HeadroomBudget found_headroom(0);
-  size_t records = 0;
+  size_t end = 0;
+  size_t cold_bytes = 0;
   std::unordered_map<const Record*, int64_t> unexplained_refs;
   Visit(Offset::kNone, SIZE_MAX, [&](const Record& record) {
-    ++records;
+    mutex_.AssumeLocked();
+    const Offset offset = arena_.view().OffsetOf(&record);
+    const Range block = BlockAt(arena_.view(), offset);
+    Require(
+        std::exchange(end, block.end) <= block.begin && !contents_.placement.HasFreeBytes(block),
+        "a record shares no byte with another or with a hole");
+    Require(contents_.ranking.cold().Contains(offset) != record.standing.hot,
+            "a record is hot or cold");
+    uint32_t packs = 0;
+    contents_.pack_lists.Visit(record, SIZE_MAX, [&](Offset) { ++packs; });
+    Require(packs == record.refs.load(), "a record's packs are in its list");
+
     Count(found, record);
     if (record.kind == Kind::kTable) found_headroom.AddTable(record);
-    found.heap_bytes += record.size();
+    found.heap_bytes += block.size();
+    cold_bytes += record.standing.hot ? 0 : block.size();
     unexplained_refs[&record] += record.refs.load();
     if (!record.key().is_tad()) return;
-    --unexplained_refs[&record.tad_shape()];
-    --unexplained_refs[&record.table()];
+    for (const Record* part : PackLists::PartsOf(record)) --unexplained_refs[part];
   });
   for (const auto& [record, refs] : unexplained_refs) {
     Require(refs == 0, "a record's count is the number of packs that use it");
   }
-  const MutexLock lock(mutex_);
-  Require(heap_.Check() == records && heap_.used_bytes() == found.heap_bytes,
-          "the heap's blocks are the records");
+  Require(usage().heap_bytes == found.heap_bytes, "the heap's blocks are the records");
+  const YieldingMutex::Guard lock(mutex_);
+  contents_.placement.Check();
+  Require(cold_bytes == contents_.ranking.tally(SizeClass::kSmall).cold_bytes +
+                            contents_.ranking.tally(SizeClass::kLarge).cold_bytes,
+          "cold bytes are counted exactly");
   Require(
       found.shapes.entries == usage_.shapes.entries && found.shapes.bytes == usage_.shapes.bytes &&
           found.tads.entries == usage_.tads.entries && found.tads.bytes == usage_.tads.bytes &&

@@ -8,12 +8,14 @@
 
 #include "core/arena/headroom_budget.h"
 #include "core/arena/record.h"
-#include "core/os/mutex.h"
 #include "core/pool/arena.h"
-#include "core/pool/heap.h"
 #include "core/pool/offset_set.h"
+#include "core/pool/pack_lists.h"
+#include "core/pool/placement.h"
+#include "core/pool/ranking.h"
 #include "core/pool/record_ref.h"
 #include "core/pool/unshared_bytes.h"
+#include "core/pool/yielding_mutex.h"
 #include "shapecache/stats.h"
 
 namespace shapecache::internal {
@@ -32,15 +34,49 @@ class Store {
     size_t heap_bytes = 0;
   };
 
+  // What the lock guards, apart from the counts.
+  struct Contents {
+    Placement placement;
+    OffsetSet live;
+    PackLists pack_lists;
+    Ranking ranking;
+  };
+
+  // Holds the lock, and gives access to the contents.
+  class Access {
+   public:
+    explicit Access(Store& store) : store_(store), lock_(store.mutex_) {}
+
+    Contents& operator*() const noexcept {
+      store_.mutex_.AssumeLocked();
+      return store_.contents_;
+    }
+    Contents* operator->() const noexcept { return &**this; }
+
+    // A long loop calls this for each record. Now and then it lets waiting threads have the lock.
+    void Step() {
+      store_.mutex_.AssumeLocked();
+      if (++steps_ % kRecordsPerTurn == 0) store_.mutex_.Yield();
+    }
+
+   private:
+    static constexpr size_t kRecordsPerTurn = 256;
+
+    Store& store_;
+    const YieldingMutex::Guard lock_;
+    size_t steps_ = 0;
+  };
+
   explicit Store(const Arena& arena);
 
-  // Allocates `size` bytes and has `init` write a record there. Empty if there is no room.
+  // Allocates a block of `size` bytes and has `init` write a record there. Empty if there is no
+  // room.
   template <std::invocable<Record&> Init>
   RecordRef Create(size_t size, Init init) {
-    const MutexLock lock(mutex_);
-    const Offset offset = heap_.Allocate(size);
-    if (offset == Offset::kNone) return {};
-    auto& record = arena_.view().At<Record>(offset);
+    const YieldingMutex::Guard lock(mutex_);
+    const std::optional<Range> block = contents_.placement.Allocate(size);
+    if (!block) return {};
+    auto& record = arena_.view().At<Record>(OffsetAt(block->begin));
     init(record);
     Admit(record);
     return RecordRef(record);
@@ -53,24 +89,20 @@ class Store {
   // Calls `visit`, under the lock, for up to `limit` records from `from` on, in address order.
   // Returns where to go on, or nothing at the end.
   template <std::invocable<const Record&> Visitor>
-  std::optional<Offset> Visit(Offset from, size_t limit, Visitor visit) const {
-    const MutexLock lock(mutex_);
-    std::optional<Offset> next = live_.Next(from);
-    for (; next && limit > 0; --limit) {
+  std::optional<Offset> Visit(Offset from, size_t limit, Visitor visit) {
+    Access store(*this);
+    for (Range rest{BytesTo(from), SIZE_MAX};; --limit) {
+      store.Step();
+      const std::optional<Offset> next = store->live.First(rest);
+      if (!next || limit == 0) return next;
       visit(arena_.view().At<Record>(*next));
-      next = live_.Next(OffsetAt(BytesTo(*next) + kGranule));
+      rest.begin = BytesTo(*next) + kGranule;
     }
-    return next;
   }
 
   // The bytes of the records at `offsets`, with their shapes and tables, leaving out those in
   // `counted` and adding the rest to it. An offset at which no record starts is ignored.
-  size_t BytesOf(std::span<const Offset> offsets, OffsetSet& counted) const;
-
-  // See Heap.
-  void SetAside(Range range);
-  [[nodiscard]] Range RangeFor(size_t size) const noexcept { return heap_.RangeFor(size); }
-  [[nodiscard]] Range low_zone() const noexcept { return heap_.low_zone(); }
+  size_t BytesOf(std::span<const Offset> offsets, OffsetSet& counted);
 
   [[nodiscard]] Usage usage() const;
   // See HeadroomBudget.
@@ -78,15 +110,14 @@ class Store {
 
   // Throws std::logic_error unless the heap, the counts and the references agree with the records.
   // No RecordRef may exist.
-  void Check() const;
+  void Check();
 
  private:
   void Admit(const Record& record) SC_REQUIRES(mutex_);
 
   const Arena& arena_;
-  mutable Mutex mutex_;
-  Heap heap_;  // Guarded by `mutex_`, apart from its ranges, which never change.
-  OffsetSet live_ SC_GUARDED_BY(mutex_);
+  mutable YieldingMutex mutex_;
+  Contents contents_ SC_GUARDED_BY(mutex_);
   Usage usage_ SC_GUARDED_BY(mutex_);
   HeadroomBudget headroom_ SC_GUARDED_BY(mutex_);
 };

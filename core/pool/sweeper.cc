@@ -2,157 +2,256 @@
 
 #include <algorithm>
 #include <chrono>
+#include <span>
+#include <string>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "core/arena/hazard.h"
+#include "shapecache/error.h"
 
 namespace shapecache::internal {
 namespace {
 
-// A sweep frees this much at once, to spread the cost of scanning the leases, but no more than
-// this share of the arena.
-constexpr size_t kBatchBytes = size_t{256} << 10;
-constexpr size_t kBatchShare = 64;
-// For a block above this share of the arena, the hand is unlikely to leave a hole that fits.
-constexpr size_t kWindowShare = 32;
-// Rounds of the hand before a window is emptied for a smaller block too, and rounds in all.
-constexpr int kColdRounds = 4;
+// A sweep frees at least this much, to spread the cost of handing the request to another thread.
+constexpr size_t kMinBatchBytes = size_t{8} << 10;
+// It frees no more than this share of the heap, unless the request itself is larger.
+constexpr size_t kMaxBatchShare = 64;
+// Other requests can take the room that a sweep has made, or hold what it meant to evict.
 constexpr int kMaxRounds = 32;
+
+// A scan that takes fewer nanoseconds than a miss does is simply repeated.
+constexpr size_t kCheapScan = 20'000;
+constexpr size_t kWitnesses = 64;
+// A shortage is remembered for this many times as long as it took to find.
+constexpr int kShortageFactor = 16;
 
 constexpr auto kForkPollInterval = std::chrono::microseconds(200);
 
+[[noreturn]] void ThrowExhausted(size_t size, const std::string& why) {
+  throw Error(ErrorCode::kExhausted,
+              "the pool has no room for " + std::to_string(size) + " bytes: " + why);
+}
+
+[[noreturn]] void ThrowAllHeld(size_t size) {
+  ThrowExhausted(size,
+                 "entries that are held or in use are in the way; see `shapecache clients`, or "
+                 "raise --memory-limit");
+}
+
+// Keeps other requests from allocating in a window while a sweep empties it.
+class Reservation {
+ public:
+  Reservation(Store& store, Range window, int& count)
+      : store_(store), window_(window), count_(count) {
+    Store::Access(store_)->placement.reservations().Add(window);
+    ++count_;
+  }
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+  ~Reservation() {
+    Store::Access(store_)->placement.reservations().Remove(window_);
+    --count_;
+  }
+
+ private:
+  Store& store_;
+  const Range window_;
+  int& count_;
+};
+
 }  // namespace
 
-Sweeper::Outcome Sweeper::MakeRoom(size_t size, const std::function<bool()>& attempt) {
-  const MutexLock lock(mutex_);
-  // The sweep that this one waited for may have made room enough.
+void Sweeper::RequireHope(size_t size) {
+  const size_t most = Store::Access(store_)->placement.RangeFor(SizeClassOf(size)).size();
+  if (size > most) {
+    ThrowExhausted(size, "it can hold at most " + std::to_string(most) +
+                             " in one piece; raise --memory-limit");
+  }
+  if (shortage_.RulesOut(size)) ThrowAllHeld(size);
+}
+
+void Sweeper::MakeRoom(size_t size, const std::function<bool()>& attempt) {
+  Outcome outcome = Outcome::kAllHeld;
+  if (SizeClassOf(size) == SizeClass::kSmall) outcome = EvictUntil(size, attempt, Pace::kAtOnce);
+  // A small request gets here if a long sweep's window was in its way, or to be refused.
+  if (outcome == Outcome::kAllHeld) {
+    const MutexLock lock(long_sweep_mutex_);
+    outcome = EvictUntil(size, attempt, Pace::kInTurns);
+  }
+  if (outcome == Outcome::kAllHeld) ThrowAllHeld(size);
+  if (outcome == Outcome::kBlocked) {
+    ThrowExhausted(size, "nothing can be evicted until a forked worker has attached or ended");
+  }
+}
+
+Sweeper::Outcome Sweeper::EvictUntil(size_t size, const std::function<bool()>& attempt, Pace pace) {
+  const YieldingMutex::Guard lock(mutex_);
+  // The sweep that this one waited for may have made room, or have found that there is none.
   for (int round = 0; !attempt(); ++round) {
-    if (round == kMaxRounds) return Outcome::kAllHeld;
-    const bool contiguous = size > arena_.size() / kWindowShare || round >= kColdRounds;
-    const Outcome outcome =
-        contiguous && !tries_.short_of_nodes() ? EvictWindow(size) : EvictCold(size);
-    if (outcome != Outcome::kDone) return outcome;
+    if (round == kMaxRounds || shortage_.RulesOut(size)) return Outcome::kAllHeld;
+    if (const Outcome outcome = Evict(size, pace); outcome != Outcome::kDone) return outcome;
   }
   return Outcome::kDone;
 }
 
-Sweeper::Outcome Sweeper::EvictCold(size_t size) {
-  const std::optional<OffsetSet> held = ScanLeases();
-  if (!held) return Outcome::kBlocked;
-  const size_t batch = std::min(kBatchBytes, arena_.size() / kBatchShare);
-  Victims victims = policy_.Cold(std::max(size, batch), size, *held);
-  if (victims.empty()) return Outcome::kAllHeld;
-  return Drop(std::move(victims), DropCause::kEviction) ? Outcome::kDone : Outcome::kBlocked;
+Sweeper::Outcome Sweeper::Evict(size_t size, Pace pace) {
+  for (size_t due = policy_.ReviewDue(std::max(size, BatchBytes(size))); due > 0;) {
+    due -= policy_.Review(due);
+    if (pace == Pace::kInTurns) mutex_.Yield();
+  }
+  // A request that is less than a batch can go by the last scan, since it has little to lose.
+  if (size < BatchBytes(size)) {
+    if (auto plan = MakePlan(size)) return CarryOut(*std::move(plan), pace);
+  }
+  const Clock::time_point start = Clock::now();
+  if (!ScanLeases()) return Outcome::kBlocked;
+  if (auto plan = MakePlan(size)) return CarryOut(*std::move(plan), pace);
+  if (reserved_windows_ == 0) RememberShortage(size, Clock::now() - start);
+  return Outcome::kAllHeld;
 }
 
-Sweeper::Outcome Sweeper::EvictWindow(size_t size) {
-  std::optional<OffsetSet> held = ScanLeases();
-  if (!held) return Outcome::kBlocked;
-  const std::optional<Range> window = policy_.CheapestWindow(size, std::move(*held));
-  if (!window) return Outcome::kAllHeld;
+std::optional<EvictionPolicy::Plan> Sweeper::MakePlan(size_t size) {
+  if (SizeClassOf(size) == SizeClass::kSmall && TooFewSmallVictims()) return std::nullopt;
+  return trie_.short_of_nodes() ? policy_.PlanForNodes(BatchBytes(0))
+                                : policy_.PlanForBlock(size, BatchBytes(size));
+}
 
-  // Reserve the window, so that other requests cannot allocate in it while we empty it.
-  struct SetAside {
-    SetAside(Store& owner, Range range) : store(owner) { store.SetAside(range); }
-    ~SetAside() { store.SetAside({}); }
-    Store& store;
-  } const set_aside(store_, *window);
-  return Drop(policy_.Occupants(*window), DropCause::kEviction) ? Outcome::kDone
-                                                                : Outcome::kBlocked;
+Sweeper::Outcome Sweeper::CarryOut(EvictionPolicy::Plan plan, Pace pace) {
+  const Reservation reservation(store_, plan.window, reserved_windows_);
+  for (Victims victims = std::move(plan.others);; victims = {}) {
+    const Victims occupants = policy_.Occupants(plan.window, VictimsPerStep());
+    victims.insert(victims.end(), occupants.begin(), occupants.end());
+    Dropped dropped;
+    if (!Drop(std::move(victims), DropCause::kEviction, dropped)) return Outcome::kBlocked;
+    // The window is empty, or somebody has begun to use a record in it.
+    if (dropped.shapes + dropped.packs + dropped.tables == 0 || held_.LastIn(plan.window)) {
+      return Outcome::kDone;
+    }
+    if (pace == Pace::kInTurns) mutex_.Yield();
+  }
+}
+
+void Sweeper::RememberShortage(size_t size, Clock::duration time_taken) {
+  if (held_.scan_cost() < kCheapScan) return;
+  const SizeClass size_class = SizeClassOf(size);
+  const size_t gap = held_.LargestGap(Store::Access(store_)->placement.RangeFor(size_class));
+  // If a gap would fit this request, the want is of nodes or of victims, which any size has.
+  shortage_.Remember(size_class, gap < size ? gap : 0, leases_.SampleCells(kWitnesses),
+                     Clock::now() + kShortageFactor * time_taken);
+}
+
+// Enough for so many requests of this size that each pays only a fraction of its own cost for the
+// scan. A miss takes some 20 µs, and a nanosecond for each byte that it writes.
+size_t Sweeper::BatchBytes(size_t size) const {
+  const size_t requests = held_.scan_cost() / ((20'000 + size) / 8);
+  const size_t bytes = std::max(requests * size, kMinBatchBytes);
+  return std::min(bytes, arena_.heap().size() / kMaxBatchShare / kGranule * kGranule);
+}
+
+// Each step of a sweep has a scan, and evicting a record takes some 500 ns.
+size_t Sweeper::VictimsPerStep() const { return std::max<size_t>(held_.scan_cost() / 500, 128); }
+
+// Whether workers hold so nearly everything that each miss would cost a long scan, and free only
+// the room for itself.
+bool Sweeper::TooFewSmallVictims() const {
+  if (held_.scan_cost() < kCheapScan) return false;
+  Store::Access store(store_);
+  const size_t reserve = store->placement.RangeFor(SizeClass::kLarge).size() -
+                         store->placement.RangeFor(SizeClass::kSmall).size();
+  const size_t large = store->placement.zone(SizeClass::kLarge).size() - reserve;
+  return store->placement.used_bytes(SizeClass::kSmall) + large <
+         held_.bytes(SizeClass::kSmall) + std::min(held_.bytes(SizeClass::kLarge), large) +
+             held_.scan_cost() / 256;
 }
 
 std::optional<ClearResult> Sweeper::Clear(Caches caches) {
-  // Bounds the list of victims, and the time for which their links are marked.
-  constexpr size_t kVictimsPerRound = 65536;
-  const MutexLock lock(mutex_);
-  dropped_ = {};
+  const YieldingMutex::Guard lock(mutex_);
+  Dropped dropped;
   // Packs first, since they keep their shapes and tables.
   for (const Trie trie : {Trie::kTads, Trie::kTables, Trie::kShapes}) {
     if (!(trie == Trie::kShapes ? caches.shapes : caches.tads)) continue;
-    for (std::optional<Offset> next = Offset::kNone; next;) {
+    for (std::optional<Offset> next = Offset::kNone; next; mutex_.Yield()) {
       Victims victims;
-      WalkRecords(store_, *std::exchange(next, std::nullopt), [&](const Record& record) {
-        if (victims.size() == kVictimsPerRound) next = arena_.view().OffsetOf(&record);
-        if (!next && TrieOf(record.kind) == trie) victims.push_back(&record);
-        return !next;
+      next = store_.Visit(*next, 32 * VictimsPerStep(), [&](const Record& record) {
+        if (TrieOf(record.kind) == trie) victims.push_back(arena_.view().OffsetOf(&record));
       });
-      if (!Drop(std::move(victims), DropCause::kClear)) return std::nullopt;
+      if (!Drop(std::move(victims), DropCause::kClear, dropped)) return std::nullopt;
     }
   }
   const Store::Usage usage = store_.usage();
-  if (caches.shapes) dropped_.shapes.kept = usage.shapes.entries;
-  if (caches.tads) dropped_.tads.kept = usage.tads.entries;
-  return dropped_;
+  return ClearResult{.shapes = {dropped.shapes, caches.shapes ? usage.shapes.entries : 0},
+                     .tads = {dropped.packs, caches.tads ? usage.tads.entries : 0}};
 }
 
 void Sweeper::Freeze() {
-  const MutexLock lock(mutex_);
+  const YieldingMutex::Guard lock(mutex_);
   frozen_ = true;
 }
 
-bool Sweeper::Drop(Victims victims, DropCause cause) {
+bool Sweeper::Drop(Victims victims, DropCause cause, Dropped& dropped) {
   if (frozen_) return false;
+  const auto record_at = [this](Offset victim) -> const Record& {
+    return arena_.view().At<Record>(victim);
+  };
+  std::ranges::sort(victims);
+  victims.erase(std::ranges::unique(victims).begin(), victims.end());
   // Tables that no pack uses go now. The others go with their last pack, so they must not be
   // looked at again.
-  std::erase_if(victims, [&](const Record* record) {
-    if (record->kind != Kind::kTable) return false;
-    DropTable(*record, cause);
+  std::erase_if(victims, [&](Offset victim) {
+    mutex_.AssumeLocked();
+    if (record_at(victim).kind != Kind::kTable) return false;
+    DropTable(record_at(victim), cause, dropped);
     return true;
   });
-  // Shapes that packs use can only be marked once those are gone.
-  const auto later =
-      std::ranges::partition(victims, [](const Record* record) { return !record->referenced(); });
-  return DropEntries({victims.begin(), later.begin()}, cause) && DropEntries(later, cause);
-}
 
-bool Sweeper::DropEntries(std::span<const Record* const> entries, DropCause cause) {
-  std::vector<Offset> victims;
-  victims.reserve(entries.size());
-  for (const Record* entry : entries) victims.push_back(arena_.view().OffsetOf(entry));
   const auto scan = [this] {
     mutex_.AssumeLocked();
-    return ScanLeases();
+    return ScanLeases() ? &held_ : nullptr;
   };
   const auto free_entry = [&](Offset victim) {
     mutex_.AssumeLocked();
-    FreeEntry(arena_.view().At<Record>(victim), cause);
+    FreeEntry(record_at(victim), cause, dropped);
   };
-  return hazard::Sweep(victims, tries_, scan, free_entry);
+  // Shapes that packs use can only be marked once those are gone.
+  const auto later = std::ranges::stable_partition(
+      victims, [&](Offset victim) { return !record_at(victim).referenced(); });
+  return hazard::Sweep(std::span(victims.begin(), later.begin()), trie_, scan, free_entry) &&
+         hazard::Sweep(later, trie_, scan, free_entry);
 }
 
-void Sweeper::FreeEntry(const Record& entry, DropCause cause) {
+void Sweeper::FreeEntry(const Record& entry, DropCause cause, Dropped& dropped) {
   if (entry.kind == Kind::kShape) {
     store_.Free(entry, cause);
-    ++dropped_.shapes.dropped;
+    ++dropped.shapes;
     return;
   }
-  const Record& shape = entry.tad_shape();
-  const Record& table = entry.table();
+  const auto [shape, table] = PackLists::PartsOf(entry);
   store_.Free(entry, cause);
-  ++dropped_.tads.dropped;
-  shape.Unreference();
-  table.Unreference();
-  DropTable(table, cause);
+  ++dropped.packs;
+  shape->Unreference();
+  table->Unreference();
+  DropTable(*table, cause, dropped);
 }
 
-void Sweeper::DropTable(const Record& table, DropCause cause) {
-  if (tries_.DropTable(table)) store_.Free(table, cause);
+void Sweeper::DropTable(const Record& table, DropCause cause, Dropped& dropped) {
+  if (!trie_.DropTable(table)) return;
+  held_.Remove(arena_.view().OffsetOf(&table));  // No scan has come between, as for an entry.
+  store_.Free(table, cause);
+  ++dropped.tables;
 }
 
-std::optional<OffsetSet> Sweeper::ScanLeases() {
-  if (frozen_) return std::nullopt;
+bool Sweeper::ScanLeases() {
+  if (frozen_) return false;
   // A fork that outlasted the last wait is stuck, and waiting again would slow every miss.
-  const auto deadline = std::chrono::steady_clock::now() + (blocked_ ? 0 : 1) * fork_patience_;
-  std::optional<OffsetSet> held = leases_.Scan();
-  while (!held && std::chrono::steady_clock::now() < deadline) {
+  const Clock::time_point deadline = Clock::now() + (blocked_ ? 0 : 1) * fork_patience_;
+  blocked_ = !held_.Scan(leases_);
+  while (blocked_ && Clock::now() < deadline) {
     std::this_thread::sleep_for(kForkPollInterval);
-    held = leases_.Scan();
+    blocked_ = !held_.Scan(leases_);
   }
-  blocked_ = !held;
   if (blocked_) ++blocked_sweeps_;
-  return held;
+  return !blocked_;
 }
 
 }  // namespace shapecache::internal

@@ -6,65 +6,106 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <span>
 
 #include "core/os/mutex.h"
 #include "core/pool/eviction_policy.h"
+#include "core/pool/held_records.h"
 #include "core/pool/lease_registry.h"
 #include "core/pool/pool.h"
+#include "core/pool/shortage.h"
 #include "core/pool/store.h"
-#include "core/pool/striped_tries.h"
+#include "core/pool/striped_trie.h"
+#include "core/pool/yielding_mutex.h"
 
 namespace shapecache::internal {
 
 // Frees records, by the steps of hazard.h.
 //
-// Thread-safe. One sweep runs at a time, and holds no stripe's lock while it scans leases.
+// Each sweep has to scan all leases. So the more that costs, the more a sweep frees at once, and
+// the cost for one request stays about the same.
+//
+// Thread-safe. One sweep runs at a time, and holds no stripe's lock while it scans leases. A long
+// one lets others run between its steps.
 class Sweeper {
  public:
-  enum class Outcome { kDone, kAllHeld, kBlocked };
-
-  Sweeper(const Arena& arena, Store& store, StripedTries& tries, const LeaseRegistry& leases,
+  Sweeper(const Arena& arena, Store& store, StripedTrie& trie, const LeaseRegistry& leases,
           std::chrono::milliseconds fork_patience)
       : arena_(arena),
         store_(store),
-        tries_(tries),
+        trie_(trie),
         leases_(leases),
         fork_patience_(fork_patience),
-        policy_(arena, store) {}
+        held_(arena, store),
+        policy_(arena, store, held_) {}
 
-  // Evicts until `attempt`, which needs a block of `size` bytes, returns true.
-  [[nodiscard]] Outcome MakeRoom(size_t size, const std::function<bool()>& attempt);
+  // Runs `attempt`, which needs a block of `size` bytes, and evicts until that returns an entry.
+  // Returns nothing if it would have to evict and may not block. Throws Error(kExhausted) if no
+  // room can be made.
+  template <typename Attempt>
+  Interned WithRoom(size_t size, Blocking blocking, Attempt attempt) {
+    Interned result = attempt();
+    if (result.entry) return result;
+    RequireHope(size);
+    if (blocking == Blocking::kNever) return result;
+    MakeRoom(size, [&] {
+      result = attempt();
+      return static_cast<bool>(result.entry);
+    });
+    return result;
+  }
 
   // Returns nothing if it was blocked.
   [[nodiscard]] std::optional<ClearResult> Clear(Caches caches);
 
-  // Waits for the sweep under way. All later ones are blocked, and read no lease.
+  // Waits for the step under way. All later sweeps are blocked, and read no lease.
   void Freeze();
 
   [[nodiscard]] uint64_t blocked_sweeps() const { return blocked_sweeps_.load(); }
 
  private:
-  Outcome EvictCold(size_t size) SC_REQUIRES(mutex_);
-  Outcome EvictWindow(size_t size) SC_REQUIRES(mutex_);
+  enum class Outcome { kDone, kAllHeld, kBlocked };
+  // Whether a sweep lets others run between its steps.
+  enum class Pace { kAtOnce, kInTurns };
+
+  // Throws if a sweep for `size` is known to be of no use.
+  void RequireHope(size_t size);
+  void MakeRoom(size_t size, const std::function<bool()>& attempt);
+  Outcome EvictUntil(size_t size, const std::function<bool()>& attempt, Pace pace);
+  Outcome Evict(size_t size, Pace pace) SC_REQUIRES(mutex_);
+  std::optional<EvictionPolicy::Plan> MakePlan(size_t size) SC_REQUIRES(mutex_);
+  Outcome CarryOut(EvictionPolicy::Plan plan, Pace pace) SC_REQUIRES(mutex_);
+  void RememberShortage(size_t size, Clock::duration time_taken) SC_REQUIRES(mutex_);
+
+  [[nodiscard]] size_t BatchBytes(size_t size) const SC_REQUIRES(mutex_);
+  [[nodiscard]] size_t VictimsPerStep() const SC_REQUIRES(mutex_);
+  [[nodiscard]] bool TooFewSmallVictims() const SC_REQUIRES(mutex_);
+
+  struct Dropped {
+    uint64_t shapes = 0;
+    uint64_t packs = 0;
+    uint64_t tables = 0;
+  };
   // These return false if the sweep was blocked.
-  bool Drop(Victims victims, DropCause cause) SC_REQUIRES(mutex_);
-  bool DropEntries(std::span<const Record* const> entries, DropCause cause) SC_REQUIRES(mutex_);
+  bool Drop(Victims victims, DropCause cause, Dropped& dropped) SC_REQUIRES(mutex_);
+  bool ScanLeases() SC_REQUIRES(mutex_);
   // Frees a shape or a pack that is unlinked.
-  void FreeEntry(const Record& entry, DropCause cause) SC_REQUIRES(mutex_);
-  void DropTable(const Record& table, DropCause cause);
-  std::optional<OffsetSet> ScanLeases() SC_REQUIRES(mutex_);
+  void FreeEntry(const Record& entry, DropCause cause, Dropped& dropped) SC_REQUIRES(mutex_);
+  void DropTable(const Record& table, DropCause cause, Dropped& dropped) SC_REQUIRES(mutex_);
 
   const Arena& arena_;
   Store& store_;
-  StripedTries& tries_;
+  StripedTrie& trie_;
   const LeaseRegistry& leases_;
   const std::chrono::milliseconds fork_patience_;
   std::atomic<uint64_t> blocked_sweeps_ = 0;
+  Shortage shortage_;
 
-  Mutex mutex_;  // Held for a whole sweep, and taken before any other lock.
+  // Held by a sweep that goes in turns. So requests that race for one table empty one window.
+  Mutex long_sweep_mutex_;
+  YieldingMutex mutex_;  // Taken after that one, and before any other lock.
+  HeldRecords held_ SC_GUARDED_BY(mutex_);
   EvictionPolicy policy_ SC_GUARDED_BY(mutex_);
-  ClearResult dropped_ SC_GUARDED_BY(mutex_);  // Since the last Clear began.
+  int reserved_windows_ SC_GUARDED_BY(mutex_) = 0;
   bool blocked_ SC_GUARDED_BY(mutex_) = false;
   bool frozen_ SC_GUARDED_BY(mutex_) = false;
 };

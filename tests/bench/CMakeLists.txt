@@ -36,7 +36,11 @@ target_link_libraries(shapecache_hit_timer PRIVATE shapecache_bench_workloads)
 # This makes the run path one that LD_LIBRARY_PATH overrides.
 target_link_options(shapecache_hit_timer PRIVATE LINKER:--enable-new-dtags)
 
-add_custom_target(bench DEPENDS shapecache_bench shapecache_hit_timer shapecache_cli)
+add_executable(shapecache_hit_ratios EXCLUDE_FROM_ALL hit_ratios.cc)
+target_link_libraries(shapecache_hit_ratios PRIVATE shapecache_pool shapecache_test_patterns)
+
+add_custom_target(bench
+  DEPENDS shapecache_bench shapecache_hit_ratios shapecache_hit_timer shapecache_cli)
 
 # The release's library, with this build's compiler and flags. `./dev bench` unpacks its source.
 set(released_source ${PROJECT_SOURCE_DIR}/build/released/source)

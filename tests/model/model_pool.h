@@ -91,7 +91,7 @@ class ModelPool {
     return static_cast<int>(IsLinked(kFirst)) + static_cast<int>(IsLinked(kSecond));
   }
 
-  // These two are as in StripedTries.
+  // These two are as in StripedTrie.
   bool Mark(Offset victim) {
     if (!IsLinked(victim)) return false;
     hazard::SetLink(EntryOf(victim).slot, Link::ToMarkedRecord(victim));

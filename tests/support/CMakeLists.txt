@@ -24,3 +24,6 @@ set_source_files_properties(cases.cc PROPERTIES
 target_link_libraries(shapecache_test_cases
   PUBLIC shapecache_internal
   PRIVATE shapecache_text nlohmann_json::nlohmann_json)
+
+add_library(shapecache_test_patterns STATIC request_patterns.cc)
+target_link_libraries(shapecache_test_patterns PUBLIC shapecache_text)

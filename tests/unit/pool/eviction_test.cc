@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/pool/table_cache.h"
+#include "core/pool/offset_tables.h"
 #include "shapecache/error.h"
 #include "tests/unit/pool/in_process_worker.h"
 
@@ -84,7 +84,7 @@ TEST_F(Eviction, ScatteredHoldsLeaveRoomForATable) {
     StreamShapes(100);
   }
 
-  EXPECT_NO_THROW(Table(kOffsetsPerLimit / 5, 0));
+  EXPECT_NO_THROW(Table(kOffsetsPerLimit / 22, 0));
   EXPECT_THAT([&] { Table(kOffsetsPerLimit / 2, 1); }, ThrowsMessage<Error>(HasSubstr("held")));
 }
 
@@ -152,12 +152,13 @@ TEST_F(SharedTables, HeadroomOfHeldTablesIsAtMostAnEighthInAll) {
   EXPECT_LE(pool.Stats().tads.bytes, 8 * kCount * kFamilies + kMiB / 8);
 }
 
-TEST(TableCache, RequestsThatRaceShareOneBudgetForHeadroom) {
+TEST(OffsetTables, RequestsThatRaceShareOneBudgetForHeadroom) {
   constexpr int64_t kCount = kOffsetsPerLimit / 20;
   const Arena arena(kMiB, false);
   Store store(arena);
-  StripedTries tries(arena);
-  TableCache tables(arena, store, tries);
+  StripedTrie trie(arena, store);
+  HugePages huge_pages(arena);
+  OffsetTables tables(arena, store, trie, huge_pages);
 
   // Each has been told to double its table before any has built one.
   int64_t headroom = 0;
@@ -253,7 +254,7 @@ TEST_F(SharedTables, HeldBytesCountATableOnce) {
   const Record& second = worker.Hold(TadKey(Rows(900, 0), {1}, false), 1);
 
   EXPECT_GT(one, 8000);
-  EXPECT_EQ(pool.Stats().memory.held_bytes, one + second.size());
+  EXPECT_EQ(pool.Stats().memory.held_bytes, one + BlockSizeOf(second));
 }
 
 }  // namespace

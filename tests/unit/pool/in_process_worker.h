@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "core/arena/lease_layout.h"
 #include "core/arena/trie_reader.h"
 #include "core/pool/arena.h"
 #include "core/pool/lease_registry.h"
 #include "core/pool/pool.h"
+#include "core/text/trace.h"
 #include "shapecache/error.h"
 #include "shapecache/shape.h"
 
@@ -95,5 +97,24 @@ class InProcessWorker {
   uint64_t id_;
   uint32_t sequence_ = 0;
 };
+
+// The share of the trace's requests that a worker answers by itself, in a new pool.
+inline double HitRatio(const text::Trace& trace, uint64_t limit) {
+  Pool pool({.memory_limit = limit});
+  InProcessWorker worker(pool);
+  std::vector<Key> keys;
+  keys.reserve(trace.keys.size());
+  for (const text::Request& request : trace.keys) keys.push_back(request.key());
+  double hits = 0;
+  for (const uint32_t key : trace.order) {
+    try {
+      hits += worker.Use(keys[key]) ? 1 : 0;
+    } catch (const Error&) {
+      // A table that is larger than the pool is a miss.
+    }
+  }
+  pool.CheckInvariants();
+  return hits / static_cast<double>(trace.order.size());
+}
 
 }  // namespace shapecache::internal

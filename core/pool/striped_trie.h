@@ -13,7 +13,8 @@
 
 namespace shapecache::internal {
 
-// The striped tries that lead from keys to records: the writer's side of TrieReader.
+// The trie that leads from keys to records: the writer's side of TrieReader. Shapes, packs and
+// tables each have a root of their own, and the top bits of a hash choose a stripe within it.
 //
 // Thread-safe. Each call takes one stripe's lock.
 // Invariants, which hold after every single store, and so also after the daemon is killed:
@@ -22,12 +23,12 @@ namespace shapecache::internal {
 // 3. A table's link is always marked, so a reader that strays to it never reads the table.
 // And under a stripe's lock:
 // 4. An entry that a RecordRef is taken to here is unmarked; one that is referenced is not marked.
-class StripedTries {
+class StripedTrie {
  public:
   // Makes a record for a key that is absent, or returns nothing if there is no room.
   using Factory = std::function<RecordRef()>;
 
-  explicit StripedTries(const Arena& arena);
+  StripedTrie(const Arena& arena, Store& store);
 
   [[nodiscard]] bool Contains(const Key& key) const;
   // Empty if `key` is absent. A record that was about to be evicted stays.
@@ -46,7 +47,7 @@ class StripedTries {
   [[nodiscard]] bool DropTable(const Record& table);
 
   // Whether an insertion can fail for want of nodes.
-  [[nodiscard]] bool short_of_nodes() const;
+  [[nodiscard]] bool short_of_nodes() { return !nodes_.CanAllocate(kMaxNewNodes); }
   [[nodiscard]] size_t node_bytes() const { return nodes_.used_bytes(); }
 
   // Returns the number of shapes and packs. Throws std::logic_error if a record cannot be found by
@@ -55,6 +56,9 @@ class StripedTries {
 
  private:
   class Cursor;
+
+  // Two keys with equal hashes need a node on every level, and one for their chain.
+  static constexpr size_t kMaxNewNodes = kBranchLevels + 1;
 
   struct alignas(64) Stripe {
     Mutex mutex;

@@ -1,4 +1,4 @@
-#include "core/pool/striped_tries.h"
+#include "core/pool/striped_trie.h"
 
 #include <span>
 #include <vector>
@@ -8,22 +8,16 @@
 #include "core/pool/invariant.h"
 
 namespace shapecache::internal {
-namespace {
-
-// Two keys with equal hashes need a node on every level, and one for their chain.
-constexpr size_t kMaxNewNodes = kBranchLevels + 1;
-
-}  // namespace
 
 // A key's place in its trie, with its stripe locked: the slot that links to its record, or else
 // the slot at which it would be added.
-class StripedTries::Cursor {
+class StripedTrie::Cursor {
  public:
-  Cursor(const StripedTries& tries, const Key& key)
-      : arena_(tries.arena_.view()),
+  Cursor(const StripedTrie& owner, const Key& key)
+      : arena_(owner.arena_.view()),
         hash_(HashKey(arena_.header().seed, key)),
         trie_(static_cast<size_t>(TrieOf(key.kind))),
-        lock_(tries.stripes_[trie_][hash_ >> (64 - kStripeBits)].mutex) {
+        lock_(owner.stripes_[trie_][hash_ >> (64 - kStripeBits)].mutex) {
     const ArenaHeader::Root& root = arena_.header().roots[trie_];
     root_ = slot_ = &arena_.At<Slot>(root.slots) + (hash_ >> root.shift);
     for (; level_ < kBranchLevels && slot_->load().is_node(); ++level_) {
@@ -154,22 +148,22 @@ class StripedTries::Cursor {
   const Record* record_ = nullptr;
 };
 
-StripedTries::StripedTries(const Arena& arena) : arena_(arena), nodes_(arena) {}
+StripedTrie::StripedTrie(const Arena& arena, Store& store) : arena_(arena), nodes_(arena, store) {}
 
-bool StripedTries::Contains(const Key& key) const { return Cursor(*this, key).record() != nullptr; }
+bool StripedTrie::Contains(const Key& key) const { return Cursor(*this, key).record() != nullptr; }
 
-RecordRef StripedTries::Find(const Key& key) const {
+RecordRef StripedTrie::Find(const Key& key) const {
   Cursor cursor(*this, key);
   return cursor.record() == nullptr ? RecordRef() : cursor.Keep();
 }
 
-Interned StripedTries::FindOrInsert(const Key& key, const Factory& make) {
+Interned StripedTrie::FindOrInsert(const Key& key, const Factory& make) {
   Cursor cursor(*this, key);
   if (cursor.record() != nullptr) return {.entry = cursor.Keep(), .created = false};
   return {.entry = cursor.Insert(nodes_, make), .created = true};
 }
 
-bool StripedTries::Mark(Offset victim) {
+bool StripedTrie::Mark(Offset victim) {
   const auto& record = arena_.view().At<Record>(victim);
   Cursor cursor(*this, record.key());
   if (record.referenced()) return false;
@@ -177,7 +171,7 @@ bool StripedTries::Mark(Offset victim) {
   return true;
 }
 
-bool StripedTries::Settle(Offset victim, bool held) {
+bool StripedTrie::Settle(Offset victim, bool held) {
   Cursor cursor(*this, arena_.view().At<Record>(victim).key());
   if (held) cursor.SetMark(false);
   if (!cursor.marked()) return false;
@@ -185,23 +179,19 @@ bool StripedTries::Settle(Offset victim, bool held) {
   return true;
 }
 
-void StripedTries::Forget(const Key& key) {
+void StripedTrie::Forget(const Key& key) {
   Cursor cursor(*this, key);
   if (cursor.record() != nullptr) cursor.Unlink(nodes_);
 }
 
-bool StripedTries::DropTable(const Record& table) {
+bool StripedTrie::DropTable(const Record& table) {
   Cursor cursor(*this, table.key());
   if (table.referenced()) return false;
   if (cursor.record() == &table) cursor.Unlink(nodes_);
   return true;
 }
 
-bool StripedTries::short_of_nodes() const {
-  return arena_.nodes().size() - nodes_.used_bytes() < kMaxNewNodes * sizeof(Node);
-}
-
-size_t StripedTries::Check() const {
+size_t StripedTrie::Check() const {
   const ArenaView arena = arena_.view();
   std::vector<Link> pending;
   for (const ArenaHeader::Root& root : arena.header().roots) {

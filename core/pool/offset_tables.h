@@ -1,25 +1,25 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 #include "core/arena/table_family.h"
 #include "core/os/mutex.h"
+#include "core/pool/huge_pages.h"
 #include "core/pool/record_ref.h"
 #include "core/pool/store.h"
-#include "core/pool/striped_tries.h"
+#include "core/pool/striped_trie.h"
 
 namespace shapecache::internal {
 
 // The pool's offset tables, which packs share by the rules of TableFamily.
 //
 // Thread-safe. Its lock is taken after the sweep's and before a stripe's, and not held for filling.
-class TableCache {
+class OffsetTables {
  public:
-  TableCache(const Arena& arena, Store& store, StripedTries& tries)
-      : progress_(arena.view().header().fill_progress), store_(store), tries_(tries) {}
+  OffsetTables(const Arena& arena, Store& store, StripedTrie& trie, HugePages& huge_pages)
+      : arena_(arena.view()), huge_pages_(huge_pages), store_(store), trie_(trie) {}
 
   // A table that the family's pack may use, if there is one. Another thread may be filling it.
   [[nodiscard]] RecordRef Find(TableFamily& family) const;
@@ -37,9 +37,10 @@ class TableCache {
   void Forget(TableFamily& family);
 
  private:
-  std::atomic<uint64_t>& progress_;
+  const ArenaView arena_;
+  HugePages& huge_pages_;
   Store& store_;
-  StripedTries& tries_;
+  StripedTrie& trie_;
 
   Mutex mutex_;
   ConditionVariable filled_;

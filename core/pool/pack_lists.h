@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "core/pool/block.h"
+
+namespace shapecache::internal {
+
+// Leads from a shape or a table, which are a pack's two parts, to the packs that use it. A part can
+// only be evicted with its packs, and this finds them without a walk over the heap.
+//
+// Each part heads a doubly linked list, newest pack first, whose links are in the packs' blocks.
+//
+// Not thread-safe.
+class PackLists {
+ public:
+  explicit PackLists(ArenaView arena) noexcept : arena_(arena) {}
+
+  static std::array<const Record*, 2> PartsOf(const Record& pack) noexcept {
+    return {&pack.tad_shape(), &pack.table()};
+  }
+
+  void Add(const Record& pack) noexcept {
+    for (const Record* part : PartsOf(pack)) {
+      const Offset added = arena_.OffsetOf(&pack);
+      const Offset next = std::exchange(part->first_pack, added);
+      LinksOf(added, *part) = {.previous = Offset::kNone, .next = next};
+      if (next != Offset::kNone) LinksOf(next, *part).previous = added;
+    }
+  }
+
+  void Remove(const Record& pack) noexcept {
+    for (const Record* part : PartsOf(pack)) {
+      const auto [previous, next] = LinksOf(arena_.OffsetOf(&pack), *part);
+      (previous == Offset::kNone ? part->first_pack : LinksOf(previous, *part).next) = next;
+      if (next != Offset::kNone) LinksOf(next, *part).previous = previous;
+    }
+  }
+
+  // Calls `visit` with the newest `limit` packs that use `record`. Nothing uses a pack.
+  template <typename Visitor>
+  void Visit(const Record& record, size_t limit, Visitor visit) const {
+    for (Offset pack = record.first_pack; pack != Offset::kNone && limit > 0; --limit) {
+      visit(pack);
+      pack = LinksOf(pack, record).next;
+    }
+  }
+
+ private:
+  struct Links {
+    Offset previous;
+    Offset next;
+  };
+  using BothLinks = std::array<Links, 2>;
+  static_assert(sizeof(BothLinks) == kPackLinkBytes);
+
+  [[nodiscard]] Links& LinksOf(Offset pack, const Record& part) const noexcept {
+    auto& both = arena_.At<BothLinks>(OffsetAt(BlockAt(arena_, pack).end - kPackLinkBytes));
+    return both[part.kind == Kind::kTable ? 1 : 0];
+  }
+
+  ArenaView arena_;
+};
+
+}  // namespace shapecache::internal

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "core/pool/block.h"
+#include "core/pool/heap.h"
+#include "core/pool/reservations.h"
+
+namespace shapecache::internal {
+
+// Decides where in the heap the trie's nodes and the records go.
+//
+//   | small zone →      boundary              ← large zone →      ← nodes |
+//   0                                                5/6          31/32   1
+//
+// Records cannot move, so one small record that is held can spoil the room for a large table. Small
+// and large records therefore grow towards each other, and the large zone never has less than a
+// twentieth of the heap. The boundary moves with demand. It may leave a record on the wrong side,
+// which stays there until it is evicted.
+//
+// Memory that has been a node can never be anything else (see TrieReader). So beyond their first
+// 1/32, nodes take it only as they need it, and at most a sixth. Tables use the rest of that sixth
+// last.
+//
+// Not thread-safe.
+class Placement {
+ public:
+  static constexpr size_t kNodeChunkBytes = 512;
+
+  Placement(ArenaView arena, Range heap);
+
+  // These two return nothing if there is no room.
+  [[nodiscard]] std::optional<Range> Allocate(size_t size) noexcept;
+  [[nodiscard]] std::optional<Range> AllocateNodeChunk() noexcept;
+  void Free(Range block) noexcept;
+
+  // Where a block of that class may lie, and where a chunk of nodes may.
+  [[nodiscard]] Range RangeFor(SizeClass size_class) const noexcept;
+  [[nodiscard]] Range RangeForNodes() const noexcept { return {nodes_limit_, nodes_begin_}; }
+  // The part of RangeFor that is on that class's side of the boundary.
+  [[nodiscard]] Range zone(SizeClass size_class) const noexcept;
+  // These make `window` usable for the class, or for nodes, once it is empty.
+  void ExtendZone(SizeClass size_class, Range window) noexcept;
+  void ExtendNodes(Range window) noexcept;
+
+  [[nodiscard]] Reservations& reservations() noexcept { return reservations_; }
+
+  [[nodiscard]] size_t used_bytes(SizeClass size_class) const noexcept { return used_[size_class]; }
+  [[nodiscard]] size_t free_bytes() const noexcept { return heap_.free_bytes(); }
+  [[nodiscard]] size_t free_bytes(SizeClass size_class) const noexcept;
+
+  [[nodiscard]] bool HasFreeBytes(Range range) const noexcept {
+    return heap_.Find(kGranule, range, Prefer::kLowest).has_value();
+  }
+  // Throws std::logic_error unless the holes, the blocks and the nodes add up to the heap.
+  void Check() const;
+
+ private:
+  [[nodiscard]] std::optional<Range> Find(size_t size, Range within, Prefer prefer) const noexcept;
+  [[nodiscard]] std::optional<Range> FindSmall(size_t size) const noexcept;
+  [[nodiscard]] std::optional<Range> FindLarge(size_t size) const noexcept;
+  void Take(Range piece) noexcept;
+  void MoveBoundary(size_t boundary) noexcept;
+
+  const Range range_;
+  const size_t nodes_limit_;
+  const size_t least_large_zone_;
+  size_t nodes_begin_;  // No new record goes above this.
+  size_t boundary_;
+  size_t free_below_boundary_ = 0;
+  size_t node_bytes_ = 0;
+  PerSizeClass<size_t> used_;
+  Heap heap_;
+  Reservations reservations_;
+};
+
+}  // namespace shapecache::internal

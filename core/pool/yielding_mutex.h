@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <thread>
+
+#include "core/os/mutex.h"
+
+namespace shapecache::internal {
+
+// A mutex that a long job can let go of between its steps. Unlocking a plain one and locking it
+// again does not do that, since the job has it back before a waiting thread has woken.
+class SC_LOCK_ATTRIBUTE(capability("mutex")) YieldingMutex {
+ public:
+  // Locks it for a scope.
+  class SC_LOCK_ATTRIBUTE(scoped_lockable) Guard {
+   public:
+    explicit Guard(YieldingMutex& mutex) SC_ACQUIRES(mutex) : mutex_(mutex) { mutex_.Lock(); }
+    Guard(const Guard&) = delete;
+    Guard& operator=(const Guard&) = delete;
+    ~Guard() SC_RELEASES() { mutex_.Unlock(); }
+
+   private:
+    YieldingMutex& mutex_;
+  };
+
+  // Lets the threads that are waiting now have their turn, and then takes the lock back.
+  void Yield() SC_REQUIRES(this) {
+    const uint64_t waiting = arrived_.load();
+    if (admitted_.load() == waiting) return;
+    Unlock();
+    while (admitted_.load() < waiting) std::this_thread::yield();
+    Lock();
+  }
+
+  // See Mutex.
+  void AssumeLocked() const noexcept SC_LOCK_ATTRIBUTE(assert_capability()) {}
+
+ private:
+  void Lock() SC_ACQUIRES() {
+    if (mutex_.try_lock()) return;
+    ++arrived_;
+    mutex_.lock();
+    ++admitted_;
+  }
+  void Unlock() SC_RELEASES() { mutex_.unlock(); }
+
+  std::mutex mutex_;
+  // How many threads have ever had to wait, and how many of those have got the lock.
+  std::atomic<uint64_t> arrived_ = 0;
+  std::atomic<uint64_t> admitted_ = 0;
+};
+
+}  // namespace shapecache::internal

@@ -1,6 +1,7 @@
 # libshapecache, shared and static, from one set of objects. It links nothing but the C and C++
 # run-time libraries.
 add_library(shapecache_client_objects OBJECT
+  lib/async_sender.cc
   lib/attachment.cc
   lib/attachment_list.cc
   lib/channel.cc

@@ -15,7 +15,8 @@ add_library(shapecache_core OBJECT
   text/byte_size.cc
   wire/frame.cc
   wire/handshake.cc
-  wire/messages.cc)
+  wire/messages.cc
+  wire/miss_queue.cc)
 add_subdirectory(shape)
 target_include_directories(shapecache_core PUBLIC ${PROJECT_SOURCE_DIR} include)
 target_include_directories(shapecache_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

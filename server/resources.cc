@@ -10,6 +10,7 @@
 #include "core/arena/lease_file.h"
 #include "core/os/mapping.h"
 #include "core/text/byte_size.h"
+#include "core/wire/miss_queue.h"
 #include "server/host/limits.h"
 #include "server/host/threads.h"
 #include "server/log.h"
@@ -23,6 +24,8 @@ namespace {
 constexpr uint64_t kMemoryOverhead = uint64_t{48} << 20;
 // The heap at its fullest, with the gaps in it.
 constexpr uint64_t kHeapBytes = uint64_t{128} << 20;
+// The pool's ghosts and sets of offsets take this share of its limit, in private memory.
+constexpr uint64_t kBookkeepingShare = 14;
 // The log, listeners, locks, the arena, the libraries' own descriptors, and scrapes.
 constexpr uint64_t kFixedDescriptors = 64;
 // The main thread, LocalServer's helpers and the DirectoryWatcher's.
@@ -46,7 +49,8 @@ void RequireProcFileSystem() {
 
 // The private memory that the daemon may yet map, after MakeThreadsSmall.
 uint64_t HeapAndStackBytes(const Config& config) {
-  return kHeapBytes + ThreadsNeeded(config).busy * kSmallStackBytes;
+  return kHeapBytes + config.pool.memory_limit / kBookkeepingShare +
+         ThreadsNeeded(config).busy * kSmallStackBytes;
 }
 
 void RequireDataLimit(const Config& config) {
@@ -82,7 +86,8 @@ void FitClientsToAddressSpace(Config& config) {
   MakeThreadsSmall();
   const uint64_t fixed = limit->used + config.pool.memory_limit + HeapAndStackBytes(config);
   // Forked children may pass the cap by as many again.
-  const uint64_t per_client = 2 * internal::LeaseSizeFor(config.local.max_holds());
+  const uint64_t per_client =
+      2 * (internal::LeaseSizeFor(config.local.max_holds()) + sizeof(internal::MissQueueLayout));
   uint32_t& clients = config.local.max_clients;
   const uint64_t wanted = fixed + clients * per_client;
   if (wanted <= limit->allowed) return;

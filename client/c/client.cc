@@ -1,5 +1,6 @@
 // The C API's calls on a client.
 #include <algorithm>
+#include <cstring>
 #include <span>
 
 #include "client/c/boundary.h"
@@ -28,19 +29,22 @@ using shapecache::internal::c::Required;
 // caller's `size` covers it.
 constexpr size_t kFirstOptionsSize = offsetof(shapecache_options, strict) + sizeof(uint32_t);
 constexpr size_t kFirstStatsSize = offsetof(shapecache_stats, clients) + sizeof(uint64_t);
-static_assert(sizeof(shapecache_options) == kFirstOptionsSize);
 static_assert(sizeof(shapecache_stats) == kFirstStatsSize);
 
-ClientOptions OptionsOf(const shapecache_options& given) {
-  CheckStructSize(given.size, kFirstOptionsSize, "options");
+ClientOptions OptionsOf(const shapecache_options& callers) {
+  CheckStructSize(callers.size, kFirstOptionsSize, "options");
+  // An older caller's struct is shorter than ours, and a newer one's is longer.
+  shapecache_options given{};
+  const size_t known = std::min(callers.size, sizeof given);
+  std::memcpy(&given, &callers, known);
   const auto unknown =
-      std::span(reinterpret_cast<const char*>(&given), given.size).subspan(sizeof given);
+      std::span(reinterpret_cast<const char*>(&callers), callers.size).subspan(known);
   if (std::ranges::any_of(unknown, [](char byte) { return byte != 0; })) {
     throw Error(ErrorCode::kIncompatible,
                 "options sets a field that libshapecache " SHAPECACHE_VERSION
                 " does not know: upgrade the library, or leave the field zero");
   }
-  ClientOptions options{.strict = given.strict != 0};
+  ClientOptions options{.strict = given.strict != 0, .async_misses = given.async_misses != 0};
   if (given.name != nullptr) options.name = given.name;
   if (given.runtime_dir != nullptr) options.runtime_dir = given.runtime_dir;
   if (given.deadline_ms != 0) options.deadline = std::chrono::milliseconds(given.deadline_ms);

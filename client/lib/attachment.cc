@@ -33,6 +33,7 @@ void Attachment::WindDownIfRetired() noexcept {
   pool_->RemoveUser();
   // The lease ends first, so that the daemon finds it ended when it sees the hang-up.
   lease_.End();
+  async_sender_ = {};
   fork_handoff_.Close();
   channel_.Close();
 }

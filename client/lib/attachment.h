@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "client/lib/async_sender.h"
 #include "client/lib/channel.h"
 #include "client/lib/client_lease.h"
 #include "client/lib/fork_handoff.h"
@@ -52,6 +53,10 @@ class Attachment {
   [[nodiscard]] const std::shared_ptr<PoolMapping>& pool() const noexcept { return pool_; }
   [[nodiscard]] ClientLease& lease() noexcept SC_REQUIRES(process_mutex) { return lease_; }
   [[nodiscard]] Channel& channel() noexcept SC_REQUIRES(process_mutex) { return channel_; }
+  [[nodiscard]] AsyncSender& async_sender() noexcept SC_REQUIRES(process_mutex) {
+    return async_sender_;
+  }
+  [[nodiscard]] const Terms& terms() const noexcept { return terms_; }
   // See ArenaHeader. It never changes if the daemon does not report progress.
   [[nodiscard]] uint64_t fill_progress() const noexcept;
 
@@ -73,6 +78,7 @@ class Attachment {
   }
   void AfterForkInChild() noexcept SC_REQUIRES(process_mutex) {
     channel_ = fork_handoff_.AfterForkInChild(client_name_);
+    async_sender_ = {};  // That queue is the parent's.
   }
 
  private:
@@ -84,6 +90,7 @@ class Attachment {
   const std::string client_name_;
   ClientLease lease_ SC_GUARDED_BY(process_mutex);
   Channel channel_ SC_GUARDED_BY(process_mutex);
+  AsyncSender async_sender_ SC_GUARDED_BY(process_mutex);
   ForkHandoff fork_handoff_ SC_GUARDED_BY(process_mutex);
   bool released_ SC_GUARDED_BY(process_mutex) = false;
 };

@@ -69,7 +69,8 @@ Channel Channel::Connect(const std::string& path) {
 
 void Channel::Send(FrameWriter& request) {
   const std::span<const std::byte> bytes = request.Finish(sequence_ + 1);
-  unsent_.assign(bytes.begin(), bytes.end());
+  unsent_.insert(unsent_.end(), bytes.begin(), bytes.end());
+  descriptors_due_ = request.type() == FrameType::kHello || request.type() == FrameType::kMissQueue;
   ++sequence_;
   state_ = State::kReplyDue;
   Flush(Socket());
@@ -78,6 +79,12 @@ void Channel::Send(FrameWriter& request) {
 void Channel::Announce(FrameWriter& frame) {
   Send(frame);  // A new socket takes so few bytes whole or not at all.
   state_ = unsent_.empty() ? State::kIdle : State::kLost;
+}
+
+void Channel::Notify(FrameWriter& frame) {
+  const std::span<const std::byte> bytes = frame.Finish(sequence_);
+  unsent_.insert(unsent_.end(), bytes.begin(), bytes.end());
+  Flush(Socket());
 }
 
 std::optional<Frame> Channel::Await(Clock::time_point until) {
@@ -132,7 +139,7 @@ void Channel::Flush(int socket) noexcept {
 
 bool Channel::Receive(int socket) {
   std::optional<StandardStreamsGuard> guard;
-  if (sequence_ == 0) guard.emplace();  // Only the welcome brings descriptors.
+  if (descriptors_due_) guard.emplace();
   DescriptorMessage message(inbox_.Space());
   const ssize_t size = recvmsg(socket, message.header(), MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
   if (size <= 0) {

@@ -21,8 +21,8 @@ bool HungUp(int fd) noexcept;
 // A connection to the daemon, with one request in flight at most. It survives a missed deadline:
 // the reply is still due, and a later call reads it.
 //
-// Its owner guards it with the process lock. While Await has unlocked that, nobody else may send or
-// await.
+// Its owner guards it with the process lock. While Await has unlocked that, nobody else may send a
+// request or await.
 class Channel {
  public:
   // Connects without blocking. Throws Error with the path, the cause and what to do.
@@ -35,11 +35,13 @@ class Channel {
   void Send(FrameWriter& request);
   // Like Send, for a first frame that gets no reply.
   void Announce(FrameWriter& frame);
+  // Sends a frame that gets no reply, at any time, also while another thread awaits one.
+  void Notify(FrameWriter& frame);
 
   // The reply that is due, valid until the next call. Nothing if `until` passes, a signal arrives
   // or the connection is lost. With a time in the past, it tries once and stays locked.
   std::optional<Frame> Await(Clock::time_point until) SC_REQUIRES(process_mutex);
-  // Those that came with the first reply.
+  // Those that came with the latest reply.
   [[nodiscard]] std::vector<UniqueFd> TakeDescriptors() noexcept { return std::move(descriptors_); }
 
   [[nodiscard]] bool reply_due() const noexcept { return state_ == State::kReplyDue || overdue(); }
@@ -70,6 +72,7 @@ class Channel {
 
   CheckedFd socket_;
   State state_ = State::kLost;
+  bool descriptors_due_ = false;
   uint32_t sequence_ = UINT32_MAX;  // Of the latest frame. The first has 0.
   std::vector<std::byte> unsent_;
   Spinner spinner_;

@@ -14,6 +14,8 @@ namespace shapecache::internal {
 namespace {
 
 constexpr auto kInterruptCheckInterval = std::chrono::milliseconds(50);
+// Asynchronous misses read no reply, so they look this often for a daemon that has ended.
+constexpr auto kMaintenanceInterval = std::chrono::milliseconds(10);
 constexpr Clock::time_point kWithoutWaiting;
 
 uint64_t TableBytes(const Request& request) {
@@ -110,6 +112,28 @@ void DaemonLink::Leave(Request& request) noexcept {
   if (driver_ == &request) driver_ = nullptr;  // Drive has thrown.
   queue_.Withdraw(request);
   if (driver_ == nullptr) queue_.WakeFirst();
+}
+
+bool DaemonLink::CanQueue() {
+  if (const Clock::time_point now = Clock::now(); now >= next_maintenance_) {
+    next_maintenance_ = now + kMaintenanceInterval;
+    if (attachments_.connected()) Maintain();
+  }
+  if (!attachments_.connected()) return false;
+  if (Attachment& current = *attachments_.all().back();
+      current.terms().Has(Feature::kMissQueue) && current.async_sender().ShouldAsk()) {
+    FrameWriter question(FrameType::kMissQueue, kProtocolVersion);
+    Request request{.question = &question};
+    Call(request);
+  }
+  return attachments_.connected() && attachments_.all().back()->async_sender().is_open();
+}
+
+std::optional<Failure> DaemonLink::Queue(const Key& key) {
+  AsyncSender& sender = attachments_.all().back()->async_sender();
+  const Clock::duration stalled = sender.StalledFor(Clock::now());
+  sender.Send(key, channel());
+  return stalled > timeout_ ? std::optional(TimedOut()) : std::nullopt;
 }
 
 void DaemonLink::Maintain() noexcept {

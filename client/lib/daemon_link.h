@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -28,6 +29,13 @@ class DaemonLink {
   // Sends the request, claims its answers and acknowledges them, or else sets its failure. Unlocks
   // while it waits.
   void Call(Request& request) SC_REQUIRES(process_mutex);
+
+  // Whether Queue can be used. The first call on an attachment asks the daemon for a miss queue,
+  // and unlocks while it waits.
+  [[nodiscard]] bool CanQueue() SC_REQUIRES(process_mutex);
+  // Never waits. Sends the key of an asynchronous miss. Returns a failure if the daemon has taken
+  // no key for as long as a request would wait.
+  std::optional<Failure> Queue(const Key& key) SC_REQUIRES(process_mutex);
 
   // Never waits. Notices a restart, takes a step towards reattaching, and releases old arenas.
   void Maintain() noexcept SC_REQUIRES(process_mutex);
@@ -62,6 +70,7 @@ class DaemonLink {
   AttachmentList attachments_ SC_GUARDED_BY(process_mutex);
   RequestQueue queue_ SC_GUARDED_BY(process_mutex);
   const Request* driver_ SC_GUARDED_BY(process_mutex) = nullptr;
+  Clock::time_point next_maintenance_ SC_GUARDED_BY(process_mutex);
   bool closed_ SC_GUARDED_BY(process_mutex) = false;
 };
 

@@ -1,6 +1,7 @@
 #include "client/lib/private_copy.h"
 
 #include <new>
+#include <utility>
 
 namespace shapecache::internal {
 namespace {
@@ -44,6 +45,15 @@ RecordHandle MakePrivatePack(const Key& key, const TadPlan& plan, RecordHandle t
   RecordAt(held, 0).InitPack(key, shape, *table.record, plan.count);
   static_cast<void>(table.hold.release());  // FreePrivateCopy gives this share back.
   return held;
+}
+
+RecordHandle MakePrivateCopy(const Key& key) {
+  if (!key.is_tad()) return MakePrivateShape(key);
+  const TadPlan plan = PlanTad(key);
+  TableFamily family(plan);
+  RecordHandle table = MakePrivateTable(family, plan.count);
+  family.Fill(table.record->table_offsets());
+  return MakePrivatePack(key, plan, std::move(table));
 }
 
 RecordHandle SharePrivateTable(const Record& table) noexcept {

@@ -18,6 +18,9 @@ RecordHandle MakePrivateTable(TableFamily& family,
 // The pack has its own shape, and keeps `table`, which other packs may share.
 RecordHandle MakePrivatePack(const Key& key, const TadPlan& plan, RecordHandle table);
 
+// A shape, or a pack with a table of its own.
+RecordHandle MakePrivateCopy(const Key& key);
+
 // Another share of a table that somebody keeps during the call.
 RecordHandle SharePrivateTable(const Record& table) noexcept;
 

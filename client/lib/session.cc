@@ -7,8 +7,10 @@
 #include <cerrno>
 #include <climits>
 #include <string>
+#include <tuple>
 #include <utility>
 
+#include "client/lib/private_copy.h"
 #include "client/lib/process_state.h"
 #include "client/lib/warn.h"
 #include "core/os/environment.h"
@@ -72,6 +74,8 @@ class PinRoom {
 
 Session::Session(const ClientOptions& options, std::function<void()> check_interrupt)
     : strict_(options.strict),
+      async_misses_(!options.strict &&
+                    (options.async_misses || EnvironmentSwitch("SHAPECACHE_ASYNC_MISSES"))),
       link_(options.runtime_dir, ClientName(options), CheckedDeadline(options.deadline),
             std::move(check_interrupt)),
       private_cache_(PrivateLimit()),
@@ -87,6 +91,7 @@ Session* Session::Open(const ClientOptions& options, std::function<void()> check
     Request connection{.required = true};
     session->link_.Call(connection);
     if (connection.failure && options.strict) throw Error(connection.failure->error);
+    if (session->async_misses_) std::ignore = session->link_.CanQueue();
   } catch (...) {
     session->Close();
     throw;
@@ -109,6 +114,7 @@ RecordHandle Session::GetOrCreate(const Key& key) {
   if (!answer) {
     const ProcessLock lock;
     answer = FindLocked(cache, key);
+    if (!answer) answer = MissWithoutWaiting(cache, key);
     if (!answer) Resolve(cache, std::array{Miss{&key, &answer}});
   }
   if (recorder_.enabled()) recorder_.Record(answer);
@@ -120,9 +126,10 @@ void Session::GetOrCreate(std::span<const Key> keys, std::span<RecordHandle> ans
   std::vector<Miss> misses;
   for (size_t i = 0; i < keys.size(); ++i) {
     answers[i] = FindUnlocked(cache, keys[i]);
-    if (!answers[i] && !cache.ready()) {
+    if (!answers[i] && (!cache.ready() || async_misses_)) {
       const ProcessLock lock;
       answers[i] = FindLocked(cache, keys[i]);
+      if (!answers[i]) answers[i] = MissWithoutWaiting(cache, keys[i]);
     }
     if (!answers[i]) misses.push_back({&keys[i], &answers[i]});
     if (misses.size() == kMaxBatch || (i + 1 == keys.size() && !misses.empty())) {
@@ -176,6 +183,19 @@ ThreadCache::Found Session::HitWithUpkeep(ThreadCache& cache, const Key& key) no
     process_mutex.Unlock();
   }
   return found;
+}
+
+RecordHandle Session::MissWithoutWaiting(ThreadCache& cache, const Key& key) {
+  // A thread that is out of holds could never hit, and has to hear of that.
+  if (!async_misses_ || !cache.ready() || !MayQueue(key) || !link_.CanQueue()) return {};
+  ++misses_;
+  RecordHandle answer;
+  if (const std::optional<Failure> failure = link_.Queue(key)) {
+    FallBack(std::array{Miss{&key, &answer}}, *failure);
+    return answer;
+  }
+  ++async_copies_;
+  return MakePrivateCopy(key);
 }
 
 void Session::Resolve(ThreadCache& cache, std::span<const Miss> misses) {
@@ -266,7 +286,8 @@ LocalStats Session::OwnStats() {
   const ProcessLock lock;
   LocalStats stats{.misses = misses_,
                    .fallbacks = ToStats(fallbacks_),
-                   .private_cache_bytes = private_cache_.bytes()};
+                   .private_cache_bytes = private_cache_.bytes(),
+                   .async_copies = async_copies_};
   link_.attachments().Describe(stats);
   return stats;
 }
@@ -291,6 +312,7 @@ void Session::AfterForkInChild() noexcept {
   link_.AfterForkInChild();
   private_cache_.AfterForkInChild();
   misses_ = 0;
+  async_copies_ = 0;
   fallbacks_ = {};
 }
 

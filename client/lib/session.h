@@ -69,6 +69,9 @@ class Session final : public std::enable_shared_from_this<Session> {
   // Returns nothing where FindLocked may still succeed.
   RecordHandle FindUnlocked(ThreadCache& cache, const Key& key) noexcept;
   RecordHandle FindLocked(ThreadCache& cache, const Key& key) noexcept SC_REQUIRES(process_mutex);
+  // Gives a miss a private copy at once, if this client and the key allow that. Else returns
+  // nothing.
+  RecordHandle MissWithoutWaiting(ThreadCache& cache, const Key& key) SC_REQUIRES(process_mutex);
   void Resolve(ThreadCache& cache, std::span<const Miss> misses) SC_REQUIRES(process_mutex);
   // Answers as many as it can, and says why not the others.
   std::optional<Failure> AskDaemon(ThreadCache& cache, std::span<const Miss> misses)
@@ -79,6 +82,7 @@ class Session final : public std::enable_shared_from_this<Session> {
   std::vector<int64_t> Ask(FrameWriter& question) SC_REQUIRES(process_mutex);
 
   const bool strict_;
+  const bool async_misses_;
   std::atomic<bool> closed_ = false;
   RequestRecorder recorder_;
   DaemonLink link_;
@@ -88,6 +92,7 @@ class Session final : public std::enable_shared_from_this<Session> {
   std::optional<Failure> shortage_ SC_GUARDED_BY(process_mutex);
   Clock::time_point shortage_ends_ SC_GUARDED_BY(process_mutex);
   uint64_t misses_ SC_GUARDED_BY(process_mutex) = 0;
+  uint64_t async_copies_ SC_GUARDED_BY(process_mutex) = 0;
   FallbackCounts fallbacks_ SC_GUARDED_BY(process_mutex){};
   // The first fallback warns, unless going without a daemon is intended.
   bool warning_due_ SC_GUARDED_BY(process_mutex);

@@ -64,12 +64,16 @@ Lease::Lease(Mapping memory, Peer peer, UniqueFd reopened)
 
 bool Lease::InUse() const noexcept { return watchable() && LeaseFileInUse(reopened_.get()); }
 
-void Lease::Grant(uint32_t sequence, const std::vector<Offset>& records, uint64_t hits) {
+void Lease::Grant(uint32_t sequence, const std::vector<Offset>& records) {
   const MutexLock lock(mutex_);
   granted_sequence_ = sequence;
   granted_ = records;
+}
+
+void Lease::CountServed(uint64_t hits, uint64_t misses) {
+  const MutexLock lock(mutex_);
   served_hits_ += hits;
-  served_misses_ += records.size() - hits;
+  served_misses_ += misses;
 }
 
 void Lease::ReadHolds(std::vector<Offset>& held) const {

@@ -44,8 +44,10 @@ class Lease {
   [[nodiscard]] bool InUse() const noexcept;
 
   // Holds the answers to a request until the client acknowledges it, or makes another. The caller
-  // keeps the records referenced until this returns. `hits` of them existed already.
-  void Grant(uint32_t sequence, const std::vector<Offset>& records, uint64_t hits);
+  // keeps the records referenced until this returns.
+  void Grant(uint32_t sequence, const std::vector<Offset>& records);
+  // Counts keys that reached the daemon, by whether their entry existed already.
+  void CountServed(uint64_t hits, uint64_t misses);
 
   // Replaces `held` with the cells that are set, and the answers that are still granted.
   void ReadHolds(std::vector<Offset>& held) const;

@@ -79,6 +79,14 @@ struct Pool::Parts {
     throw;
   }
 
+  // Keeps the batch's first refusal in `shortage`. After that, the other keys do not sweep.
+  Interned AnswerInBatch(const Key& key, Blocking blocking, std::string& shortage) try {
+    return Answer(key, shortage.empty() ? blocking : Blocking::kNever);
+  } catch (const Error& error) {
+    if (shortage.empty()) shortage = error.what();
+    return {};
+  }
+
   // Empty if there is no such client.
   [[nodiscard]] OffsetSet HeldBy(uint64_t client) const {
     std::vector<Offset> holds;
@@ -118,13 +126,7 @@ std::optional<Interning> Pool::Grant(Lease& lease, uint32_t sequence, std::span<
   std::vector<RecordRef> answers;  // These keep the records until the lease does.
   uint64_t hits = 0;
   for (const Key& key : keys) {
-    Interned answer;
-    try {
-      // After one sweep has found no room, the rest of a batch does not try again.
-      answer = parts_->Answer(key, interning.shortage.empty() ? blocking : Blocking::kNever);
-    } catch (const Error& error) {
-      if (interning.shortage.empty()) interning.shortage = error.what();
-    }
+    Interned answer = parts_->AnswerInBatch(key, blocking, interning.shortage);
     if (!answer.entry && interning.shortage.empty()) return std::nullopt;
     interning.records.push_back(answer.entry ? arena().view().OffsetOf(&*answer.entry)
                                              : Offset::kNone);
@@ -132,8 +134,20 @@ std::optional<Interning> Pool::Grant(Lease& lease, uint32_t sequence, std::span<
     hits += answer.created ? 0 : 1;
     answers.push_back(std::move(answer.entry));
   }
-  lease.Grant(sequence, interning.records, hits);
+  lease.Grant(sequence, interning.records);
+  lease.CountServed(hits, keys.size() - hits);
   return interning;
+}
+
+bool Pool::Prefetch(Lease& lease, std::span<const Key> keys) {
+  std::string shortage;
+  uint64_t hits = 0;
+  for (const Key& key : keys) {
+    const Interned answer = parts_->AnswerInBatch(key, Blocking::kAllowed, shortage);
+    hits += answer.entry && !answer.created ? 1 : 0;
+  }
+  lease.CountServed(hits, keys.size() - hits);
+  return shortage.empty();
 }
 
 bool Pool::Exists(const Key& key) const { return parts_->trie.Contains(key); }

@@ -98,6 +98,10 @@ class Pool {
   std::optional<Interning> Grant(Lease& lease, uint32_t sequence, std::span<const Key> keys,
                                  Blocking blocking);
 
+  // Adds the keys of a worker's asynchronous misses, and holds none. Returns false if some found no
+  // room.
+  bool Prefetch(Lease& lease, std::span<const Key> keys);
+
   [[nodiscard]] bool Exists(const Key& key) const;
 
   // Drops what nobody holds. Throws Error(kUnavailable) if an unfinished fork prevents that.

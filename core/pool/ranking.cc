@@ -154,7 +154,10 @@ void Ranking::NoteIdle(const Record& record) {
 size_t Ranking::WorthOf(const Record& record) const noexcept {
   const Standing standing = record.standing;
   if (!standing.hot) return 0;
-  return 1 + (standing.reused ? 4 : 1) * kTicks / (kTicksPerLap + AgeOf(standing.tick));
+  // A table would push out many such records at once, so it goes for other tables first.
+  const bool sheltered = standing.reused && SizeClassOf(BlockSizeOf(record)) == SizeClass::kSmall;
+  return (sheltered ? kTicks / kTicksPerLap : 1) +
+         (standing.reused ? 4 : 1) * kTicks / (kTicksPerLap + AgeOf(standing.tick));
 }
 
 uint64_t Ranking::HashOf(const Record& record) const noexcept {

@@ -29,6 +29,8 @@ enum class FrameType : uint16_t {
   kExists = 3,
   kStats = 4,
   kFork = 5,
+  kMissQueue = 6,
+  kWake = 7,
 };
 
 struct FrameHeader {
@@ -49,6 +51,8 @@ struct Frame {
 class FrameWriter {
  public:
   explicit FrameWriter(FrameType type, uint16_t version = 1);
+
+  [[nodiscard]] FrameType type() const noexcept { return type_; }
 
   void Put(uint64_t word) { words_.push_back(static_cast<int64_t>(word)); }
   void PutWords(Words words) { words_.insert(words_.end(), words.begin(), words.end()); }

@@ -27,8 +27,10 @@ inline constexpr uint16_t kProtocolVersion = 2;
 // Abilities that a peer may lack without being incompatible.
 enum class Feature : uint64_t {
   kFillProgress = 1,  // See ArenaHeader::fill_progress.
+  kMissQueue = 2,     // See miss_queue.h.
 };
-inline constexpr uint64_t kAllFeatures = static_cast<uint64_t>(Feature::kFillProgress);
+inline constexpr uint64_t kAllFeatures =
+    static_cast<uint64_t>(Feature::kFillProgress) | static_cast<uint64_t>(Feature::kMissQueue);
 
 struct VersionRange {
   uint64_t oldest = 0;

@@ -20,9 +20,8 @@ void ForEachField(Stats& stats, Visitor visit) {
 
 }  // namespace
 
-// A key is one word (axes: 32 bits, word count: 24, kind: 8), and then its words.
 void PutKey(FrameWriter& out, const Key& key) {
-  out.Put(uint64_t{key.axes} << 32 | key.words.size() << 8 | static_cast<uint64_t>(key.kind));
+  out.Put(KeyHeaderOf(key));
   out.PutWords(key.words);
 }
 
@@ -36,7 +35,7 @@ std::vector<Key> TakeKeys(Words payload) {
     }
     const uint64_t head = in.Take();
     keys.push_back({.kind = static_cast<Kind>(head & 0xff),
-                    .words = in.TakeWords(head >> 8 & 0xffffff),
+                    .words = in.TakeWords(WordCountOf(head)),
                     .axes = static_cast<AxisSet>(head >> 32)});
     ValidateKey(keys.back());
   } while (!in.done());

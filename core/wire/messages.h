@@ -1,10 +1,12 @@
 // The payloads of the local protocol, apart from those in handshake.h.
 //
-//   type     request              reply
-//   kIntern  1 to kMaxBatch keys  Interning
-//   kExists  one key              0 or 1
-//   kStats   nothing              Stats
-//   kError                        code, message
+//   type        request              reply
+//   kIntern     1 to kMaxBatch keys  Interning
+//   kExists     one key              0 or 1
+//   kStats      nothing              Stats
+//   kMissQueue  nothing              nothing, and the descriptor of a miss queue
+//   kWake       nothing              none is sent; see miss_queue.h
+//   kError                           code, message
 //
 // Each Take function throws Error(kInvalidArgument) if the payload is malformed.
 #pragma once
@@ -25,6 +27,12 @@ struct Interning {
   std::vector<Offset> records;  // One per key; kNone where the pool had no room.
   std::string shortage;         // Why, for the first of those.
 };
+
+// A key is one word (axes: 32 bits, word count: 24, kind: 8), and then its words.
+constexpr uint64_t KeyHeaderOf(const Key& key) noexcept {
+  return uint64_t{key.axes} << 32 | key.words.size() << 8 | static_cast<uint64_t>(key.kind);
+}
+constexpr size_t WordCountOf(uint64_t key_header) noexcept { return key_header >> 8 & 0xffffff; }
 
 void PutKey(FrameWriter& out, const Key& key);
 // Valid keys, at least one, that refer to the payload's words.

@@ -29,7 +29,7 @@ class AttachedClient {
   AttachedClient& operator=(const AttachedClient&) = delete;
   ~AttachedClient();
 
-  [[nodiscard]] internal::Lease& lease() const noexcept { return *lease_; }
+  [[nodiscard]] const std::shared_ptr<internal::Lease>& lease() const noexcept { return lease_; }
 
   // Returns nothing, having changed nothing that the client can see, if it would take long.
   std::optional<Reply> TryAnswer(const internal::Frame& request);

@@ -20,12 +20,15 @@
 #include "core/pool/arena.h"
 #include "core/pool/lease_registry.h"
 #include "core/text/printable.h"
+#include "core/wire/messages.h"
+#include "server/local/async_misses.h"
 
 namespace shapecache::server {
 namespace {
 
 using internal::Clock;
 using internal::Frame;
+using internal::FrameType;
 using internal::Lease;
 using internal::UniqueFd;
 
@@ -94,6 +97,7 @@ Task<> Connection::Run(Connections& all, Socket socket,
     connection.Refuse(Error(ErrorCode::kUnavailable, error.what()));
   }
   if (connection.client_) --all.attached;
+  if (connection.async_misses_) connection.async_misses_->Close();
   // A child of protocol 1 that was refused still relies on its guard.
   if (connection.client_ || (introduction && introduction->fork_guard)) {
     co_await connection.AwaitHangUp();
@@ -135,7 +139,7 @@ void Connection::Greet(const Introduction& introduction) {
   peer_.name = introduction.hello.name;
   peer_.pid = introduction.sender.value_or(peer_.pid);
   if (client_) {
-    client_->lease().SetPeer(peer_);  // A forked child has the terms that its parent agreed on.
+    client_->lease()->SetPeer(peer_);  // A forked child has the terms that its parent agreed on.
   } else if (const internal::Terms terms = Agree(introduction.hello); terms.protocol == 1) {
     AttachVersion1(introduction, terms);
   } else {
@@ -229,10 +233,15 @@ Task<> Connection::ServeRequests() {
       continue;
     }
     const Clock::time_point start = Clock::now();
-    std::optional<Reply> reply = client_->TryAnswer(*request);
-    if (!reply) {
+    std::optional<Reply> reply;
+    if (request->header.type == FrameType::kWake && async_misses_) {
+      async_misses_->Wake(socket_.get_executor());
+    } else if (request->header.type == FrameType::kMissQueue && !async_misses_) {
+      reply = OpenMissQueue(request->header.sequence);
+    } else if (reply = client_->TryAnswer(*request); !reply) {
       reply = co_await asio::co_spawn(*all_.helpers, AnswerOnHelper(*client_, *request), kAwait);
     }
+    if (!reply) continue;
     all_.options.on_request(reply->method, reply->error, Clock::now() - start);
     std::span<const std::byte> bytes = reply->frame.Finish(request->header.sequence);
     // A plain send saves a trip through the scheduler. A client that has sent more already does
@@ -246,6 +255,23 @@ Task<> Connection::ServeRequests() {
     }
   }
   if (inbox_.pending_bytes() > 0) throw Truncated(inbox_.pending_bytes());
+}
+
+std::optional<Reply> Connection::OpenMissQueue(uint32_t sequence) try {
+  const UniqueFd file =
+      internal::CreateMemoryFile("shapecache-misses", sizeof(internal::MissQueueLayout));
+  internal::SealMemoryFile(file.get(), 0);
+  auto opened = std::make_shared<AsyncMisses>(all_, client_->lease(), file.get());
+  internal::FrameWriter reply(FrameType::kMissQueue, internal::kProtocolVersion);
+  internal::DescriptorMessage message(reply.Finish(sequence), std::array{file.get()});
+  // So few bytes go whole or not at all.
+  if (sendmsg(socket_.native_handle(), message.header(), MSG_DONTWAIT | MSG_NOSIGNAL) < 0) {
+    internal::ThrowErrno("cannot pass a miss queue");
+  }
+  async_misses_ = std::move(opened);
+  return std::nullopt;
+} catch (const Error& error) {
+  return Reply{internal::ErrorFrame(error), "AsyncMisses", error.code()};
 }
 
 void Connection::Refuse(const Error& error) {
@@ -284,7 +310,7 @@ Task<> Connection::AwaitEndOfLease() {
   constexpr std::chrono::milliseconds kLongestPause{250};
   socket_.close();
   // No event tells of the end of a flock. Mostly it comes within a moment of the hang-up.
-  const Lease& lease = client_->lease();
+  const Lease& lease = *client_->lease();
   for (std::chrono::milliseconds pause{1};
        lease.InUse() || (lease.has_forked() && !all_.forks.ReceiveAll());
        pause = std::min(2 * pause, kLongestPause)) {

@@ -28,6 +28,7 @@ template <typename T = void>
 using Task = asio::awaitable<T, IoExecutor>;
 using Socket = asio::basic_stream_socket<asio::local::stream_protocol, IoExecutor>;
 
+class AsyncMisses;
 class Connection;
 
 // What all connections share. Only the I/O thread touches it.
@@ -75,6 +76,8 @@ class Connection {
   void RequireRoom() const;
   void SendWelcome(const internal::Terms& terms, std::span<const int> descriptors);
   Task<> ServeRequests();
+  // Sends the reply, which carries a descriptor. If it cannot, it returns an error to send.
+  std::optional<Reply> OpenMissQueue(uint32_t sequence);
 
   void Adopt(std::unique_ptr<AttachedClient> client);
   Task<> AwaitHangUp();
@@ -92,6 +95,7 @@ class Connection {
   std::optional<std::list<Connection*>::iterator> silent_entry_;
   bool stopped_waiting_ = false;
   std::unique_ptr<AttachedClient> client_;
+  std::shared_ptr<AsyncMisses> async_misses_;  // Null until the client asks for a miss queue.
 };
 
 }  // namespace shapecache::server

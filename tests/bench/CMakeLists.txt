@@ -20,6 +20,7 @@ target_link_libraries(shapecache_forking_worker PRIVATE shapecache::client)
 
 add_executable(shapecache_bench EXCLUDE_FROM_ALL
   contention_bench.cc
+  full_pool_bench.cc
   grpc_bench.cc
   hit_bench.cc
   memory_bench.cc

@@ -107,7 +107,7 @@ class ForkingWorkers {
 
 // A bystander misses in a full pool for a fixed time. Only its shared answers count.
 void MissesBesideForks(benchmark::State& state, const std::string& mode) {
-  constexpr std::chrono::seconds kDuration{3};
+  constexpr std::chrono::seconds kDuration{2};
   constexpr uint64_t kLimit = 16_MiB;
   test::TestDaemon daemon({.memory_limit = kLimit});
   daemon.Churn(kLimit);

@@ -34,6 +34,32 @@ class OursTad : public Ours {
   [[gnu::always_inline]] void Get(uint32_t index) const { HitTad(client_, keys_[index]); }
 };
 
+class OursWithNoDaemon {
+ public:
+  explicit OursWithNoDaemon(const text::Trace& trace) : keys_(trace.keys.data()) {}
+
+  [[gnu::always_inline]] void Get(uint32_t index) const { HitShape(client_, keys_[index]); }
+
+ private:
+  const text::Request* keys_;
+  test::TempDir empty_;
+  Client client_ = Client::Connect({.runtime_dir = empty_.path()});
+};
+
+// Two clients take turns on one thread, as when two libraries each have their own.
+class OursTwice : public Ours {
+ public:
+  using Ours::Ours;
+
+  [[gnu::always_inline]] void Get(uint32_t index) {
+    HitShape(++turn_ % 2 == 0 ? client_ : other_, keys_[index]);
+  }
+
+ private:
+  Client other_ = daemon_.Connect();
+  uint64_t turn_ = 0;
+};
+
 template <typename Map>
 class InProcess {
  public:
@@ -145,7 +171,15 @@ bool RegisterAll() {
   Add<Ours>("traces/shapecache", TraceShapes)->DenseThreadRange(1, 2);
   Add<InProcess<AbslMap>>("traces/absl", TraceShapes)->DenseThreadRange(1, 2);
   Add<InProcess<TbbMap>>("traces/tbb", TraceShapes)->DenseThreadRange(1, 2);
+  Add<InProcess<TunedMap>>("traces/limit", TraceShapes);
   Add<Nd4j>("traces/libnd4j", TraceShapes);
+  Add<OursWithNoDaemon>("traces/no_daemon", TraceShapes);
+  Add<OursTwice>("traces/two_clients", TraceShapes);
+  Add<Ours>("dl4j/shapecache", Dl4jShapes);
+  Add<InProcess<TunedMap>>("dl4j/limit", Dl4jShapes);
+  Add<Nd4j>("dl4j/libnd4j", Dl4jShapes);
+  Add<OursTad>("dl4j_tads/shapecache", Dl4jTads);
+  Add<Nd4j>("dl4j_tads/libnd4j", Dl4jTads);
   Add<Ours>("two_processes/shapecache", TraceShapes, true);
   Add<InProcess<AbslMap>>("two_processes/absl", TraceShapes, true);
 

@@ -72,7 +72,7 @@ class Report {
       name << keys << " taking " << fill << " limits";
       Add(pattern, name.str(), trace, SizesOf(trace), limit);
     };
-    for (const double fill : {0.8, 1.0, 1.3, 2.0, 4.0}) add("Loop", fill, test::Loop);
+    for (const double fill : {0.8, 0.85, 1.0, 1.3, 2.0, 4.0}) add("Loop", fill, test::Loop);
     for (const double fill : {0.25, 0.5, 0.75}) add("Shifting sets", fill, test::ShiftingSets);
     for (const double fill : {1.25, 2.0, 4.0, 8.0}) {
       add("Uniform", fill, [](const test::KeySet& set) { return test::Zipf(set, 0); });

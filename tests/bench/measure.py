@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from python_hit import read_requests
+
 HERE = Path(__file__).resolve().parent
 NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 
@@ -80,6 +82,19 @@ def python(programs: Path, repetitions: int) -> Samples:
             output_of(sys.executable, script, directory, "--repetitions", repetitions)
         )
     return {f"python/{kind}": results[kind] for kind in ("shape", "tad")}
+
+
+def java(programs: Path, repetitions: int) -> Samples:
+    jar = next((HERE.parents[1] / "client/java/target").glob("shapecache-*[0-9].jar"))
+    with daemon(programs) as (directory, _), tempfile.NamedTemporaryFile("w") as requests:
+        for extents, dtype, strides, dims in read_requests("bert_base"):
+            if dims is None:
+                print(dtype, *extents, *strides, file=requests)
+        requests.flush()
+        program = ("java", "-cp", jar, HERE / "JavaHit.java")
+        lines = output_of(*program, directory, requests.name, repetitions).splitlines()
+    turns = [[float(number) for number in line.split()] for line in lines]
+    return {"java": {"shapecache_ns": [t[0] for t in turns], "map_ns": [t[1] for t in turns]}}
 
 
 def footprint(programs: Path, workers: int) -> Samples:

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <random>
 #include <string>
@@ -43,18 +44,17 @@ void MemoryPerShape(benchmark::State& state) {
 }
 BENCHMARK(MemoryPerShape)->Name("per_shape/shapecache")->Iterations(1)->Repetitions(1);
 
-// What four workers add to their own memory by running `intern` on 50,000 shapes each, which
-// no other of them asks for. `intern` calls its last argument while it has them all.
+// What `count` workers add to their own memory by running `intern`, which gets a worker's number.
+// It calls its last argument while it holds all that it has asked for.
 template <typename Intern>
-double AddedMemory(Intern intern) {
-  constexpr int64_t kShapes = 50'000;
+double AddedMemory(int64_t count, Intern intern) {
   double added = 0;
   std::vector<test::Process> workers;
-  for (int64_t worker = 0; worker < 4; ++worker) {
+  for (int64_t worker = 0; worker < count; ++worker) {
     test::Process& process = workers.emplace_back(test::Process::Fork([&] {
       malloc_trim(0);  // Or it would reuse what the benchmarks have freed.
       raise(SIGSTOP);
-      intern(worker * kShapes, (worker + 1) * kShapes, [] { raise(SIGSTOP); });
+      intern(worker, [] { raise(SIGSTOP); });
       return 0;
     }));
     const auto own_bytes = [&] {
@@ -69,21 +69,23 @@ double AddedMemory(Intern intern) {
   return added;
 }
 
+// Four workers ask for 50,000 shapes each, which no other of them asks for.
 void Disjoint(benchmark::State& state) {
+  constexpr int64_t kShapes = 50'000;
   test::TestDaemon daemon;
   for (auto _ : state) {
-    const double workers = AddedMemory([&](int64_t begin, int64_t end, auto measure) {
+    const double workers = AddedMemory(4, [&](int64_t worker, auto measure) {
       const Client client = daemon.Connect();
-      for (int64_t number = begin; number < end; ++number) {
+      for (int64_t number = worker * kShapes; number < (worker + 1) * kShapes; ++number) {
         client.GetOrCreate(test::NumberedShape(number));
       }
       measure();
     });
     // The workers have ended, so the whole arena is charged to the daemon.
     state.counters["shared_bytes"] = workers + MemoryOf(daemon.process(), "Pss:", "smaps_rollup");
-    state.counters["private_bytes"] = AddedMemory([](int64_t begin, int64_t end, auto measure) {
+    state.counters["private_bytes"] = AddedMemory(4, [](int64_t worker, auto measure) {
       AbslMap map;
-      for (int64_t number = begin; number < end; ++number) {
+      for (int64_t number = worker * kShapes; number < (worker + 1) * kShapes; ++number) {
         map.GetOrCreate(test::NumberedShape(number).words());
       }
       measure();
@@ -91,6 +93,34 @@ void Disjoint(benchmark::State& state) {
   }
 }
 BENCHMARK(Disjoint)->Name("disjoint/shapecache")->Iterations(1)->Repetitions(1);
+
+// Workers hold every key of the traces: on the pool, and as the library's private copies, which
+// share their tables by the same rules. So the difference is what the daemon itself gains or costs.
+void SharedTables(benchmark::State& state) {
+  const std::array traces = {&TraceShapes(), &TraceTads()};
+  test::TestDaemon daemon;
+  const test::TempDir no_daemon;
+  const auto hold_all = [&](const std::string& runtime_dir) {
+    return AddedMemory(state.range(0), [&](int64_t /*worker*/, auto measure) {
+      const test::ScopedVariable limit("SHAPECACHE_PRIVATE_LIMIT", "1GiB");
+      const Client client = Client::Connect({.runtime_dir = runtime_dir});
+      std::vector<ShapeRef> shapes;
+      std::vector<TadRef> packs;
+      for (const text::Request& key : traces[0]->keys)
+        shapes.push_back(client.GetOrCreate(key.shape()));
+      for (const text::Request& key : traces[1]->keys) {
+        packs.push_back(client.GetOrCreateTad(key.shape(), *key.dims, key.keep_dims));
+      }
+      measure();
+    });
+  };
+  for (auto _ : state) {
+    const double workers = hold_all(daemon.runtime_dir());
+    state.counters["shared_bytes"] = workers + MemoryOf(daemon.process(), "Pss:", "smaps_rollup");
+    state.counters["private_bytes"] = hold_all(no_daemon.path());
+  }
+}
+BENCHMARK(SharedTables)->Name("shared_tables")->Arg(1)->Arg(16)->Iterations(1)->Repetitions(1);
 
 // Workers that attach, hold one shape each, and wait.
 std::vector<test::Process> IdleWorkers(const test::TestDaemon& daemon, int count) {
@@ -142,7 +172,7 @@ void Scan(benchmark::State& state) {
   state.counters["peak_resident_bytes"] = MemoryOf(daemon.process(), "VmHWM:");
   state.counters["clients"] = static_cast<double>(hot_client.Stats().clients);
 }
-BENCHMARK(Scan)->Name("scan/shapecache")->Arg(64)->Arg(640)->Iterations(1)->Repetitions(1);
+BENCHMARK(Scan)->Name("scan/shapecache")->Arg(64)->Iterations(1)->Repetitions(1);
 
 }  // namespace
 }  // namespace shapecache::bench

@@ -6,10 +6,12 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <hiredis/hiredis.h>
 
+#include "client/lib/spinner.h"
 #include "core/os/unique_fd.h"
 #include "tests/bench/peers.h"
 #include "tests/bench/workloads.h"
@@ -20,15 +22,30 @@ namespace {
 
 using test::operator""_MiB;
 
-void Miss(benchmark::State& state) {
+// As many processes as there are cores, which do nothing but use them.
+std::vector<test::Process> BusyCores(bool wanted) {
+  std::vector<test::Process> processes(wanted ? std::thread::hardware_concurrency() : 0);
+  for (test::Process& process : processes) {
+    process = test::Process::Fork([]() -> int {
+      for (uint64_t count = 0;; benchmark::DoNotOptimize(++count)) {
+      }
+    });
+  }
+  return processes;
+}
+
+void Miss(benchmark::State& state, bool busy) {
   const test::TestDaemon daemon;
   const Client client = daemon.Connect();
+  const std::vector<test::Process> load = BusyCores(busy);
   for (auto _ : state) client.GetOrCreate(FreshShape());
 }
-BENCHMARK(Miss)->Name("miss/shapecache")->UseRealTime();
+BENCHMARK_CAPTURE(Miss, idle, false)->Name("miss/shapecache")->UseRealTime();
+BENCHMARK_CAPTURE(Miss, busy, true)->Name("busy_miss/shapecache")->UseRealTime();
 
-// Blocking reads and writes of a miss's sizes, with a process that does nothing else.
-void BareSocket(benchmark::State& state) {
+// Writes and reads of a miss's sizes, with a process that does nothing else. The reader spins as
+// the library does.
+void BareSocket(benchmark::State& state, bool busy) {
   constexpr ssize_t kRequestBytes = 104;
   constexpr ssize_t kReplyBytes = 32;
   std::array<int, 2> ends{};
@@ -42,14 +59,49 @@ void BareSocket(benchmark::State& state) {
     }
     return 0;
   });
+  const std::vector<test::Process> load = BusyCores(busy);
+  internal::Spinner spinner;
   for (auto _ : state) {
-    if (write(near.get(), buffer.data(), kRequestBytes) != kRequestBytes ||
-        read(near.get(), buffer.data(), kReplyBytes) != kReplyBytes) {
+    const bool sent = write(near.get(), buffer.data(), kRequestBytes) == kRequestBytes;
+    pollfd reply{.fd = near.get(), .events = POLLIN};
+    spinner.Poll(reply);
+    if (!sent || read(near.get(), buffer.data(), kReplyBytes) != kReplyBytes) {
       state.SkipWithError("the echo failed");
     }
   }
 }
-BENCHMARK(BareSocket)->Name("miss/socket")->UseRealTime();
+BENCHMARK_CAPTURE(BareSocket, idle, false)->Name("miss/socket")->UseRealTime();
+BENCHMARK_CAPTURE(BareSocket, busy, true)->Name("busy_miss/socket")->UseRealTime();
+
+// Few enough that all fit the miss queue.
+constexpr int kFirstRequests = 10'000;
+
+std::vector<Shape> FreshShapes() {
+  std::vector<Shape> shapes;
+  while (shapes.size() < kFirstRequests) shapes.push_back(FreshShape());
+  return shapes;
+}
+
+void AsyncMiss(benchmark::State& state) {
+  const test::TestDaemon daemon;
+  const Client client = daemon.Connect({.async_misses = true});
+  const std::vector<Shape> shapes = FreshShapes();
+  auto next = shapes.begin();
+  for (auto _ : state) client.GetOrCreate(*next++);
+  if (!test::Eventually([&] { return client.Stats().shapes.entries == kFirstRequests; })) {
+    state.SkipWithError("some keys did not reach the daemon");
+  }
+}
+BENCHMARK(AsyncMiss)->Name("async_miss/shapecache")->Iterations(kFirstRequests)->UseRealTime();
+
+void InsertOfLibNd4j(benchmark::State& state) {
+  const LibNd4j* library = RealLibNd4j(state);
+  std::vector<LibNd4j::Request> requests;
+  for (const Shape& shape : FreshShapes()) requests.emplace_back(shape);
+  auto next = requests.begin();
+  for (auto _ : state) benchmark::DoNotOptimize(library->ShapeInfo(*next++));
+}
+BENCHMARK(InsertOfLibNd4j)->Name("async_miss/libnd4j")->Iterations(kFirstRequests)->UseRealTime();
 
 void RedisSetNx(benchmark::State& state) {
   const test::TempDir dir;
@@ -63,10 +115,17 @@ void RedisSetNx(benchmark::State& state) {
     return redis->err == 0 || !server.running();
   });
   if (!settled || redis->err != 0) return state.SkipWithError("redis-server did not start");
+  internal::Spinner spinner;
   for (auto _ : state) {
     const Shape shape = FreshShape();
-    freeReplyObject(
-        redisCommand(redis.get(), "SET %b 1 NX", shape.words().data(), shape.words().size_bytes()));
+    redisAppendCommand(redis.get(), "SET %b 1 NX", shape.words().data(),
+                       shape.words().size_bytes());
+    redisBufferWrite(redis.get(), nullptr);
+    pollfd ready{.fd = redis->fd, .events = POLLIN};
+    spinner.Poll(ready);
+    void* reply = nullptr;
+    if (redisGetReply(redis.get(), &reply) != REDIS_OK) state.SkipWithError("Redis failed");
+    freeReplyObject(reply);
   }
 }
 BENCHMARK(RedisSetNx)->Name("miss/redis")->UseRealTime();
@@ -104,13 +163,14 @@ void ColdMap(benchmark::State& state) {
 }
 BENCHMARK(ColdMap)->Name("cold_start/absl")->Iterations(1)->UseRealTime();
 
-// A full pool, in which every miss must be paid for by eviction, with hits in between.
+// A full pool of the default size, in which every miss must be paid for by eviction, with hits in
+// between.
 void UnderEviction(benchmark::State& state) {
   constexpr int kHitsPerMiss = 8;
-  test::TestDaemon daemon({.memory_limit = 16_MiB});
+  test::TestDaemon daemon;
   const Client client = daemon.Connect();
   const text::Trace& trace = TraceShapes();
-  daemon.Churn(16_MiB);
+  daemon.Churn(200_MiB);
   for (const uint32_t index : trace.order) client.GetOrCreate(trace.keys[index].shape());
 
   Latencies hits;
@@ -127,7 +187,7 @@ void UnderEviction(benchmark::State& state) {
   hits.Report(state, "hit_");
   misses.Report(state, "miss_");
 }
-BENCHMARK(UnderEviction)->Name("under_eviction/shapecache")->Iterations(50'000)->UseRealTime();
+BENCHMARK(UnderEviction)->Name("under_eviction/shapecache")->Iterations(50'000)->Repetitions(3);
 
 // Misses in a pool of a million shapes: first for as long as `shapecache export` takes to list it,
 // then as many again with the daemon left alone.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <deque>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "core/arena/key_hash.h"
 #include "core/shape/key.h"
 
 namespace shapecache::bench {
@@ -34,8 +36,32 @@ class WordStore {
   std::deque<std::vector<int64_t>> copies_;
 };
 
-// The limit: no lock, no count, no eviction, and inlined into its caller.
-class AbslMap {
+// The library's own hash, and a comparison as fast as its own.
+struct OurHash {
+  static inline const internal::HashSeed seed = internal::RandomHashSeed();
+
+  [[gnu::always_inline]] size_t operator()(Words words) const {
+    return internal::HashKey(seed, {.words = words});
+  }
+  [[gnu::always_inline]] bool operator()(Words a, Words b) const {
+    if (a.size() != b.size()) return false;
+    using Pair [[gnu::vector_size(16)]] = uint64_t;
+    Pair difference{};
+#pragma GCC unroll 7
+    for (size_t i = 0; i < b.size(); i += 2) {
+      Pair left;
+      Pair right;
+      std::memcpy(&left, &a[i], sizeof left);
+      std::memcpy(&right, &b[i], sizeof right);
+      difference |= left ^ right;
+    }
+    return (difference[0] | difference[1]) == 0;
+  }
+};
+
+// No lock, no count, no eviction, and inlined into its caller.
+template <typename Hash>
+class FlatMap {
  public:
   const int64_t* GetOrCreate(Words words) {
     const auto found = map_.find(words);
@@ -48,8 +74,13 @@ class AbslMap {
 
  private:
   WordStore store_;
-  absl::flat_hash_map<Words, const int64_t*, Xxh3, Xxh3> map_;
+  absl::flat_hash_map<Words, const int64_t*, Hash, Hash> map_;
 };
+
+// What a user would write.
+using AbslMap = FlatMap<Xxh3>;
+// The limit for a hit.
+using TunedMap = FlatMap<OurHash>;
 
 // Hits are thread-safe. Misses are not, since the benchmarks fill it first.
 class TbbMap {

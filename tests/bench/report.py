@@ -8,8 +8,9 @@ from statistics import median, quantiles
 import chart
 import measure
 import nd4j
+import policies
 import released
-from rows import ND4J, SCAN_LIMITS_MIB, TARGETS, UNFLATTERING, Row
+from rows import FULL_POOL, ND4J, SCAN_LIMITS_MIB, TARGETS, UNFLATTERING, Row
 
 MIB = 1 << 20
 UNITS = {"ns": ((1e6, "ms"), (1e3, "µs"), (1, "ns")), "B": ((MIB, "MiB"), (1, "B"))}
@@ -83,39 +84,72 @@ def scans(samples: measure.Samples) -> list[list[str]]:
     return lines
 
 
+def hit_ratios(cases: list[policies.Case]) -> list[list[str]]:
+    """For each pattern, the case in which the pool does worst beside LRU and S3-FIFO."""
+    lines = []
+    for pattern in dict.fromkeys(case.pattern for case in cases):
+        leads = sorted((c for c in cases if c.pattern == pattern), key=lambda case: case.lead)
+        met = sum(case.lead >= -policies.TOLERANCE for case in leads)
+        worst = leads[0]
+        lines.append(
+            [
+                pattern,
+                f"{met} of {len(leads)}, {verdict(met == len(leads))}",
+                worst.name,
+                *(f"{ratio:.3f}" for ratio in (worst.ours, *worst.peers.values())),
+            ]
+        )
+    return lines
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path, help="the build's bin directory")
-    parser.add_argument("--filter", default=".", help="a regular expression for benchmark names")
-    parser.add_argument("--repetitions", type=int, default=9)
+    parser.add_argument("--filter", default="", help="a regular expression for benchmark names")
+    parser.add_argument("--repetitions", type=int, default=5)
     parser.add_argument("--chart", type=Path, help="also write the ratios to this SVG file")
     arguments = parser.parse_args()
 
-    command = [arguments.programs / "shapecache_bench", f"--benchmark_filter={arguments.filter}"]
-    samples = measure.native(command, arguments.repetitions)
-    if re.search(arguments.filter, "released"):
-        samples |= released.hits(arguments.programs, arguments.repetitions)
-    if re.search(arguments.filter, "python"):
-        samples |= measure.python(arguments.programs, arguments.repetitions)
-    if re.search(arguments.filter, "pss"):
+    def wanted(name: str) -> bool:
+        # The ND4J jobs take half an hour, so they run only if the filter asks for them.
+        if not arguments.filter:
+            return not name.startswith("nd4j")
+        return re.search(arguments.filter, name) is not None
+
+    programs, repetitions = arguments.programs, arguments.repetitions
+    command = [programs / "shapecache_bench", f"--benchmark_filter={arguments.filter or '.'}"]
+    samples = measure.native(command, repetitions)
+    if wanted("released"):
+        samples |= released.hits(programs, repetitions)
+    if wanted("python"):
+        samples |= measure.python(programs, repetitions)
+    if wanted("java"):
+        samples |= measure.java(programs, repetitions)
+    if wanted("pss"):
         for workers in (1, 16):
-            samples |= measure.footprint(arguments.programs, workers)
-    if re.search(arguments.filter, "nd4j/hit"):
-        samples |= nd4j.hits(arguments.programs, arguments.repetitions)
-    if re.search(arguments.filter, "nd4j/memory"):
-        samples |= nd4j.memory(arguments.programs)
+            samples |= measure.footprint(programs, workers)
+    if wanted("nd4j/hit"):
+        samples |= nd4j.hits(programs, repetitions)
+    if wanted("nd4j/memory"):
+        samples |= nd4j.memory(programs)
     for job in ("lstm", "cnn", "tiny"):
-        if re.search(arguments.filter, f"nd4j/cpu/{job}"):
-            samples |= nd4j.cpu(arguments.programs, job, arguments.repetitions)
+        if wanted(f"nd4j/cpu/{job}"):
+            samples |= nd4j.cpu(programs, job, repetitions)
+    cases = policies.cases(programs) if wanted("hit_ratio") else []
 
     header = "Path | shapecache | Beside | Peer | Ratio | Target"
     print_table(header, comparisons(samples, ND4J))
     print_table(header, comparisons(samples, TARGETS))
+    print_table(header, comparisons(samples, FULL_POOL))
+    print_table(
+        f"Requests | Within 0.03 | Worst case | shapecache | {' | '.join(policies.POLICIES)}",
+        hit_ratios(cases),
+    )
     print_table(header, comparisons(samples, UNFLATTERING))
     print_table("Limit | Clients | Hot hit ratio | Target | Peak RSS | Target", scans(samples))
     for least in values(samples, "pss/16 break_even_workers"):
         print(f"\nThe fewest workers for which the daemon saves memory on the traces: {least:.0f}")
-    if absent := sorted({row.path for row in ND4J + TARGETS if ratio_of(samples, row) is None}):
+    if absent := sorted({row.path for row in TARGETS + FULL_POOL if ratio_of(samples, row) is None}):
         print(f"\nNot measured, or not beside every peer: {'; '.join(absent)}.")
 
     if arguments.chart:

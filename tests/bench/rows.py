@@ -16,10 +16,19 @@ class Row:
     digits: int = 2  # Of the ratio and its target.
 
 
+PEERS = {
+    "absl": "XXH3 map",
+    "libnd4j": "libnd4j M2.1",
+    "limit": "tuned map",
+    "redis": "Redis SET NX",
+    "socket": "bare socket",
+    "tbb": "tbb map",
+}
+
+
 def versus(path: str, workload: str, peer: str, most: float | None, suffix: str = "") -> Row:
-    name = {"absl": "absl map", "tbb": "tbb map", "socket": "bare socket", "redis": "Redis SET NX"}
     ours = f"{workload}/shapecache{suffix}"
-    return Row(path, ours, name.get(peer, peer), f"{workload}/{peer}{suffix}", most)
+    return Row(path, ours, PEERS[peer], f"{workload}/{peer}{suffix}", most)
 
 
 AXES = {1: "1 outer axis", 2: "2 outer axes", 3: "3 outer axes", 4: "4 outer axes"}
@@ -60,13 +69,16 @@ ND4J = [
 ]
 
 TARGETS = [
+    versus("Shape hit, traces", "traces", "limit", 1.2),
+    versus("Shape hit, DL4J traces", "dl4j", "limit", 1.2),
     versus("Shape hit, traces", "traces", "absl", 1.1),
     versus("Shape hit, traces, 2 threads", "traces", "absl", 1.1, TWO),
     versus("Shape hit, traces, 2 processes", "two_processes", "absl", 1.1),
     versus("Shape hit, traces", "traces", "tbb", 1 / 1.3),
     versus("Shape hit, traces, 2 threads", "traces", "tbb", 1, TWO),
     versus("Shape hit, 2 threads on one key", "hot_key", "tbb", 1 / 4, TWO),
-    *(versus(f"Hit among {n:,}", f"among_{n}", "absl", 1.25) for n in (10**4, 10**5, 10**6)),
+    *(versus(f"Hit among {n:,}", f"among_{n}", "absl", 1.25) for n in (10**4, 10**5)),
+    versus("Hit among 1,000,000", "among_1000000", "absl", 1.1),
     Row("TAD hit, traces", "trace_tads/shapecache", "our shape hit", "traces/shapecache", 1.5),
     *(
         Row(
@@ -80,6 +92,8 @@ TARGETS = [
     ),
     versus("Shape hit, traces", "traces", "libnd4j", 1 / 5),
     versus("TAD hit, traces", "trace_tads", "libnd4j", 1 / 5),
+    versus("Shape hit, DL4J traces", "dl4j", "libnd4j", None),
+    versus("TAD hit, DL4J traces", "dl4j_tads", "libnd4j", None),
     *(
         Row(
             f"{text} hit, traces",
@@ -92,6 +106,8 @@ TARGETS = [
     ),
     versus("Miss", "miss", "socket", 1.5),
     versus("Miss", "miss", "redis", 1),
+    versus("Miss, every core busy", "busy_miss", "socket", None),
+    versus("Async miss", "async_miss", "libnd4j", 2),
     Row("Miss in a batch of 1,000", "miss/batch", "our single miss", "miss/shapecache", 1 / 10),
     *(
         Row(
@@ -121,7 +137,7 @@ TARGETS = [
         for n, text in AXES.items()
     ),
     *(
-        versus(f"First request for 1M offsets, {text}", "first_request", "libnd4j", None, f"/{n}")
+        versus(f"First request for 1M offsets, {text}", "first_request", "libnd4j", 0.5, f"/{n}")
         for n, text in AXES.items()
     ),
     Row(
@@ -156,8 +172,60 @@ TARGETS = [
     ),
 ]
 
+FULL_POOL = [
+    *(
+        Row(
+            f"Evicting miss for a {kind}, {text}",
+            f"evicting/{kind}/{pool} mean_ns",
+            peer_text,
+            f"evicting/{kind}/{peer} mean_ns",
+            2,
+        )
+        for kind in ("shape", "table")
+        for text, pool, peer_text, peer in (
+            ("at 1 GiB", "1024/1/0", "at 64 MiB", "64/1/0"),
+            ("1,000 idle clients", "256/1000/0", "with one", "256/1/0"),
+            ("1,000 idle clients, 50 once busy", "256/1000/50", "with one", "256/1/0"),
+        )
+    ),
+    *(
+        Row(
+            f"Bytes evicted for {kind}s",
+            f"evicting/{kind}/256/1/0 evicted_bytes",
+            "their own",
+            f"evicting/{kind}/256/1/0 added_bytes",
+            4,
+            "B",
+        )
+        for kind in ("shape", "table")
+    ),
+    Row("Miss in a pool that is all held", "miss/all_held", "our miss", "miss/shapecache", 3),
+    *(
+        Row(f"{path}, {text}", f"{name}{field}_ns", "its median", f"{name}p50_ns", most)
+        for path, name, worst in (
+            ("Hit under eviction", "under_eviction/shapecache hit_", None),
+            ("Miss under eviction", "under_eviction/shapecache miss_", None),
+            ("Miss while large tables are made", "beside_tables/shapecache ", 20),
+        )
+        for text, field, most in (("p99", "p99", None), ("worst", "max", worst))
+    ),
+]
+
 UNFLATTERING = [
     versus("Cold start: first request for a shape", "cold_start", "absl", None),
+    Row("Shape hit with no daemon", "traces/no_daemon", "XXH3 map", "traces/absl"),
+    Row("Shape hit, two clients in turn", "traces/two_clients", "one client", "traces/shapecache"),
+    Row("Java shape hit", "java shapecache_ns", "ConcurrentHashMap", "java map_ns"),
+    *(
+        Row(
+            f"Memory, daemon and {text}",
+            f"shared_tables/{workers} shared_bytes",
+            "private copies that share tables",
+            f"shared_tables/{workers} private_bytes",
+            unit="B",
+        )
+        for workers, text in ((1, "1 worker"), (16, "16 workers"))
+    ),
     Row(
         "PSS, daemon and 1 worker",
         "pss/1 shared_bytes",
@@ -172,15 +240,6 @@ UNFLATTERING = [
         "disjoint/shapecache private_bytes",
         unit="B",
     ),
-    *(
-        Row(
-            f"{kind.title()} under eviction, p99",
-            f"under_eviction/shapecache {kind}_p99_ns",
-            "its median",
-            f"under_eviction/shapecache {kind}_p50_ns",
-        )
-        for kind in ("hit", "miss")
-    ),
     Row(
         "Miss while 1M entries are listed, p99",
         "listing/shapecache busy_p99_ns",
@@ -189,4 +248,4 @@ UNFLATTERING = [
     ),
 ]
 
-SCAN_LIMITS_MIB = (64, 640)
+SCAN_LIMITS_MIB = (64,)

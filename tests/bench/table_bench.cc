@@ -1,5 +1,6 @@
 // Making a table of a million offsets. The argument is the number of outer axes.
 #include <cstring>
+#include <span>
 #include <vector>
 
 #include "core/shape/tad_plan.h"
@@ -46,10 +47,20 @@ BENCHMARK(Memset)->Name("fill/memset");
 // iterations are few.
 constexpr int kFirstRequests = 3;
 
+// A kernel would go on to read the table, so the page faults of that are part of the request.
+void ReadEachPage(std::span<const int64_t> offsets) {
+  for (size_t i = 0; i < offsets.size(); i += 4096 / sizeof(int64_t)) {
+    benchmark::DoNotOptimize(int64_t{offsets[i]});
+  }
+}
+
 void FirstRequest(benchmark::State& state) {
   const test::TestDaemon daemon;
   const Client client = daemon.Connect();
-  for (auto _ : state) client.GetOrCreateTad(FreshRows(state.range(0)), {-1});
+  for (auto _ : state) {
+    const TadRef pack = client.GetOrCreateTad(FreshRows(state.range(0)), {-1});
+    ReadEachPage(pack.offsets());
+  }
 }
 BENCHMARK(FirstRequest)
     ->Name("first_request/shapecache")
@@ -61,7 +72,7 @@ void FirstRequestOfLibNd4j(benchmark::State& state) {
   const LibNd4j* library = RealLibNd4j(state);
   for (auto _ : state) {
     const LibNd4j::Request request(FreshRows(state.range(0)), {state.range(0)});
-    benchmark::DoNotOptimize(library->Tad(request));
+    ReadEachPage(library->Tad(request).offsets);
   }
 }
 BENCHMARK(FirstRequestOfLibNd4j)

@@ -13,13 +13,17 @@
 namespace shapecache::bench {
 namespace {
 
-text::Trace MergeTraces(bool tads) {
+const std::vector<std::string> kPyTorchTraces = {"traces/bert_base", "traces/gpt2_decode",
+                                                 "traces/resnet50", "traces/resnet50_channels_last",
+                                                 "traces/train_bert_mini"};
+const std::vector<std::string> kDl4jTraces = {"nd4j-traces/dl4j_lstm", "nd4j-traces/dl4j_score"};
+
+text::Trace MergeTraces(const std::vector<std::string>& names, bool tads) {
   text::Trace merged;
   std::map<std::string, uint32_t> known;
-  for (const std::string name :
-       {"bert_base", "gpt2_decode", "resnet50", "resnet50_channels_last", "train_bert_mini"}) {
+  for (const std::string& name : names) {
     const text::Trace trace =
-        text::LoadTrace(SHAPECACHE_SOURCE_DIR "/tests/data/traces/" + name + ".keys.jsonl.gz");
+        text::LoadTrace(SHAPECACHE_SOURCE_DIR "/tests/data/" + name + ".keys.jsonl.gz");
     std::vector<std::optional<uint32_t>> renumbered(trace.keys.size());
     for (size_t i = 0; i < trace.keys.size(); ++i) {
       if (trace.keys[i].dims.has_value() != tads) continue;
@@ -38,12 +42,22 @@ text::Trace MergeTraces(bool tads) {
 }  // namespace
 
 const text::Trace& TraceShapes() {
-  static const text::Trace trace = MergeTraces(false);
+  static const text::Trace trace = MergeTraces(kPyTorchTraces, false);
   return trace;
 }
 
 const text::Trace& TraceTads() {
-  static const text::Trace trace = MergeTraces(true);
+  static const text::Trace trace = MergeTraces(kPyTorchTraces, true);
+  return trace;
+}
+
+const text::Trace& Dl4jShapes() {
+  static const text::Trace trace = MergeTraces(kDl4jTraces, false);
+  return trace;
+}
+
+const text::Trace& Dl4jTads() {
+  static const text::Trace trace = MergeTraces(kDl4jTraces, true);
   return trace;
 }
 
@@ -57,7 +71,7 @@ const text::Trace& UniformShapes(int64_t count) {
     const Shape shape = Shape::Dense(DType::kFloat32, std::span(extents).first(1 + random() % 4));
     trace.keys.push_back({{shape.words().begin(), shape.words().end()}});
   }
-  trace.order.resize(size_t{1} << 22);
+  trace.order.resize(size_t{1} << 21);
   for (uint32_t& index : trace.order) index = random() % count;
   return trace;
 }
@@ -83,6 +97,7 @@ void Latencies::Report(benchmark::State& state, const std::string& prefix) {
   state.counters[prefix + "mean_ns"] =
       static_cast<double>(std::reduce(times_.begin(), times_.end()).count()) /
       static_cast<double>(times_.size());
+  state.counters[prefix + "max_ns"] = static_cast<double>(times_.back().count());
   for (const size_t percent : {50, 99}) {
     state.counters[prefix + "p" + std::to_string(percent) + "_ns"] =
         static_cast<double>(times_.at(times_.size() * percent / 100).count());

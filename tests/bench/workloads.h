@@ -16,6 +16,9 @@ namespace shapecache::bench {
 // The shape requests of the five traces, one trace after the other; and their TAD requests.
 const text::Trace& TraceShapes();
 const text::Trace& TraceTads();
+// The same for the two traces that were recorded from libnd4j.
+const text::Trace& Dl4jShapes();
+const text::Trace& Dl4jTads();
 // `count` shapes of ranks 1 to 4, requested uniformly at random.
 const text::Trace& UniformShapes(int64_t count);
 // One request, over and over.
@@ -37,7 +40,7 @@ class Latencies {
     times_.push_back(std::chrono::steady_clock::now() - start);
   }
 
-  // Sets the counters PREFIXmean_ns, PREFIXp50_ns and PREFIXp99_ns.
+  // Sets the counters PREFIXmean_ns, PREFIXp50_ns, PREFIXp99_ns and PREFIXmax_ns.
   void Report(benchmark::State& state, const std::string& prefix = "");
 
  private:

@@ -7,6 +7,7 @@ endif()
 
 shapecache_add_test(fault_test
   SOURCES
+    async_misses_test.cc
     caps_test.cc
     closed_descriptors_test.cc
     fallback_test.cc

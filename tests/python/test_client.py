@@ -6,7 +6,7 @@ import typing
 
 import numpy as np
 import pytest
-from support import MATRIX_WORDS, ROOT
+from support import MATRIX_WORDS, ROOT, eventually
 
 import shapecache
 
@@ -163,6 +163,17 @@ def test_without_a_daemon_answers_are_private_and_counted(runtime_dir):
     for call in (client.stats, lambda: shapecache.connect(runtime_dir, strict=True)):
         with pytest.raises(shapecache.UnavailableError, match=str(runtime_dir)):
             call()
+
+
+def test_async_miss_is_private_at_once_and_shared_later(daemon):
+    client = daemon.connect(strict=False, async_misses=True)
+    daemon.pause()
+    rows = client.get_or_create_tad((2, 3), dtype="float32")
+    daemon.resume()
+
+    assert (rows.is_shared, rows.offsets.tolist()) == (False, [0, 3])
+    assert client.local_stats()["async_copies"] == 1
+    eventually(lambda: client.get_or_create_tad((2, 3), dtype="float32").is_shared)
 
 
 def test_table_larger_than_the_pool_is_exhausted_or_private(daemon, client):

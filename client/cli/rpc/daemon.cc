@@ -152,11 +152,10 @@ class Daemon::Connection {
 
   template <typename Request, typename Response>
   Response Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
-                const Request& request) {
+                const Request& request, std::chrono::microseconds allowance = {}) {
     Response response;
-    Run([&](grpc::ClientContext* context) {
-      return (stub().*method)(context, request, &response);
-    });
+    Run([&](grpc::ClientContext* context) { return (stub().*method)(context, request, &response); },
+        allowance);
     return response;
   }
 
@@ -332,7 +331,11 @@ std::vector<ClientInfo> Daemon::Clients() {
 Cleared Daemon::Clear(Cache cache) {
   v1::ClearRequest request;
   request.set_cache(ToProto(cache));
-  const auto reply = connection_->Call(&Stub::Clear, request);
+  // Dropping an entry takes the daemon under a microsecond if it has a core to itself.
+  constexpr std::chrono::microseconds kPerEntry{5};
+  const DaemonStats stats = Stats();
+  const auto reply = connection_->Call(&Stub::Clear, request,
+                                       kPerEntry * (stats.shapes.entries + stats.tads.entries));
   return {.shapes = {reply.shapes().dropped(), reply.shapes().kept()},
           .tads = {reply.tads().dropped(), reply.tads().kept()}};
 }

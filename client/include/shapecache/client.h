@@ -33,6 +33,10 @@ struct ClientOptions {
   std::chrono::milliseconds deadline{2000};
   // Throw Error where the client would otherwise answer with a private copy.
   bool strict = false;
+  // A miss on a shape, or on a pack of up to 4,096 offsets, gets a private copy at once. The daemon
+  // adds the entry in the background, and later lookups are shared. SHAPECACHE_ASYNC_MISSES=1 also
+  // turns this on. Pins always wait, and so does a strict client.
+  bool async_misses = false;
 };
 
 // One item of a batch. It does not own the shape's words or the dims.

@@ -111,21 +111,24 @@ std::chrono::milliseconds DeadlineOf(double seconds) {
 }
 
 PyObject* Connect(PyObject* /*module*/, PyObject* args, PyObject* keywords) {
-  std::array<const char*, 5> names = {"runtime_dir", "strict", "name", "deadline", nullptr};
+  std::array<const char*, 6> names = {"runtime_dir", "strict",       "name",
+                                      "deadline",    "async_misses", nullptr};
   ClientOptions options;
   PyObject* runtime_dir = nullptr;
   int strict = 0;
+  int async_misses = 0;
   const char* name = nullptr;
   double seconds = std::chrono::duration<double>(options.deadline).count();
-  if (PyArg_ParseTupleAndKeywords(args, keywords, "|Opz$d:connect",
+  if (PyArg_ParseTupleAndKeywords(args, keywords, "|Opz$dp:connect",
                                   const_cast<char**>(names.data()), &runtime_dir, &strict, &name,
-                                  &seconds) == 0) {
+                                  &seconds, &async_misses) == 0) {
     return nullptr;
   }
   return Guard([&] {
     if (Given(runtime_dir)) options.runtime_dir = PathOf(runtime_dir);
     if (name != nullptr) options.name = name;
     options.strict = strict != 0;
+    options.async_misses = async_misses != 0;
     options.deadline = DeadlineOf(seconds);
     return Boxed<Client>::New(
         WithoutGil([&] { return Client::ConnectInterruptibly(options, RunSignalHandlers); }));
@@ -174,10 +177,12 @@ std::array client_methods = {
 
 std::array functions = {
     PyMethodDef{"connect", Erased(Connect), METH_VARARGS | METH_KEYWORDS,
-                "connect(runtime_dir=None, strict=False, name=None, *, deadline=2.0)\n--\n\n"
+                "connect(runtime_dir=None, strict=False, name=None, *, deadline=2.0, "
+                "async_misses=False)\n--\n\n"
                 "Returns a Client. With the daemon absent, hung or full, it answers with correct\n"
                 "private copies and reattaches by itself; a strict one raises instead.\n"
-                "`deadline` is the longest that one request waits, in seconds."},
+                "`deadline` is the longest that one request waits, in seconds. With\n"
+                "`async_misses`, a small miss gets a private copy at once, and is shared later."},
     PyMethodDef{}};
 
 std::array reshaped_fields = {

@@ -53,7 +53,8 @@ Owned DictOf(const LocalStats& stats) {
                {"attachments", stats.attachments},
                {"handles", stats.handles},
                {"private_cache_bytes", stats.private_cache_bytes},
-               {"old_arena_bytes", stats.old_arena_bytes}});
+               {"old_arena_bytes", stats.old_arena_bytes},
+               {"async_copies", stats.async_copies}});
 }
 
 }  // namespace shapecache::python

@@ -104,4 +104,5 @@ def connect(
     name: str | None = None,
     *,
     deadline: float = 2.0,
+    async_misses: bool = False,
 ) -> Client: ...

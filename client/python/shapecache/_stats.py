@@ -52,3 +52,4 @@ class LocalStats(TypedDict):
     handles: int
     private_cache_bytes: int
     old_arena_bytes: int
+    async_copies: int

@@ -57,6 +57,7 @@ struct LocalStats {
   uint64_t handles = 0;              // Live shared handles, not counting their copies.
   uint64_t private_cache_bytes = 0;  // Private copies kept for reuse.
   uint64_t old_arena_bytes = 0;      // Pools of dead daemons that live handles keep in memory.
+  uint64_t async_copies = 0;         // Misses that did not wait. They are not fallbacks.
 };
 
 }  // namespace shapecache

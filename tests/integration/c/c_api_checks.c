@@ -188,6 +188,26 @@ static void OptionsOfALaterHeaderMustBeZero(const char* runtime_dir) {
   CHECK_INVALID(shapecache_connect(&options.known, &client, &error), "options.size is 0");
 }
 
+static bool FirstAnswerIsShared(const shapecache_options* options, int64_t length) {
+  const int64_t words[] = {1, length, 1, 8192, 1, 99};
+  shapecache_client* client = NULL;
+  shapecache_shape* shape = NULL;
+  CHECK_OK(shapecache_connect(options, &client, &error));
+  CHECK_OK(shapecache_get_or_create(client, words, COUNT(words), &shape, &error));
+  const bool shared = shapecache_shape_is_shared(shape);
+  shapecache_shape_release(shape);
+  shapecache_disconnect(client);
+  return shared;
+}
+
+static void AsyncMissesCountOnlyIfTheSizeCoversThem(const char* runtime_dir) {
+  shapecache_options options = {
+      .size = sizeof options, .runtime_dir = runtime_dir, .deadline_ms = 60000, .async_misses = 1};
+  CHECK(!FirstAnswerIsShared(&options, 9001));
+  options.size = offsetof(shapecache_options, async_misses);
+  CHECK(FirstAnswerIsShared(&options, 9002));
+}
+
 static void WithoutADaemonOnlyStrictCallsFail(const shapecache_client* detached,
                                               const char* empty_dir) {
   const shapecache_options strict = {.size = sizeof strict, .runtime_dir = empty_dir, .strict = 1};
@@ -216,6 +236,7 @@ int main(int argc, char** argv) {
   PinsAreTheSameForEveryClient(client, detached);
   BadInputIsRefusedAndChangesNothing(client);
   OptionsOfALaterHeaderMustBeZero(argv[1]);
+  AsyncMissesCountOnlyIfTheSizeCoversThem(argv[1]);
   WithoutADaemonOnlyStrictCallsFail(detached, argv[2]);
 
   shapecache_disconnect(detached);

@@ -32,7 +32,7 @@ inline Shape Rows(int64_t count, int64_t index) {
 // its address, so only this lets it see both halves of the hazard protocol.
 class InProcessWorker {
  public:
-  static constexpr uint32_t kCells = 4096;
+  static constexpr uint32_t kCells = 65536;
 
   explicit InProcessWorker(Pool& pool) : pool_(pool), reader_(pool.arena().view()) {
     Mapping memory = Mapping::Private(LeaseLayout::SizeFor(kCells));

@@ -9,6 +9,7 @@
 
 #include "core/wire/handshake.h"
 #include "core/wire/messages.h"
+#include "core/wire/miss_queue.h"
 #include "tests/unit/pool/in_process_worker.h"
 
 namespace shapecache::internal {
@@ -79,7 +80,7 @@ TEST(ProtocolVersion2, HasThisHelloAndWelcome) {
     return Copy(WordsAt(bytes.data(), bytes.size()));
   };
 
-  EXPECT_THAT(words(HelloFrame({.name = "a"})),
+  EXPECT_THAT(words(HelloFrame({.name = "a", .features = 1})),
               ElementsAre(0x0001'0002'43504853, 0x38'00000000, 0, 1, 'a', 2, 1, 1, 1));
   EXPECT_THAT(words(WelcomeFrame({.max_handles = 7,
                                   .max_pins = 8,
@@ -92,6 +93,13 @@ TEST(ProtocolVersion2, HasThisHelloAndWelcome) {
 TEST(ProtocolVersion2, AddsTheseFieldsWhereVersion1HadPadding) {
   EXPECT_EQ(offsetof(LeaseLayout, has_forked), 56);
   EXPECT_EQ(offsetof(ArenaHeader, fill_progress), 600);
+}
+
+TEST(ProtocolVersion2, HasThisMissQueue) {
+  EXPECT_THAT((std::vector{offsetof(MissQueueLayout, tail), offsetof(MissQueueLayout, head),
+                           offsetof(MissQueueLayout, reading), offsetof(MissQueueLayout, words),
+                           sizeof(MissQueueLayout)}),
+              ElementsAre(0, 64, 128, 192, 192 + kMiB));
 }
 
 }  // namespace

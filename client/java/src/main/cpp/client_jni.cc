@@ -63,11 +63,12 @@ jlongArray NewCounters(JNIEnv* env, std::initializer_list<uint64_t> counters) {
 
 jlong Java_shapecache_NativeClient_connect(JNIEnv* env, jclass, jbyteArray name,
                                            jbyteArray runtime_dir, jlong deadline_ms,
-                                           jboolean strict) {
+                                           jboolean strict, jboolean async_misses) {
   return Guard(env, [&] {
     shapecache::ClientOptions options{.name = FromJava(env, name),
                                       .runtime_dir = FromJava(env, runtime_dir),
-                                      .strict = strict == JNI_TRUE};
+                                      .strict = strict == JNI_TRUE,
+                                      .async_misses = async_misses == JNI_TRUE};
     if (deadline_ms != 0) options.deadline = std::chrono::milliseconds(deadline_ms);
     return AddressOf(new Peer{std::make_shared<const Client>(Client::Connect(options))});
   });
@@ -160,7 +161,7 @@ jlongArray Java_shapecache_NativeClient_localStats(JNIEnv* env, jclass, jlong pe
     return NewCounters(
         env, {stats.attached ? 1U : 0U, stats.hits, stats.misses, fallbacks.unavailable,
               fallbacks.timeout, fallbacks.exhausted, fallbacks.handles, stats.attachments,
-              stats.handles, stats.private_cache_bytes, stats.old_arena_bytes});
+              stats.handles, stats.private_cache_bytes, stats.old_arena_bytes, stats.async_copies});
   });
 }
 

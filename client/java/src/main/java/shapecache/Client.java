@@ -20,6 +20,7 @@ public final class Client implements AutoCloseable {
     private byte[] runtimeDir = {};
     private long deadlineMillis;
     private boolean strict;
+    private boolean asyncMisses;
 
     private Builder() {}
 
@@ -51,10 +52,20 @@ public final class Client implements AutoCloseable {
       return this;
     }
 
+    /**
+     * Whether a miss on a shape or a small pack gets a private copy at once. The daemon adds the
+     * entry in the background, and later lookups are shared. A strict client always waits.
+     */
+    public Builder asyncMisses(boolean asyncMisses) {
+      this.asyncMisses = asyncMisses;
+      return this;
+    }
+
     /** Needs no daemon, unless the client is strict. */
     public Client connect() {
       CollectionPolicy.beforeConnect();
-      return new Client(NativeClient.connect(name, runtimeDir, deadlineMillis, strict));
+      return new Client(
+          NativeClient.connect(name, runtimeDir, deadlineMillis, strict, asyncMisses));
     }
   }
 

@@ -12,9 +12,17 @@ import java.nio.LongBuffer;
  * @param handles shared handles that are open, or that a view still holds
  * @param privateCacheBytes private copies kept for reuse
  * @param oldArenaBytes pools of dead daemons that handles keep in memory
+ * @param asyncCopies misses that did not wait, which are not fallbacks
  */
 public record LocalStats(boolean attached, long hits, long misses, Fallbacks fallbacks,
-    long attachments, long handles, long privateCacheBytes, long oldArenaBytes) {
+    long attachments, long handles, long privateCacheBytes, long oldArenaBytes, long asyncCopies) {
+  /** With no asynchronous copies. */
+  public LocalStats(boolean attached, long hits, long misses, Fallbacks fallbacks, long attachments,
+      long handles, long privateCacheBytes, long oldArenaBytes) {
+    this(attached, hits, misses, fallbacks, attachments, handles, privateCacheBytes, oldArenaBytes,
+        0);
+  }
+
   /**
    * Requests that were answered with a private copy, by reason.
    *
@@ -32,6 +40,6 @@ public record LocalStats(boolean attached, long hits, long misses, Fallbacks fal
   static LocalStats read(LongBuffer in) {
     return new LocalStats(in.get() != 0, in.get(), in.get(),
         new Fallbacks(in.get(), in.get(), in.get(), in.get()), in.get(), in.get(), in.get(),
-        in.get());
+        in.get(), in.get());
   }
 }

@@ -16,7 +16,8 @@ final class NativeClient {
   private NativeClient() {}
 
   /** An empty string, or a deadline of 0, asks for the default. */
-  static native long connect(byte[] name, byte[] runtimeDir, long deadlineMillis, boolean strict);
+  static native long connect(
+      byte[] name, byte[] runtimeDir, long deadlineMillis, boolean strict, boolean asyncMisses);
   static native void delete(long peer);
 
   /** A writable buffer that owns nothing. Only {@link Views} may call this. */

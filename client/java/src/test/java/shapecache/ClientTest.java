@@ -21,6 +21,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.function.Executable;
 
 class ClientTest extends DaemonFixture {
@@ -133,6 +134,23 @@ class ClientTest extends DaemonFixture {
     Path absent = daemon.runtimeDir().resolve("absent");
     assertFails(UNAVAILABLE, absent.toString(),
         () -> Client.builder().runtimeDir(absent).strict(true).connect());
+  }
+
+  @Test
+  @Timeout(60)
+  void anAsyncMissIsPrivateAtOnceAndSharedLater() throws InterruptedException {
+    try (Client async = daemon.options().asyncMisses(true).connect();
+         TadRef first = async.getOrCreateTad(CUBE, 1, 2)) {
+      assertFalse(first.isShared());
+      assertHolds(first.offsets(), 0, 12);
+      assertEquals(1, async.localStats().asyncCopies());
+      while (!client.existsTad(CUBE, 1, 2)) {
+        Thread.sleep(1);
+      }
+      try (TadRef later = async.getOrCreateTad(CUBE, 1, 2)) {
+        assertTrue(later.isShared());
+      }
+    }
   }
 
   @Test

@@ -1,0 +1,70 @@
+#include "core/wire/miss_queue.h"
+
+#include <algorithm>
+
+#include "core/shape/tad_plan.h"
+#include "core/wire/messages.h"
+
+namespace shapecache::internal {
+namespace {
+
+constexpr size_t kWords = MissQueueLayout::kWords;
+
+}  // namespace
+
+bool MayQueue(const Key& key) noexcept {
+  return !key.is_tad() || TadCount(key) <= kMaxQueuedOffsets;
+}
+
+MissQueueWriter::MissQueueWriter(int fd)
+    : memory_(Mapping::Unlocked(fd, sizeof(MissQueueLayout), Access::kReadWrite)) {}
+
+bool MissQueueWriter::Push(const Key& key, uint64_t hash) noexcept {
+  const uint64_t head = taken();
+  const uint64_t end = tail_ + 1 + key.words.size();
+  Recent& recent = recent_[hash % recent_.size()];
+  if (end - head > kWords || (recent.hash == hash && recent.end > head)) return false;
+  recent = {hash, end};
+
+  // The store to `tail` publishes these.
+  const auto put = [this](int64_t word) {
+    layout().words[tail_++ % kWords].store(word, std::memory_order_relaxed);
+  };
+  put(static_cast<int64_t>(KeyHeaderOf(key)));
+  std::ranges::for_each(key.words, put);
+  layout().tail.store(tail_);
+  return layout().reading.load() == 0 && layout().reading.exchange(1) == 0;
+}
+
+MissQueueReader::MissQueueReader(int fd)
+    : memory_(Mapping::Shared(fd, sizeof(MissQueueLayout), Access::kReadWrite)) {}
+
+uint64_t MissQueueReader::Tail() const noexcept {
+  return std::clamp(layout().tail.load(), head_, std::min(head_ + kWords, std::max(head_, last_)));
+}
+
+std::vector<int64_t> MissQueueReader::Peek() const {
+  const size_t available = Tail() - head_;
+  std::vector<int64_t> words;
+  const auto copy_next = [&] {
+    const size_t index = (head_ + words.size()) % kWords;
+    return words.emplace_back(layout().words[index].load(std::memory_order_relaxed));
+  };
+  for (size_t keys = 0; keys < kMaxBatch && words.size() < available; ++keys) {
+    const size_t count = std::min(WordCountOf(copy_next()), kMaxWords);
+    for (size_t i = 0; i < count && words.size() < available; ++i) copy_next();
+  }
+  return words;
+}
+
+void MissQueueReader::Pop(size_t word_count) noexcept {
+  head_ += word_count;
+  layout().head.store(head_);
+}
+
+bool MissQueueReader::StopReading() noexcept {
+  layout().reading.store(0);
+  return Tail() == head_;
+}
+
+}  // namespace shapecache::internal

@@ -1,0 +1,96 @@
+// A miss queue carries the keys of one client's asynchronous misses to the daemon. It is a ring in
+// a memory file, so adding a key takes no system call, and the key arrives even if the client never
+// calls the library again.
+//
+//   client   write the key   advance `tail`         if `reading` was 0, set it and send a kWake
+//   frame daemon   take all keys   advance `head`   ...   clear `reading`   look at `tail` once
+//   more
+//
+// The accesses to `tail` and `reading` are sequentially consistent. So the daemon's last look sees
+// the key, or the client sees that the daemon has stopped reading.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "core/os/mapping.h"
+#include "core/shape/key.h"
+
+namespace shapecache::internal {
+
+// Filling a longer table takes a good part of a round trip, so its pack is worth waiting for.
+inline constexpr int64_t kMaxQueuedOffsets = 4096;
+
+// Whether a miss on this key, which is valid, may be queued.
+bool MayQueue(const Key& key) noexcept;
+
+// Positions count words, and never wrap. Keys are written as PutKey writes them.
+struct MissQueueLayout {
+  static constexpr size_t kWords = size_t{1} << 17;  // Some 12,000 shapes of rank 3.
+
+  alignas(64) std::atomic<uint64_t> tail;
+  alignas(64) std::atomic<uint64_t> head;
+  alignas(64) std::atomic<uint32_t> reading;
+  alignas(64) std::array<std::atomic<int64_t>, kWords> words;
+};
+
+// The client's end. Not thread-safe.
+class MissQueueWriter {
+ public:
+  // Throws Error if `fd` cannot be mapped.
+  explicit MissQueueWriter(int fd);
+
+  // Does nothing if the queue is full, or if the key was added lately and is still there. `hash` is
+  // any hash of the key. Returns whether the daemon must be woken.
+  [[nodiscard]] bool Push(const Key& key, uint64_t hash) noexcept;
+
+  // How many words the daemon has taken, and whether that is all.
+  [[nodiscard]] uint64_t taken() const noexcept { return layout().head.load(); }
+  [[nodiscard]] bool empty() const noexcept { return taken() == tail_; }
+
+ private:
+  struct Recent {
+    uint64_t hash = 0;
+    uint64_t end = 0;
+  };
+
+  [[nodiscard]] MissQueueLayout& layout() const noexcept {
+    return *reinterpret_cast<MissQueueLayout*>(memory_.data());
+  }
+
+  Mapping memory_;
+  uint64_t tail_ = 0;
+  std::array<Recent, 256> recent_;
+};
+
+// The daemon's end, which trusts nothing that is in the file. Not thread-safe.
+class MissQueueReader {
+ public:
+  // `fd` is a new memory file of sizeof(MissQueueLayout).
+  explicit MissQueueReader(int fd);
+
+  // Copies the words of the next keys, up to kMaxBatch of them, for TakeKeys to check.
+  [[nodiscard]] std::vector<int64_t> Peek() const;
+  // Gives their room back to the client.
+  void Pop(size_t word_count) noexcept;
+
+  // Returns false if keys have come in meanwhile, in which case the caller must go on reading.
+  [[nodiscard]] bool StopReading() noexcept;
+  // Keys that are added from now on are ignored.
+  void Close() noexcept { last_ = Tail(); }
+
+ private:
+  [[nodiscard]] MissQueueLayout& layout() const noexcept {
+    return *reinterpret_cast<MissQueueLayout*>(memory_.data());
+  }
+  [[nodiscard]] uint64_t Tail() const noexcept;
+
+  Mapping memory_;
+  uint64_t head_ = 0;
+  uint64_t last_ = UINT64_MAX;
+};
+
+}  // namespace shapecache::internal

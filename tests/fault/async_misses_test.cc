@@ -1,0 +1,208 @@
+// Misses that do not wait for the daemon.
+#include <algorithm>
+#include <csignal>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "core/wire/handshake.h"
+#include "core/wire/miss_queue.h"
+#include "tests/fault/fault_test.h"
+#include "tests/support/raw_peer.h"
+
+namespace shapecache::test {
+namespace {
+
+const ClientOptions kAsync{.deadline = kPatient.deadline, .async_misses = true};
+
+Shape Rows(int64_t count) { return Shape::Dense(DType::kFloat32, {count, 2}); }
+
+class AsyncMisses : public testing::Test {
+ protected:
+  [[nodiscard]] bool PoolGets(uint64_t shapes) const {
+    return Eventually([&] { return observer.Stats().shapes.entries == shapes; });
+  }
+
+  TestDaemon daemon{kWithMetrics};
+  const Client observer = daemon.Connect();
+};
+
+TEST_F(AsyncMisses, AreAnsweredWhileTheDaemonIsStoppedAndAreSharedLater) {
+  const Client client = daemon.Connect(kAsync);
+  daemon.process().Pause();
+
+  testing::internal::CaptureStderr();
+  const Answers first = Ask(client, 0, 90);
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  EXPECT_TRUE(AllRight(first));
+  EXPECT_TRUE(std::ranges::none_of(first, &Answer::shared));
+  EXPECT_EQ(client.LocalStats().async_copies, 90);
+  EXPECT_EQ(client.LocalStats().misses, 90);
+
+  daemon.process().Resume();
+  EXPECT_TRUE(Eventually([&] { return AllRightAndShared(Ask(client, 0, 90)); }));
+  EXPECT_TRUE(AllRight(first));
+  EXPECT_EQ(client.LocalStats().fallbacks.total(), 0);
+  EXPECT_EQ(Scrape(daemon).at(R"(shapecache_fallbacks_total{reason="timeout"})"), 0);
+}
+
+TEST_F(AsyncMisses, ReachTheDaemonWithNoFurtherCall) {
+  const Client client = daemon.Connect(kAsync);
+  // Some of these find the daemon reading, some lingering, and some asleep.
+  for (int64_t count = 1; count <= 300; ++count) {
+    client.GetOrCreate(NumberedShape(count));
+    if (count % 3 == 0) {
+      ASSERT_TRUE(PoolGets(count));
+    }
+  }
+  EXPECT_EQ(observer.Stats().memory.held_bytes, 0);
+}
+
+TEST_F(AsyncMisses, OfAWorkerThatHasEndedStillArrive) {
+  Process worker = Worker([&] {
+    const Client client = daemon.Connect(kAsync);
+    raise(SIGSTOP);
+    for (int i = 0; i < 5000; ++i) client.GetOrCreate(NumberedShape(i));
+  });
+  AwaitStop(worker);
+  daemon.process().Pause();
+  worker.Resume();
+  ASSERT_EQ(worker.Wait(), 0);
+  daemon.process().Resume();
+
+  EXPECT_TRUE(PoolGets(5000));
+}
+
+TEST_F(AsyncMisses, OfOneKeyAreSentOnce) {
+  const Client client = daemon.Connect(kAsync);
+  daemon.process().Pause();
+  for (int i = 0; i < 50'000; ++i) client.GetOrCreate(NumberedShape(0));
+  client.GetOrCreate(NumberedShape(1));
+  daemon.process().Resume();
+
+  ASSERT_TRUE(PoolGets(2));
+  EXPECT_EQ(observer.Stats().shapes.hits, 0);
+}
+
+TEST_F(AsyncMisses, PastTheQueuesRoomAreSentWhenTheyNextMiss) {
+  constexpr int kKeys = 20'000;
+  const Client client = daemon.Connect(kAsync);
+  const auto count_shared = [&] {
+    int shared = 0;
+    for (int i = 0; i < kKeys; ++i) shared += client.GetOrCreate(NumberedShape(i)).is_shared();
+    return shared;
+  };
+  daemon.process().Pause();
+  EXPECT_EQ(count_shared(), 0);
+  daemon.process().Resume();
+
+  EXPECT_TRUE(PoolGets(internal::MissQueueLayout::kWords / 11));
+  EXPECT_TRUE(Eventually([&] { return count_shared() == kKeys; }));
+}
+
+TEST_F(AsyncMisses, AreNotForLargeTablesPinsOrStrictClients) {
+  const Client client = daemon.Connect(kAsync);
+
+  EXPECT_FALSE(client.GetOrCreateTad(Rows(4096), {1}).is_shared());
+  EXPECT_TRUE(client.GetOrCreateTad(Rows(4097), {1}).is_shared());
+  EXPECT_TRUE(client.Pin(Rows(77'001)).is_shared());
+  EXPECT_TRUE(daemon.Connect({.deadline = kAsync.deadline, .strict = true, .async_misses = true})
+                  .GetOrCreate(Rows(5))
+                  .is_shared());
+}
+
+TEST_F(AsyncMisses, ServeABatchToo) {
+  const Client client = daemon.Connect(kAsync);
+  const Shape small = Rows(10);
+  const Shape large = Rows(100'000);
+  const std::vector<int64_t> last = {1};
+  const std::vector<TadRequest> requests = {{small, last}, {large, last}};
+
+  const std::vector<TadRef> packs = client.GetOrCreateTadBatch(requests);
+
+  EXPECT_FALSE(packs[0].is_shared());
+  EXPECT_EQ(packs[0].offsets().back(), 18);
+  EXPECT_TRUE(packs[1].is_shared());
+  EXPECT_TRUE(Eventually([&] { return observer.Exists(small, {1}); }));
+}
+
+TEST_F(AsyncMisses, CanBeTurnedOnByAVariable) {
+  const ScopedVariable variable("SHAPECACHE_ASYNC_MISSES", "1");
+
+  EXPECT_FALSE(daemon.Connect(kPatient).GetOrCreate(NumberedShape(0)).is_shared());
+  EXPECT_TRUE(PoolGets(1));
+}
+
+TEST_F(AsyncMisses, OfParentAndChildrenAndThreadsAllArrive) {
+  const Client client = daemon.Connect(kAsync);
+  const auto ask = [&](int first) {
+    for (int i = first; i < first + 1000; ++i) client.GetOrCreate(NumberedShape(i));
+  };
+  ask(0);
+  Process first = Worker([&] { ask(1000); });
+  Process second = Worker([&] { ask(2000); });
+  {
+    const std::jthread other(ask, 3000);
+    ask(4000);
+  }
+
+  EXPECT_EQ(first.Wait(), 0);
+  EXPECT_EQ(second.Wait(), 0);
+  EXPECT_TRUE(PoolGets(5000));
+}
+
+TEST_F(AsyncMisses, FollowARestart) {
+  const Client client = daemon.Connect(kAsync);
+  daemon.process().Pause();
+  Ask(client, 0, 10);  // The daemon is woken, so later keys send it nothing.
+  daemon.Kill();
+  daemon.Start();
+
+  EXPECT_TRUE(Eventually([&] { return AllRightAndShared(Ask(client, 0, 20)); }));
+  const uint64_t before = client.LocalStats().async_copies;
+  Ask(client, 20, 10);
+  EXPECT_EQ(client.LocalStats().async_copies, before + 10);
+}
+
+TEST_F(AsyncMisses, BecomeFallbacksOnceTheDaemonHangsPastTheDeadline) {
+  const Client client =
+      daemon.Connect({.deadline = std::chrono::milliseconds(500), .async_misses = true});
+  ASSERT_TRUE(Eventually([&] { return Answer(client, 0).shared(); }));
+  daemon.process().Pause();
+
+  EXPECT_TRUE(Eventually([&] {
+    EXPECT_TRUE(Answer(client, 1).right());
+    return client.LocalStats().fallbacks.timeout > 0;
+  }));
+
+  daemon.process().Resume();
+  EXPECT_TRUE(Eventually([&] { return Answer(client, 1).shared(); }));
+}
+
+TEST_F(AsyncMisses, FromAPeerThatScribblesOnItsQueueHarmNobody) {
+  RawPeer peer(daemon.runtime_dir());
+  peer.Attach();
+  peer.Send(internal::FrameWriter(internal::FrameType::kMissQueue).Finish(1));
+  ASSERT_EQ(peer.Receive()->header.type, internal::FrameType::kMissQueue);
+  const auto memory =
+      internal::Mapping::Shared(peer.descriptors().back().get(), sizeof(internal::MissQueueLayout),
+                                internal::Access::kReadWrite);
+  auto& queue = *reinterpret_cast<internal::MissQueueLayout*>(memory.data());
+  std::mt19937_64 random(1);
+
+  for (int round = 0; round < 5; ++round) {
+    for (auto& word : queue.words) word = static_cast<int64_t>(random() >> random() % 64);
+    const uint64_t tail = queue.head + random() % 500'000;
+    queue.tail = tail;
+    peer.Send(internal::FrameWriter(internal::FrameType::kWake).Finish(1));
+    ASSERT_TRUE(Eventually([&] { return queue.head == tail; }));
+  }
+
+  EXPECT_EQ(observer.Stats().shapes.entries, 0);
+  EXPECT_TRUE(AllRightAndShared(Ask(observer, 0, 20)));
+  peer.Send(internal::FrameWriter(internal::FrameType::kMissQueue).Finish(2));
+  EXPECT_THAT(peer.ReceiveError(), HasSubstr("not a request"));
+}
+
+}  // namespace
+}  // namespace shapecache::test

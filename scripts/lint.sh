@@ -31,7 +31,10 @@ lint_spark_job() {
 }
 
 # Both Maven builds pass -Xlint:all -Werror to javac.
-lint_java() { maven --quiet test-compile && nd4j_maven compile && lint_spark_job; }
+lint_java() {
+  maven --quiet test-compile && nd4j_maven compile && lint_spark_job &&
+    javac -Xlint:all -Werror -cp client/java/target/classes -d build/java-bench tests/bench/*.java
+}
 
 # tidy BUILD_DIR PATHSPEC...
 tidy() {

@@ -194,6 +194,8 @@ std::optional<Range> EvictionPolicy::CheapestInZone(size_t size) {
     if (appraisal.has_obstacle) continue;
     ++tried;
     records += appraisal.records;
+    // The next window should differ from this one, however small the records here are.
+    hands_[size_class] = std::max(hands_[size_class], window->begin + size / 4);
     if (appraisal.worth >= best_worth) continue;
     best = window;
     best_worth = appraisal.worth;

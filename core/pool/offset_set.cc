@@ -59,44 +59,38 @@ void OffsetSet::Erase(Offset offset) noexcept {
 
 void OffsetSet::Clear() noexcept {
   for (size_t level = 0; level + 1 < levels_.size(); ++level) {
-    for (std::optional<size_t> word = Seek<Prefer::kLowest>(level + 1, 0); word;
-         word = Seek<Prefer::kLowest>(level + 1, *word + 1)) {
-      levels_[level][*word] = 0;
+    for (size_t word = Seek<Prefer::kLowest>(level + 1, 0); word != kNoBit;
+         word = Seek<Prefer::kLowest>(level + 1, word + 1)) {
+      levels_[level][word] = 0;
     }
   }
   levels_.back()[0] = 0;
 }
 
-std::optional<Offset> OffsetSet::First(Range range) const noexcept {
-  const std::optional<size_t> bit =
-      Seek<Prefer::kLowest>(0, (range.begin + kGranule - 1) / kGranule);
-  if (!bit || *bit * kGranule >= range.end) return std::nullopt;
-  return static_cast<Offset>(*bit);
-}
-
 std::optional<Offset> OffsetSet::Last(Range range) const noexcept {
   if (range.size() == 0) return std::nullopt;
-  const std::optional<size_t> bit = Seek<Prefer::kHighest>(
+  const size_t bit = Seek<Prefer::kHighest>(
       0, std::min((range.end - 1) / kGranule, levels_[0].size() * kWordBits - 1));
-  if (!bit || *bit * kGranule < range.begin) return std::nullopt;
-  return static_cast<Offset>(*bit);
+  if (bit == kNoBit || bit * kGranule < range.begin) return std::nullopt;
+  return static_cast<Offset>(bit);
 }
 
 template <Prefer prefer>
-std::optional<size_t> OffsetSet::Seek(size_t level, size_t bit) const noexcept {
+size_t OffsetSet::Seek(size_t level, size_t bit) const noexcept {
   constexpr bool kUpwards = prefer == Prefer::kLowest;
   size_t index = bit / kWordBits;
-  if (level == levels_.size() || index >= levels_[level].size()) return std::nullopt;
+  if (level == levels_.size() || index >= levels_[level].size()) return kNoBit;
   const uint64_t below = MaskOf(bit) - 1;
   uint64_t word = levels_[level][index] & (kUpwards ? ~below : below | MaskOf(bit));
   if (word == 0) {
     // Below the first word the index wraps, and is then out of range.
-    const std::optional<size_t> next = Seek<prefer>(level + 1, kUpwards ? index + 1 : index - 1);
-    if (!next) return std::nullopt;
-    index = *next;
+    index = Seek<prefer>(level + 1, kUpwards ? index + 1 : index - 1);
+    if (index == kNoBit) return kNoBit;
     word = levels_[level][index];
   }
   return index * kWordBits + (kUpwards ? std::countr_zero(word) : std::bit_width(word) - 1);
 }
+
+template size_t OffsetSet::Seek<Prefer::kLowest>(size_t level, size_t bit) const noexcept;
 
 }  // namespace shapecache::internal

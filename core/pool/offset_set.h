@@ -31,13 +31,19 @@ class OffsetSet {
   void Clear() noexcept;
 
   // The least and the greatest member in `range`.
-  [[nodiscard]] std::optional<Offset> First(Range range) const noexcept;
+  [[nodiscard]] std::optional<Offset> First(Range range) const noexcept {
+    const size_t bit = Seek<Prefer::kLowest>(0, (range.begin + kGranule - 1) / kGranule);
+    if (bit == kNoBit || bit * kGranule >= range.end) return std::nullopt;
+    return static_cast<Offset>(bit);
+  }
   [[nodiscard]] std::optional<Offset> Last(Range range) const noexcept;
 
  private:
+  static constexpr size_t kNoBit = SIZE_MAX;
+
   // The nearest set bit of a level from `bit` on, upwards for kLowest and downwards for kHighest.
   template <Prefer prefer>
-  [[nodiscard]] std::optional<size_t> Seek(size_t level, size_t bit) const noexcept;
+  [[nodiscard]] size_t Seek(size_t level, size_t bit) const noexcept;
 
   Mapping memory_;
   // The first level has a bit for each offset. Each further one has a bit for each word of the

@@ -117,22 +117,29 @@ BENCHMARK_CAPTURE(EvictingMisses, table, 32_KiB)
     ->Apply(AllPools)
     ->Iterations(4000);
 
-// Shape misses in a full pool of the default size, while another worker makes tables of
-// `table_bytes` as fast as it can.
-void MissesBesideTables(benchmark::State& state, uint64_t table_bytes) {
+// Shape misses in a full pool of the default size, beside a worker that asks for tables of a
+// million offsets as fast as it can. The control only keeps a core busy, which shows the
+// scheduler's part.
+void MissesBeside(benchmark::State& state, bool tables) {
   test::TestDaemon daemon;
   daemon.Churn(200_MiB);
   const Client client = daemon.Connect();
-  const test::Process maker = test::Process::Fork([&]() -> int {
-    for (const Client own = daemon.Connect();;) own.GetOrCreateTad(FreshRows(table_bytes), {1});
+  const test::Process other = test::Process::Fork([&]() -> int {
+    for (const Client own = daemon.Connect();; benchmark::ClobberMemory()) {
+      if (tables) own.GetOrCreateTad(FreshRows(8'000'000), {1});
+    }
   });
-  static_cast<void>(test::Eventually([&] { return client.Stats().tads.misses > 0; }));
+  static_cast<void>(test::Eventually([&] { return client.Stats().clients == 2; }));
   Latencies misses;
   for (auto _ : state) misses.Time([&] { client.GetOrCreate(FreshShape()); });
   misses.Report(state);
 }
-BENCHMARK_CAPTURE(MissesBesideTables, large, 8'000'000)
-    ->Name("beside_tables/shapecache")
+BENCHMARK_CAPTURE(MissesBeside, tables, true)
+    ->Name("beside_tables")
+    ->Iterations(20'000)
+    ->Repetitions(3);
+BENCHMARK_CAPTURE(MissesBeside, control, false)
+    ->Name("beside_busy")
     ->Iterations(20'000)
     ->Repetitions(3);
 

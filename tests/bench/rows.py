@@ -205,7 +205,8 @@ FULL_POOL = [
         for path, name, worst in (
             ("Hit under eviction", "under_eviction/shapecache hit_", None),
             ("Miss under eviction", "under_eviction/shapecache miss_", None),
-            ("Miss while large tables are made", "beside_tables/shapecache ", 20),
+            ("Miss while large tables are made", "beside_tables ", 20),
+            ("Miss while one core is kept busy", "beside_busy ", None),
         )
         for text, field, most in (("p99", "p99", None), ("worst", "max", worst))
     ),

@@ -21,9 +21,9 @@ groups:
           summary: Workers on {{ $labels.instance }} keep making private copies ({{ $labels.reason }}).
           runbook: docs/operations.md#shapecachefallbacks
 
-      # Shapes alone can fill only about two thirds of the limit.
+      # Held shapes of rank 1 fill the pool at 76%, since the index takes most of the rest.
       - alert: ShapecacheHeldNearLimit
-        expr: shapecache_held_bytes / shapecache_memory_limit_bytes > 0.6
+        expr: shapecache_held_bytes / shapecache_memory_limit_bytes > 0.7
         for: 10m
         labels:
           severity: warning

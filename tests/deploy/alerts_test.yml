@@ -38,10 +38,10 @@ tests:
     interval: 1m
     input_series:
       - {series: 'shapecache_memory_limit_bytes{instance="bad"}', values: 1000+0x20}
-      - {series: 'shapecache_held_bytes{instance="bad"}', values: 650+0x20}
+      - {series: 'shapecache_held_bytes{instance="bad"}', values: 750+0x20}
       - {series: 'shapecache_memory_limit_bytes{instance="full"}', values: 1000+0x20}
       - {series: 'shapecache_memory_used_bytes{instance="full"}', values: 950+0x20}
-      - {series: 'shapecache_held_bytes{instance="full"}', values: 550+0x20}
+      - {series: 'shapecache_held_bytes{instance="full"}', values: 650+0x20}
     alert_rule_test:
       - {alertname: ShapecacheHeldNearLimit, eval_time: 9m}
       - alertname: ShapecacheHeldNearLimit
@@ -49,7 +49,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
-              summary: Workers on bad hold 65% of the pool.
+              summary: Workers on bad hold 75% of the pool.
               runbook: docs/operations.md#shapecacheheldnearlimit
 
   - name: evicting while missing alerts, either of them alone does not

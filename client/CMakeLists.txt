@@ -18,6 +18,7 @@ add_library(shapecache_client_objects OBJECT
   lib/private_cache.cc
   lib/private_copy.cc
   lib/process_state.cc
+  lib/released_abi.cc
   lib/request_queue.cc
   lib/request_recorder.cc
   lib/session.cc

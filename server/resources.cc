@@ -24,8 +24,9 @@ namespace {
 constexpr uint64_t kMemoryOverhead = uint64_t{48} << 20;
 // The heap at its fullest, with the gaps in it.
 constexpr uint64_t kHeapBytes = uint64_t{128} << 20;
-// The pool's ghosts and sets of offsets take this share of its limit, in private memory.
-constexpr uint64_t kBookkeepingShare = 14;
+// The pool keeps its ghosts and its sets of offsets in private memory, which takes at most one byte
+// for this many of its limit.
+constexpr uint64_t kPoolBytesPerPrivateByte = 14;
 // The log, listeners, locks, the arena, the libraries' own descriptors, and scrapes.
 constexpr uint64_t kFixedDescriptors = 64;
 // The main thread, LocalServer's helpers and the DirectoryWatcher's.
@@ -49,7 +50,7 @@ void RequireProcFileSystem() {
 
 // The private memory that the daemon may yet map, after MakeThreadsSmall.
 uint64_t HeapAndStackBytes(const Config& config) {
-  return kHeapBytes + config.pool.memory_limit / kBookkeepingShare +
+  return kHeapBytes + config.pool.memory_limit / kPoolBytesPerPrivateByte +
          ThreadsNeeded(config).busy * kSmallStackBytes;
 }
 

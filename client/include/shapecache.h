@@ -83,7 +83,8 @@ typedef struct shapecache_options {
   const char* runtime_dir; /* Default: $SHAPECACHE_RUNTIME_DIR, else the standard directories. */
   uint32_t deadline_ms;    /* How long one request waits for the daemon. Default: 2000. */
   uint32_t strict;         /* If not 0, fail where the client would answer with a private copy. */
-  /* If not 0, a small miss gets a private copy at once, and is shared later. */
+  /* If not 0, a small miss gets a private copy at once, and is shared later. It has 64 bits
+   * so that the struct has no padding for a later field to fall into. */
   uint64_t async_misses;
 } shapecache_options;
 

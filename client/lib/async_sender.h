@@ -1,35 +1,33 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
-#include <optional>
-#include <utility>
 
 #include "client/lib/channel.h"
 #include "core/wire/miss_queue.h"
 
 namespace shapecache::internal {
 
-// Sends the keys of one attachment's asynchronous misses, through its miss queue.
+// Sends the keys of one attachment's asynchronous misses through its miss queue, and watches what
+// the daemon makes of them.
 //
 // Its owner guards it with the process lock.
 class AsyncSender {
  public:
-  // Whether to ask the daemon for a queue. It is asked once.
-  [[nodiscard]] bool ShouldAsk() noexcept { return !std::exchange(asked_, true); }
-  // Throws Error if `fd` cannot be mapped.
-  void Open(int fd) { queue_.emplace(fd); }
-  [[nodiscard]] bool is_open() const noexcept { return queue_.has_value(); }
+  // Throws Error if `queue_fd` cannot be mapped.
+  explicit AsyncSender(int queue_fd) : queue_(queue_fd) {}
 
-  // Never waits. A key that finds the queue full is dropped, and is sent when it next misses.
-  void Send(const Key& key, Channel& channel);
+  [[nodiscard]] bool HasRoomFor(const Key& key) const noexcept { return queue_.HasRoomFor(key); }
+  // Never waits, and drops a key that finds no room. Returns for how long the daemon has taken no
+  // key, although some were waiting.
+  Clock::duration Send(const Key& key, Channel& channel);
 
-  // For how long keys have been waiting with none taken, as far as earlier calls have seen.
-  [[nodiscard]] Clock::duration StalledFor(Clock::time_point now) noexcept;
+  // Whether keys have found no room in the pool since the last ForgetRefusals.
+  [[nodiscard]] bool refused() const noexcept { return queue_.refusals() != refusals_; }
+  void ForgetRefusals() noexcept { refusals_ = queue_.refusals(); }
 
  private:
-  bool asked_ = false;
-  std::optional<MissQueueWriter> queue_;
+  MissQueueWriter queue_;
+  uint32_t refusals_ = 0;
   uint64_t taken_ = 0;
   Clock::time_point last_progress_;
 };

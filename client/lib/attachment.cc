@@ -1,5 +1,6 @@
 #include "client/lib/attachment.h"
 
+#include <exception>
 #include <utility>
 
 namespace shapecache::internal {
@@ -26,6 +27,15 @@ uint64_t Attachment::fill_progress() const noexcept {
   return pool_->arena().header().fill_progress.load(std::memory_order_relaxed);
 }
 
+void Attachment::OpenMissQueue() try {
+  miss_queue_answered_ = true;
+  for (const UniqueFd& file : channel_.TakeDescriptors()) {
+    async_sender_ = std::make_unique<AsyncSender>(file.get());
+  }
+} catch (const std::exception&) {
+  // This process has no room to map it.
+}
+
 void Attachment::WindDownIfRetired() noexcept {
   if (state() != State::kRetired) return;
   if (!lease_.Drained()) return channel_.StopSending();
@@ -33,7 +43,7 @@ void Attachment::WindDownIfRetired() noexcept {
   pool_->RemoveUser();
   // The lease ends first, so that the daemon finds it ended when it sees the hang-up.
   lease_.End();
-  async_sender_ = {};
+  async_sender_ = nullptr;
   fork_handoff_.Close();
   channel_.Close();
 }

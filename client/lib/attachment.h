@@ -53,10 +53,15 @@ class Attachment {
   [[nodiscard]] const std::shared_ptr<PoolMapping>& pool() const noexcept { return pool_; }
   [[nodiscard]] ClientLease& lease() noexcept SC_REQUIRES(process_mutex) { return lease_; }
   [[nodiscard]] Channel& channel() noexcept SC_REQUIRES(process_mutex) { return channel_; }
-  [[nodiscard]] AsyncSender& async_sender() noexcept SC_REQUIRES(process_mutex) {
-    return async_sender_;
+  // Null until the daemon has given this process a miss queue.
+  [[nodiscard]] AsyncSender* async_sender() noexcept SC_REQUIRES(process_mutex) {
+    return async_sender_.get();
   }
-  [[nodiscard]] const Terms& terms() const noexcept { return terms_; }
+  [[nodiscard]] bool may_ask_for_miss_queue() const noexcept SC_REQUIRES(process_mutex) {
+    return terms_.Has(Feature::kMissQueue) && !miss_queue_answered_;
+  }
+  // Takes the daemon's answer to that question. Where it brings no usable queue, misses wait.
+  void OpenMissQueue() SC_REQUIRES(process_mutex);
   // See ArenaHeader. It never changes if the daemon does not report progress.
   [[nodiscard]] uint64_t fill_progress() const noexcept;
 
@@ -78,7 +83,8 @@ class Attachment {
   }
   void AfterForkInChild() noexcept SC_REQUIRES(process_mutex) {
     channel_ = fork_handoff_.AfterForkInChild(client_name_);
-    async_sender_ = {};  // That queue is the parent's.
+    async_sender_ = nullptr;  // That queue is the parent's.
+    miss_queue_answered_ = false;
   }
 
  private:
@@ -90,7 +96,8 @@ class Attachment {
   const std::string client_name_;
   ClientLease lease_ SC_GUARDED_BY(process_mutex);
   Channel channel_ SC_GUARDED_BY(process_mutex);
-  AsyncSender async_sender_ SC_GUARDED_BY(process_mutex);
+  std::unique_ptr<AsyncSender> async_sender_ SC_GUARDED_BY(process_mutex);
+  bool miss_queue_answered_ SC_GUARDED_BY(process_mutex) = false;
   ForkHandoff fork_handoff_ SC_GUARDED_BY(process_mutex);
   bool released_ SC_GUARDED_BY(process_mutex) = false;
 };

@@ -70,7 +70,7 @@ Channel Channel::Connect(const std::string& path) {
 void Channel::Send(FrameWriter& request) {
   const std::span<const std::byte> bytes = request.Finish(sequence_ + 1);
   unsent_.insert(unsent_.end(), bytes.begin(), bytes.end());
-  descriptors_due_ = request.type() == FrameType::kHello || request.type() == FrameType::kMissQueue;
+  awaited_ = request.type();
   ++sequence_;
   state_ = State::kReplyDue;
   Flush(Socket());
@@ -139,7 +139,8 @@ void Channel::Flush(int socket) noexcept {
 
 bool Channel::Receive(int socket) {
   std::optional<StandardStreamsGuard> guard;
-  if (descriptors_due_) guard.emplace();
+  // Only these replies bring descriptors.
+  if (awaited_ == FrameType::kHello || awaited_ == FrameType::kMissQueue) guard.emplace();
   DescriptorMessage message(inbox_.Space());
   const ssize_t size = recvmsg(socket, message.header(), MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
   if (size <= 0) {

@@ -44,6 +44,8 @@ class Channel {
   // Those that came with the latest reply.
   [[nodiscard]] std::vector<UniqueFd> TakeDescriptors() noexcept { return std::move(descriptors_); }
 
+  // The type of the latest request. Its reply has that type, or is an error.
+  [[nodiscard]] FrameType awaited() const noexcept { return awaited_; }
   [[nodiscard]] bool reply_due() const noexcept { return state_ == State::kReplyDue || overdue(); }
   // Whether somebody has given up waiting for the reply that is due.
   [[nodiscard]] bool overdue() const noexcept { return state_ == State::kReplyOverdue; }
@@ -72,7 +74,7 @@ class Channel {
 
   CheckedFd socket_;
   State state_ = State::kLost;
-  bool descriptors_due_ = false;
+  FrameType awaited_ = FrameType::kHello;
   uint32_t sequence_ = UINT32_MAX;  // Of the latest frame. The first has 0.
   std::vector<std::byte> unsent_;
   Spinner spinner_;

@@ -16,6 +16,8 @@ namespace {
 constexpr auto kInterruptCheckInterval = std::chrono::milliseconds(50);
 // Asynchronous misses read no reply, so they look this often for a daemon that has ended.
 constexpr auto kMaintenanceInterval = std::chrono::milliseconds(10);
+// A healthy daemon lets keys wait for a moment, however short the deadline is.
+constexpr auto kShortestStall = std::chrono::milliseconds(250);
 constexpr Clock::time_point kWithoutWaiting;
 
 uint64_t TableBytes(const Request& request) {
@@ -114,26 +116,23 @@ void DaemonLink::Leave(Request& request) noexcept {
   if (driver_ == nullptr) queue_.WakeFirst();
 }
 
-bool DaemonLink::CanQueue() {
+AsyncSender* DaemonLink::PrepareAsyncSender() {
   if (const Clock::time_point now = Clock::now(); now >= next_maintenance_) {
     next_maintenance_ = now + kMaintenanceInterval;
     if (attachments_.connected()) Maintain();
   }
-  if (!attachments_.connected()) return false;
-  if (Attachment& current = *attachments_.all().back();
-      current.terms().Has(Feature::kMissQueue) && current.async_sender().ShouldAsk()) {
+  if (attachments_.connected() && attachments_.all().back()->may_ask_for_miss_queue()) {
     FrameWriter question(FrameType::kMissQueue, kProtocolVersion);
     Request request{.question = &question};
     Call(request);
   }
-  return attachments_.connected() && attachments_.all().back()->async_sender().is_open();
+  return attachments_.connected() ? attachments_.all().back()->async_sender() : nullptr;
 }
 
-std::optional<Failure> DaemonLink::Queue(const Key& key) {
-  AsyncSender& sender = attachments_.all().back()->async_sender();
-  const Clock::duration stalled = sender.StalledFor(Clock::now());
-  sender.Send(key, channel());
-  return stalled > timeout_ ? std::optional(TimedOut()) : std::nullopt;
+std::optional<Failure> DaemonLink::SendAsync(AsyncSender& sender, const Key& key) {
+  const Clock::duration stalled = sender.Send(key, channel());
+  if (stalled <= timeout_ || stalled <= kShortestStall) return std::nullopt;
+  return TimedOut();
 }
 
 void DaemonLink::Maintain() noexcept {

@@ -30,12 +30,12 @@ class DaemonLink {
   // while it waits.
   void Call(Request& request) SC_REQUIRES(process_mutex);
 
-  // Whether Queue can be used. The first call on an attachment asks the daemon for a miss queue,
-  // and unlocks while it waits.
-  [[nodiscard]] bool CanQueue() SC_REQUIRES(process_mutex);
-  // Never waits. Sends the key of an asynchronous miss. Returns a failure if the daemon has taken
-  // no key for as long as a request would wait.
-  std::optional<Failure> Queue(const Key& key) SC_REQUIRES(process_mutex);
+  // Returns the current attachment's sender, or null if it has none. The first call on an
+  // attachment asks the daemon for a miss queue, and unlocks while it waits.
+  AsyncSender* PrepareAsyncSender() SC_REQUIRES(process_mutex);
+  // Never waits. Returns a failure if the daemon has taken no key for as long as a request would
+  // wait.
+  std::optional<Failure> SendAsync(AsyncSender& sender, const Key& key) SC_REQUIRES(process_mutex);
 
   // Never waits. Notices a restart, takes a step towards reattaching, and releases old arenas.
   void Maintain() noexcept SC_REQUIRES(process_mutex);

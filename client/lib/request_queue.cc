@@ -23,14 +23,6 @@ bool Claim(std::span<const Miss> misses, std::span<const Offset> records, Attach
   return true;
 }
 
-void OpenMissQueue(Attachment& attachment) SC_REQUIRES(process_mutex) try {
-  for (const UniqueFd& file : attachment.channel().TakeDescriptors()) {
-    attachment.async_sender().Open(file.get());
-  }
-} catch (const Error&) {
-  // Misses then wait, as they do if this process had no descriptor to spare.
-}
-
 bool AllAnswered(std::span<const Miss> misses) {
   return std::ranges::all_of(misses,
                              [](const Miss& miss) { return miss.answer->record != nullptr; });
@@ -86,7 +78,7 @@ void RequestQueue::SendNext(Channel& channel) {
 void RequestQueue::Deliver(const Frame& reply, Attachment& attachment) {
   const std::vector<Sent> sent = std::exchange(sent_, {});
   // The queue is opened here, since the thread that asked for it may have given up.
-  if (reply.header.type == FrameType::kMissQueue) OpenMissQueue(attachment);
+  if (attachment.channel().awaited() == FrameType::kMissQueue) attachment.OpenMissQueue();
   if (reply.header.type == FrameType::kIntern) {
     DeliverRecords(reply.payload, sent, attachment);
   } else {

@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <climits>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "client/lib/private_copy.h"
@@ -91,7 +90,7 @@ Session* Session::Open(const ClientOptions& options, std::function<void()> check
     Request connection{.required = true};
     session->link_.Call(connection);
     if (connection.failure && options.strict) throw Error(connection.failure->error);
-    if (session->async_misses_) std::ignore = session->link_.CanQueue();
+    if (session->async_misses_) session->link_.PrepareAsyncSender();
   } catch (...) {
     session->Close();
     throw;
@@ -114,7 +113,7 @@ RecordHandle Session::GetOrCreate(const Key& key) {
   if (!answer) {
     const ProcessLock lock;
     answer = FindLocked(cache, key);
-    if (!answer) answer = MissWithoutWaiting(cache, key);
+    if (!answer) answer = MissWithoutWaiting(cache, key, IfQueueIsFull::kDropKey);
     if (!answer) Resolve(cache, std::array{Miss{&key, &answer}});
   }
   if (recorder_.enabled()) recorder_.Record(answer);
@@ -129,7 +128,7 @@ void Session::GetOrCreate(std::span<const Key> keys, std::span<RecordHandle> ans
     if (!answers[i] && (!cache.ready() || async_misses_)) {
       const ProcessLock lock;
       answers[i] = FindLocked(cache, keys[i]);
-      if (!answers[i]) answers[i] = MissWithoutWaiting(cache, keys[i]);
+      if (!answers[i]) answers[i] = MissWithoutWaiting(cache, keys[i], IfQueueIsFull::kWait);
     }
     if (!answers[i]) misses.push_back({&keys[i], &answers[i]});
     if (misses.size() == kMaxBatch || (i + 1 == keys.size() && !misses.empty())) {
@@ -185,12 +184,17 @@ ThreadCache::Found Session::HitWithUpkeep(ThreadCache& cache, const Key& key) no
   return found;
 }
 
-RecordHandle Session::MissWithoutWaiting(ThreadCache& cache, const Key& key) {
-  // A thread that is out of holds could never hit, and has to hear of that.
-  if (!async_misses_ || !cache.ready() || !MayQueue(key) || !link_.CanQueue()) return {};
+RecordHandle Session::MissWithoutWaiting(ThreadCache& cache, const Key& key,
+                                         IfQueueIsFull if_full) {
+  // A thread that is out of holds, or a pool that is out of room, would never give a hit. A miss
+  // that waits finds that out, and reports it.
+  if (!async_misses_ || !cache.ready() || !MayQueue(key)) return {};
+  AsyncSender* sender = link_.PrepareAsyncSender();
+  if (sender == nullptr || sender->refused()) return {};
+  if (if_full == IfQueueIsFull::kWait && !sender->HasRoomFor(key)) return {};
   ++misses_;
   RecordHandle answer;
-  if (const std::optional<Failure> failure = link_.Queue(key)) {
+  if (const std::optional<Failure> failure = link_.SendAsync(*sender, key)) {
     FallBack(std::array{Miss{&key, &answer}}, *failure);
     return answer;
   }
@@ -225,6 +229,10 @@ std::optional<Failure> Session::AskDaemon(ThreadCache& cache, std::span<const Mi
   if (request.failure && request.failure->reason == Fallback::kExhausted) {
     shortage_ = request.failure;
     shortage_ends_ = Clock::now() + kShortagePause;
+  }
+  if (!request.failure && link_.attachments().connected()) {
+    AsyncSender* sender = link_.attachments().current()->async_sender();
+    if (sender != nullptr) sender->ForgetRefusals();
   }
   return std::move(request.failure);
 }

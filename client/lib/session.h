@@ -59,6 +59,8 @@ class Session final : public std::enable_shared_from_this<Session> {
   void AfterForkInChild() noexcept SC_REQUIRES(process_mutex);
 
  private:
+  enum class IfQueueIsFull { kDropKey, kWait };
+
   struct Peek {
     bool has_entry = false;
     uint64_t pool_bytes = 0;  // Or 0, if the daemon is not answering.
@@ -71,7 +73,8 @@ class Session final : public std::enable_shared_from_this<Session> {
   RecordHandle FindLocked(ThreadCache& cache, const Key& key) noexcept SC_REQUIRES(process_mutex);
   // Gives a miss a private copy at once, if this client and the key allow that. Else returns
   // nothing.
-  RecordHandle MissWithoutWaiting(ThreadCache& cache, const Key& key) SC_REQUIRES(process_mutex);
+  RecordHandle MissWithoutWaiting(ThreadCache& cache, const Key& key, IfQueueIsFull if_full)
+      SC_REQUIRES(process_mutex);
   void Resolve(ThreadCache& cache, std::span<const Miss> misses) SC_REQUIRES(process_mutex);
   // Answers as many as it can, and says why not the others.
   std::optional<Failure> AskDaemon(ThreadCache& cache, std::span<const Miss> misses)

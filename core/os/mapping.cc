@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdint>
+#include <exception>
 #include <memory>
 #include <string>
 
@@ -63,22 +65,19 @@ Mapping::~Mapping() {
   if (data_ != nullptr) munmap(data_, size_);
 }
 
-Mapping Mapping::AlignedForHugePages() && noexcept {
+Mapping Mapping::AlignedForHugePages() && noexcept try {
   if (size_ < kHugePage) return std::move(*this);
-  // Reserves room for it at an aligned place, moves it there, and gives the rest back.
   const size_t pages = (size_ + getpagesize() - 1) / getpagesize() * getpagesize();
-  size_t rest = pages + kHugePage;
-  void* const room = mmap(nullptr, rest, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (room == MAP_FAILED) return std::move(*this);
-  void* place = room;
-  std::align(kHugePage, pages, place, rest);
-  if (mremap(data_, pages, pages, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED) {
-    munmap(room, pages + kHugePage);
-    return std::move(*this);
-  }
-  data_ = static_cast<std::byte*>(place);
-  munmap(room, pages + kHugePage - rest);
-  munmap(data_ + pages, rest - pages);
+  Mapping room = Unlocked(-1, pages + kHugePage, Access::kRead);
+  const size_t before = -reinterpret_cast<uintptr_t>(room.data_) % kHugePage;
+  data_ = Checked(mremap(data_, pages, pages, MREMAP_MAYMOVE | MREMAP_FIXED, room.data_ + before),
+                  pages);
+  // What is left of the room is on both sides of it.
+  if (before > 0) munmap(room.data_, before);
+  room.data_ = data_ + pages;
+  room.size_ = kHugePage - before;
+  return std::move(*this);
+} catch (const std::exception&) {
   return std::move(*this);
 }
 

@@ -19,12 +19,10 @@ bool MayQueue(const Key& key) noexcept {
 MissQueueWriter::MissQueueWriter(int fd)
     : memory_(Mapping::Unlocked(fd, sizeof(MissQueueLayout), Access::kReadWrite)) {}
 
-bool MissQueueWriter::Push(const Key& key, uint64_t hash) noexcept {
-  const uint64_t head = taken();
-  const uint64_t end = tail_ + 1 + key.words.size();
+void MissQueueWriter::Push(const Key& key, uint64_t hash) noexcept {
   Recent& recent = recent_[hash % recent_.size()];
-  if (end - head > kWords || (recent.hash == hash && recent.end > head)) return false;
-  recent = {hash, end};
+  if (!HasRoomFor(key) || (recent.hash == hash && recent.end > taken())) return;
+  recent = {hash, tail_ + 1 + key.words.size()};
 
   // The store to `tail` publishes these.
   const auto put = [this](int64_t word) {
@@ -33,7 +31,6 @@ bool MissQueueWriter::Push(const Key& key, uint64_t hash) noexcept {
   put(static_cast<int64_t>(KeyHeaderOf(key)));
   std::ranges::for_each(key.words, put);
   layout().tail.store(tail_);
-  return layout().reading.load() == 0 && layout().reading.exchange(1) == 0;
 }
 
 MissQueueReader::MissQueueReader(int fd)

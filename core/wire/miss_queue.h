@@ -2,9 +2,9 @@
 // a memory file, so adding a key takes no system call, and the key arrives even if the client never
 // calls the library again.
 //
-//   client   write the key   advance `tail`         if `reading` was 0, set it and send a kWake
-//   frame daemon   take all keys   advance `head`   ...   clear `reading`   look at `tail` once
-//   more
+// The client writes a key and advances `tail`. If `reading` was 0, it sets it and sends a kWake
+// frame. The daemon takes keys and advances `head`. When it finds no more, it clears `reading`, and
+// then looks at `tail` once again.
 //
 // The accesses to `tail` and `reading` are sequentially consistent. So the daemon's last look sees
 // the key, or the client sees that the daemon has stopped reading.
@@ -29,11 +29,12 @@ bool MayQueue(const Key& key) noexcept;
 
 // Positions count words, and never wrap. Keys are written as PutKey writes them.
 struct MissQueueLayout {
-  static constexpr size_t kWords = size_t{1} << 17;  // Some 12,000 shapes of rank 3.
+  static constexpr size_t kWords = (size_t{1} << 17) - 24;  // In all 1 MiB, or some 12,000 shapes.
 
   alignas(64) std::atomic<uint64_t> tail;
   alignas(64) std::atomic<uint64_t> head;
   alignas(64) std::atomic<uint32_t> reading;
+  std::atomic<uint32_t> refusals;  // Grows whenever keys have found no room in the pool.
   alignas(64) std::array<std::atomic<int64_t>, kWords> words;
 };
 
@@ -43,10 +44,18 @@ class MissQueueWriter {
   // Throws Error if `fd` cannot be mapped.
   explicit MissQueueWriter(int fd);
 
-  // Does nothing if the queue is full, or if the key was added lately and is still there. `hash` is
-  // any hash of the key. Returns whether the daemon must be woken.
-  [[nodiscard]] bool Push(const Key& key, uint64_t hash) noexcept;
+  [[nodiscard]] bool HasRoomFor(const Key& key) const noexcept {
+    return tail_ + 1 + key.words.size() - taken() <= MissQueueLayout::kWords;
+  }
+  // Does nothing if the queue has no room, or if the key was added lately and is still there.
+  // `hash` is any hash of the key.
+  void Push(const Key& key, uint64_t hash) noexcept;
+  // Call after Push. If it returns true, the caller must send a kWake frame.
+  [[nodiscard]] bool ClaimWakeUp() noexcept {
+    return layout().reading.load() == 0 && layout().reading.exchange(1) == 0;
+  }
 
+  [[nodiscard]] uint32_t refusals() const noexcept { return layout().refusals.load(); }
   // How many words the daemon has taken, and whether that is all.
   [[nodiscard]] uint64_t taken() const noexcept { return layout().head.load(); }
   [[nodiscard]] bool empty() const noexcept { return taken() == tail_; }
@@ -76,6 +85,8 @@ class MissQueueReader {
   [[nodiscard]] std::vector<int64_t> Peek() const;
   // Gives their room back to the client.
   void Pop(size_t word_count) noexcept;
+
+  void ReportRefusal() noexcept { ++layout().refusals; }
 
   // Returns false if keys have come in meanwhile, in which case the caller must go on reading.
   [[nodiscard]] bool StopReading() noexcept;

@@ -16,7 +16,7 @@ namespace {
 // Misses come in runs. While the daemon lingers, the next one costs the worker no system call.
 constexpr std::chrono::milliseconds kLinger{1};
 
-// Returns the first failure, which only the metrics hear of: no worker is waiting.
+// Returns why some keys were not added, if any were not.
 asio::awaitable<std::optional<ErrorCode>> AddKeys(internal::Pool& pool, internal::Lease& lease,
                                                   internal::Words words) {
   try {
@@ -32,9 +32,20 @@ asio::awaitable<std::optional<ErrorCode>> AddKeys(internal::Pool& pool, internal
 
 }  // namespace
 
-void AsyncMisses::Wake(const IoExecutor& executor) {
+void AsyncMisses::Wake() {
   if (std::exchange(reading_, true)) return;
-  asio::co_spawn(executor, Read(shared_from_this()), asio::detached);
+  asio::co_spawn(executor_, Read(shared_from_this()), asio::detached);
+}
+
+void AsyncMisses::KeepAwake(bool awake) {
+  kept_awake_ = awake;
+  if (awake) Wake();
+}
+
+void AsyncMisses::Close() {
+  kept_awake_ = false;
+  queue_.Close();
+  Wake();
 }
 
 Task<> AsyncMisses::Read(std::shared_ptr<AsyncMisses> self) {
@@ -42,7 +53,7 @@ Task<> AsyncMisses::Read(std::shared_ptr<AsyncMisses> self) {
   for (bool lingered = false;;) {
     const std::vector<int64_t> words = self->queue_.Peek();
     if (words.empty()) {
-      if (std::exchange(lingered, true) && self->queue_.StopReading()) break;
+      if (std::exchange(lingered, true) && !self->kept_awake_ && self->queue_.StopReading()) break;
       co_await Sleep(kLinger);
       continue;
     }
@@ -51,6 +62,7 @@ Task<> AsyncMisses::Read(std::shared_ptr<AsyncMisses> self) {
     const std::optional<ErrorCode> failure = co_await asio::co_spawn(
         *all.helpers, AddKeys(all.pool, *self->lease_, words), asio::use_awaitable_t<IoExecutor>());
     all.options.on_request("AsyncMisses", failure, internal::Clock::now() - start);
+    if (failure == ErrorCode::kExhausted) self->queue_.ReportRefusal();
     self->queue_.Pop(words.size());
   }
   self->reading_ = false;

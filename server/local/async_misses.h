@@ -15,21 +15,26 @@ namespace shapecache::server {
 // Only the I/O thread calls it.
 class AsyncMisses : public std::enable_shared_from_this<AsyncMisses> {
  public:
-  AsyncMisses(Connections& all, std::shared_ptr<internal::Lease> lease, int queue_fd)
-      : all_(all), lease_(std::move(lease)), queue_(queue_fd) {}
+  AsyncMisses(Connections& all, IoExecutor executor, std::shared_ptr<internal::Lease> lease,
+              int queue_fd)
+      : all_(all), executor_(std::move(executor)), lease_(std::move(lease)), queue_(queue_fd) {}
 
   // Reads the queue in the background, until it stays empty.
-  void Wake(const IoExecutor& executor);
-  // For when the connection ends.
-  void Close() noexcept { queue_.Close(); }
+  void Wake();
+  // While a slow request is served, the connection reads no kWake frame, so this keeps reading.
+  void KeepAwake(bool awake);
+  // For when the connection ends. It reads the keys that are there, and no later ones.
+  void Close();
 
  private:
   static Task<> Read(std::shared_ptr<AsyncMisses> self);
 
   Connections& all_;
+  const IoExecutor executor_;
   const std::shared_ptr<internal::Lease> lease_;
   internal::MissQueueReader queue_;
   bool reading_ = false;
+  bool kept_awake_ = false;
 };
 
 }  // namespace shapecache::server

@@ -232,16 +232,21 @@ Task<> Connection::ServeRequests() {
       inbox_.Received(size);
       continue;
     }
-    const Clock::time_point start = Clock::now();
-    std::optional<Reply> reply;
     if (request->header.type == FrameType::kWake && async_misses_) {
-      async_misses_->Wake(socket_.get_executor());
-    } else if (request->header.type == FrameType::kMissQueue && !async_misses_) {
-      reply = OpenMissQueue(request->header.sequence);
-    } else if (reply = client_->TryAnswer(*request); !reply) {
-      reply = co_await asio::co_spawn(*all_.helpers, AnswerOnHelper(*client_, *request), kAwait);
+      async_misses_->Wake();
+      continue;
     }
-    if (!reply) continue;
+    if (request->header.type == FrameType::kMissQueue && !async_misses_) {
+      OpenMissQueue(request->header.sequence);
+      continue;
+    }
+    const Clock::time_point start = Clock::now();
+    std::optional<Reply> reply = client_->TryAnswer(*request);
+    if (!reply) {
+      if (async_misses_) async_misses_->KeepAwake(true);
+      reply = co_await asio::co_spawn(*all_.helpers, AnswerOnHelper(*client_, *request), kAwait);
+      if (async_misses_) async_misses_->KeepAwake(false);
+    }
     all_.options.on_request(reply->method, reply->error, Clock::now() - start);
     std::span<const std::byte> bytes = reply->frame.Finish(request->header.sequence);
     // A plain send saves a trip through the scheduler. A client that has sent more already does
@@ -257,11 +262,12 @@ Task<> Connection::ServeRequests() {
   if (inbox_.pending_bytes() > 0) throw Truncated(inbox_.pending_bytes());
 }
 
-std::optional<Reply> Connection::OpenMissQueue(uint32_t sequence) try {
+void Connection::OpenMissQueue(uint32_t sequence) try {
   const UniqueFd file =
       internal::CreateMemoryFile("shapecache-misses", sizeof(internal::MissQueueLayout));
   internal::SealMemoryFile(file.get(), 0);
-  auto opened = std::make_shared<AsyncMisses>(all_, client_->lease(), file.get());
+  auto opened =
+      std::make_shared<AsyncMisses>(all_, socket_.get_executor(), client_->lease(), file.get());
   internal::FrameWriter reply(FrameType::kMissQueue, internal::kProtocolVersion);
   internal::DescriptorMessage message(reply.Finish(sequence), std::array{file.get()});
   // So few bytes go whole or not at all.
@@ -269,9 +275,9 @@ std::optional<Reply> Connection::OpenMissQueue(uint32_t sequence) try {
     internal::ThrowErrno("cannot pass a miss queue");
   }
   async_misses_ = std::move(opened);
-  return std::nullopt;
 } catch (const Error& error) {
-  return Reply{internal::ErrorFrame(error), "AsyncMisses", error.code()};
+  all_.options.on_request("AsyncMisses", error.code(), {});
+  TrySend(internal::ErrorFrame(error).Finish(sequence));
 }
 
 void Connection::Refuse(const Error& error) {

@@ -76,8 +76,8 @@ class Connection {
   void RequireRoom() const;
   void SendWelcome(const internal::Terms& terms, std::span<const int> descriptors);
   Task<> ServeRequests();
-  // Sends the reply, which carries a descriptor. If it cannot, it returns an error to send.
-  std::optional<Reply> OpenMissQueue(uint32_t sequence);
+  // Replies with its descriptor, or with an error.
+  void OpenMissQueue(uint32_t sequence);
 
   void Adopt(std::unique_ptr<AttachedClient> client);
   Task<> AwaitHangUp();

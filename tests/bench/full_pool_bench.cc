@@ -7,6 +7,7 @@
 #include <chrono>
 #include <map>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
@@ -57,8 +58,9 @@ struct FullPool {
   FullPool(uint64_t limit, int idle_clients, int once_busy)
       : daemon({.memory_limit = limit, .flags = {"--max-handles=1000000"}}),
         idle(IdleClients(daemon, idle_clients, once_busy)) {
-    static_cast<void>(
-        test::Eventually([&] { return std::cmp_greater(client.Stats().clients, idle_clients); }));
+    if (!test::Eventually([&] { return std::cmp_greater(client.Stats().clients, idle_clients); })) {
+      throw std::runtime_error("the idle clients did not attach");
+    }
     for (uint64_t bytes = 0; bytes < limit; bytes += kBatch * kShapeBytes) {
       const std::vector<ShapeRef> batch = FreshBatch(client);
       for (size_t i = 0; i < batch.size(); i += 100) held.push_back(batch[i]);
@@ -129,7 +131,10 @@ void MissesBeside(benchmark::State& state, bool tables) {
       if (tables) own.GetOrCreateTad(FreshRows(8'000'000), {1});
     }
   });
-  static_cast<void>(test::Eventually([&] { return client.Stats().clients == 2; }));
+  if (!test::Eventually([&] { return client.Stats().clients == 2; }) ||
+      client.Stats().shapes.evictions == 0) {
+    return state.SkipWithError("the other worker did not attach, or the pool is not full");
+  }
   Latencies misses;
   for (auto _ : state) misses.Time([&] { client.GetOrCreate(FreshShape()); });
   misses.Report(state);

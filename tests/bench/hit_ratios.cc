@@ -85,8 +85,9 @@ class Report {
     const std::vector<uint32_t> sizes = SizesOf(trace);
     const uint64_t footprint = std::reduce(sizes.begin(), sizes.end(), uint64_t{0});
     for (const int part : {2, 8}) {
-      Add("Traces at 1/" + std::to_string(part), trace.name, trace, sizes,
-          std::max(footprint / part, kMinMemoryLimit));
+      const bool too_small = footprint / part < kMinMemoryLimit;
+      Add("Traces at 1/" + std::to_string(part), trace.name + (too_small ? " at 256 KiB" : ""),
+          trace, sizes, too_small ? kMinMemoryLimit : footprint / part);
     }
   }
 

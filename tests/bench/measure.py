@@ -16,6 +16,12 @@ from python_hit import read_requests
 HERE = Path(__file__).resolve().parent
 NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 
+# These get a process each. Other daemons would lower a daemon's PSS, and forked workers would
+# inherit the clients of other pools.
+ALONE = ("disjoint/", "evicting/", "shared_tables/")
+# These get a process for each repetition, since libnd4j's cache only grows.
+FRESH = ("async_miss/", "spaced_miss/")
+
 # For each name, and each of its fields, one value per repetition.
 Samples = dict[str, dict[str, list[float]]]
 
@@ -72,6 +78,25 @@ def native(
         for field, value in run.items():
             if isinstance(value, float):
                 samples[name][field].append(value)
+    return samples
+
+
+def native_suite(program: Path, pattern: str, repetitions: int) -> Samples:
+    """Runs the program's benchmarks whose names match, together unless they need to be apart."""
+
+    def run(names: Sequence[str], times: int) -> Samples:
+        exactly = "|".join(names)
+        return native([program, f"--benchmark_filter=^({exactly})$"], times) if names else {}
+
+    names = output_of(program, "--benchmark_list_tests", f"--benchmark_filter={pattern}").split()
+    samples = run([name for name in names if not name.startswith(ALONE + FRESH)], repetitions)
+    for name in names:
+        if name.startswith(ALONE):
+            samples |= run([name], repetitions)
+    for _ in range(repetitions):
+        for name, fields in run([name for name in names if name.startswith(FRESH)], 1).items():
+            for field, values in fields.items():
+                samples.setdefault(name, {}).setdefault(field, []).extend(values)
     return samples
 
 

@@ -4,15 +4,18 @@
 #include <unistd.h>
 
 #include <array>
+#include <chrono>
 #include <memory>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <hiredis/hiredis.h>
 
 #include "client/lib/spinner.h"
 #include "core/os/unique_fd.h"
+#include "tests/bench/hits.h"
 #include "tests/bench/peers.h"
 #include "tests/bench/workloads.h"
 #include "tests/support/test_daemon.h"
@@ -20,6 +23,7 @@
 namespace shapecache::bench {
 namespace {
 
+using std::chrono_literals::operator""ms;
 using test::operator""_MiB;
 
 // As many processes as there are cores, which do nothing but use them.
@@ -73,35 +77,71 @@ void BareSocket(benchmark::State& state, bool busy) {
 BENCHMARK_CAPTURE(BareSocket, idle, false)->Name("miss/socket")->UseRealTime();
 BENCHMARK_CAPTURE(BareSocket, busy, true)->Name("busy_miss/socket")->UseRealTime();
 
-// Few enough that all fit the miss queue.
-constexpr int kFirstRequests = 10'000;
-
-std::vector<Shape> FreshShapes() {
-  std::vector<Shape> shapes;
-  while (shapes.size() < kFirstRequests) shapes.push_back(FreshShape());
-  return shapes;
+// Times a first request in each iteration, after `pause`.
+template <typename Request, typename Ask>
+void TimeFirstRequests(benchmark::State& state, std::chrono::milliseconds pause, Ask ask) {
+  std::vector<Request> requests;
+  while (std::ssize(requests) < state.max_iterations) requests.emplace_back(FreshShape());
+  auto next = requests.begin();
+  if (pause.count() == 0) {
+    for (auto _ : state) ask(*next++);
+    return;
+  }
+  Latencies latencies;
+  for (auto _ : state) {
+    // It stays on its core, as a worker that computes would.
+    for (const auto end = std::chrono::steady_clock::now() + pause;
+         std::chrono::steady_clock::now() < end;) {
+    }
+    latencies.Time([&] { ask(*next++); });
+  }
+  latencies.Report(state);
 }
 
-void AsyncMiss(benchmark::State& state) {
+void AsyncMiss(benchmark::State& state, std::chrono::milliseconds pause) {
   const test::TestDaemon daemon;
   const Client client = daemon.Connect({.async_misses = true});
-  const std::vector<Shape> shapes = FreshShapes();
-  auto next = shapes.begin();
-  for (auto _ : state) client.GetOrCreate(*next++);
-  if (!test::Eventually([&] { return client.Stats().shapes.entries == kFirstRequests; })) {
+  TimeFirstRequests<Shape>(state, pause, [&](const Shape& shape) { client.GetOrCreate(shape); });
+  if (!test::Eventually(
+          [&] { return std::cmp_equal(client.Stats().shapes.entries, state.max_iterations); })) {
     state.SkipWithError("some keys did not reach the daemon");
   }
 }
-BENCHMARK(AsyncMiss)->Name("async_miss/shapecache")->Iterations(kFirstRequests)->UseRealTime();
 
-void InsertOfLibNd4j(benchmark::State& state) {
+void InsertOfLibNd4j(benchmark::State& state, std::chrono::milliseconds pause) {
   const LibNd4j* library = RealLibNd4j(state);
-  std::vector<LibNd4j::Request> requests;
-  for (const Shape& shape : FreshShapes()) requests.emplace_back(shape);
-  auto next = requests.begin();
-  for (auto _ : state) benchmark::DoNotOptimize(library->ShapeInfo(*next++));
+  TimeFirstRequests<LibNd4j::Request>(state, pause, [&](const LibNd4j::Request& request) {
+    benchmark::DoNotOptimize(library->ShapeInfo(request));
+  });
 }
-BENCHMARK(InsertOfLibNd4j)->Name("async_miss/libnd4j")->Iterations(kFirstRequests)->UseRealTime();
+
+// Few enough that all fit the miss queue.
+BENCHMARK_CAPTURE(AsyncMiss, run, 0ms)
+    ->Name("async_miss/shapecache")
+    ->Iterations(10'000)
+    ->UseRealTime();
+BENCHMARK_CAPTURE(InsertOfLibNd4j, run, 0ms)
+    ->Name("async_miss/libnd4j")
+    ->Iterations(10'000)
+    ->UseRealTime();
+// The daemon has stopped reading the queue by then, and must be woken.
+BENCHMARK_CAPTURE(AsyncMiss, spaced, 3ms)->Name("spaced_miss/shapecache")->Iterations(100);
+BENCHMARK_CAPTURE(InsertOfLibNd4j, spaced, 3ms)->Name("spaced_miss/libnd4j")->Iterations(100);
+
+// What the ND4J agent would gain from asynchronous misses: its requests, from an empty pool on.
+void ColdDl4j(benchmark::State& state, bool async_misses) {
+  const text::Trace& trace = Dl4jTads();
+  const test::TestDaemon daemon;
+  const Client client = daemon.Connect({.async_misses = async_misses});
+  while (state.KeepRunningBatch(std::ssize(trace.order))) {
+    for (const uint32_t index : trace.order) HitTad(client, trace.keys[index]);
+  }
+}
+BENCHMARK_CAPTURE(ColdDl4j, waiting, false)
+    ->Name("cold_dl4j/waiting")
+    ->Iterations(1)
+    ->UseRealTime();
+BENCHMARK_CAPTURE(ColdDl4j, async, true)->Name("cold_dl4j/async")->Iterations(1)->UseRealTime();
 
 void RedisSetNx(benchmark::State& state) {
   const test::TempDir dir;
@@ -184,6 +224,7 @@ void UnderEviction(benchmark::State& state) {
       hits.Time([&] { client.GetOrCreate(key.shape()); });
     }
   }
+  if (client.Stats().shapes.evictions == 0) return state.SkipWithError("the pool is not full");
   hits.Report(state, "hit_");
   misses.Report(state, "miss_");
 }

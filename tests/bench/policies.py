@@ -13,7 +13,7 @@ POLICIES = {
     "LRU": libcachesim.LRU,
     "S3-FIFO": libcachesim.S3FIFO,
     "W-TinyLFU": libcachesim.WTinyLFU,
-    "Belady": libcachesim.BeladySize,
+    "BeladySize": libcachesim.BeladySize,
 }
 # The peers get this much of the limit, and need no room for an index.
 PEERS_SHARE = 0.85

@@ -18,7 +18,8 @@ UNITS = {"ns": ((1e6, "ms"), (1e3, "µs"), (1, "ns")), "B": ((MIB, "MiB"), (1, "
 
 def values(samples: measure.Samples, spec: str) -> list[float]:
     name, _, field = spec.partition(" ")
-    return samples.get(name, {}).get(field or "ns", [])
+    found = samples.get(name, {}).get(field or "ns", [])
+    return [max(found)] if found and field.endswith("max_ns") else found
 
 
 def show(numbers: list[float], unit: str) -> str:
@@ -117,8 +118,8 @@ def main() -> None:
         return re.search(arguments.filter, name) is not None
 
     programs, repetitions = arguments.programs, arguments.repetitions
-    command = [programs / "shapecache_bench", f"--benchmark_filter={arguments.filter or '.'}"]
-    samples = measure.native(command, repetitions)
+    pattern = arguments.filter or "."
+    samples = measure.native_suite(programs / "shapecache_bench", pattern, repetitions)
     if wanted("released"):
         samples |= released.hits(programs, repetitions)
     if wanted("python"):
@@ -149,7 +150,8 @@ def main() -> None:
     print_table("Limit | Clients | Hot hit ratio | Target | Peak RSS | Target", scans(samples))
     for least in values(samples, "pss/16 break_even_workers"):
         print(f"\nThe fewest workers for which the daemon saves memory on the traces: {least:.0f}")
-    if absent := sorted({row.path for row in TARGETS + FULL_POOL if ratio_of(samples, row) is None}):
+    targets = ND4J + TARGETS + FULL_POOL
+    if absent := sorted({row.path for row in targets if ratio_of(samples, row) is None}):
         print(f"\nNot measured, or not beside every peer: {'; '.join(absent)}.")
 
     if arguments.chart:

@@ -199,6 +199,15 @@ FULL_POOL = [
         )
         for kind in ("shape", "table")
     ),
+    *(
+        Row(
+            f"Evicting miss for a {kind}, worst",
+            f"evicting/{kind}/256/1/0 max_ns",
+            "its median",
+            f"evicting/{kind}/256/1/0 p50_ns",
+        )
+        for kind in ("shape", "table")
+    ),
     Row("Miss in a pool that is all held", "miss/all_held", "our miss", "miss/shapecache", 3),
     *(
         Row(f"{path}, {text}", f"{name}{field}_ns", "its median", f"{name}p50_ns", most)
@@ -214,6 +223,13 @@ FULL_POOL = [
 
 UNFLATTERING = [
     versus("Cold start: first request for a shape", "cold_start", "absl", None),
+    Row(
+        "Async miss after a pause of 3 ms",
+        "spaced_miss/shapecache mean_ns",
+        PEERS["libnd4j"],
+        "spaced_miss/libnd4j mean_ns",
+    ),
+    Row("DL4J's TAD requests from cold, async", "cold_dl4j/async", "waiting", "cold_dl4j/waiting"),
     Row("Shape hit with no daemon", "traces/no_daemon", "XXH3 map", "traces/absl"),
     Row("Shape hit, two clients in turn", "traces/two_clients", "one client", "traces/shapecache"),
     Row("Java shape hit", "java shapecache_ns", "ConcurrentHashMap", "java map_ns"),

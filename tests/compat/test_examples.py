@@ -23,6 +23,20 @@ def test_released_c_binary_runs_on_the_current_library(current_daemon: Daemon) -
     assert current_daemon.count("tads", "entries") == 1
 
 
+def test_cpp_binary_with_the_released_headers_runs_on_the_current_library(
+    current_daemon: Daemon, tmp_path: Path
+) -> None:
+    program = tmp_path / "program"
+    run(
+        *("c++", "-std=c++20", "-o", program, Path(__file__).with_name("released_structs.cc")),
+        *(f"-I{RELEASED.source}/{part}/include" for part in ("core", "client")),
+        *(f"-L{RELEASED.library_dir}", "-lshapecache"),
+    )
+
+    run(program, environment=CURRENT.environment(current_daemon.runtime_dir))
+    assert current_daemon.count("shapes", "entries") == 1
+
+
 @pytest.mark.parametrize("sources", CPP_EXAMPLES)
 def test_released_cpp_example_builds_and_runs(
     sources: str, current_daemon: Daemon, tmp_path: Path

@@ -1,7 +1,9 @@
 // Misses that do not wait for the daemon.
 #include <algorithm>
 #include <csignal>
+#include <map>
 #include <random>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -43,7 +45,10 @@ TEST_F(AsyncMisses, AreAnsweredWhileTheDaemonIsStoppedAndAreSharedLater) {
   EXPECT_TRUE(Eventually([&] { return AllRightAndShared(Ask(client, 0, 90)); }));
   EXPECT_TRUE(AllRight(first));
   EXPECT_EQ(client.LocalStats().fallbacks.total(), 0);
-  EXPECT_EQ(Scrape(daemon).at(R"(shapecache_fallbacks_total{reason="timeout"})"), 0);
+  const std::map<std::string, double> metrics = Scrape(daemon);
+  for (const std::string reason : {"unavailable", "timeout", "exhausted", "handles"}) {
+    EXPECT_EQ(metrics.at("shapecache_fallbacks_total{reason=\"" + reason + "\"}"), 0);
+  }
 }
 
 TEST_F(AsyncMisses, ReachTheDaemonWithNoFurtherCall) {
@@ -71,6 +76,75 @@ TEST_F(AsyncMisses, OfAWorkerThatHasEndedStillArrive) {
   daemon.process().Resume();
 
   EXPECT_TRUE(PoolGets(5000));
+}
+
+TEST_F(AsyncMisses, OfAWorkerThatHasEndedWithAReplyDueStillArrive) {
+  Process worker = Worker([&] {
+    const Client client =
+        daemon.Connect({.deadline = std::chrono::seconds(1), .async_misses = true});
+    raise(SIGSTOP);
+    EXPECT_FALSE(client.GetOrCreateTad(Rows(100'000), {1}).is_shared());
+    for (int i = 0; i < 100; ++i) client.GetOrCreate(NumberedShape(i));
+  });
+  AwaitStop(worker);
+  daemon.process().Pause();
+  worker.Resume();
+  ASSERT_EQ(worker.Wait(), 0);
+  daemon.process().Resume();
+
+  EXPECT_TRUE(PoolGets(100 + 1)) << "the pack has a shape too";
+}
+
+TEST_F(AsyncMisses, WorkAgainInAChildWhoseFirstRequestsTimedOut) {
+  const Client client =
+      daemon.Connect({.deadline = std::chrono::milliseconds(300), .async_misses = true});
+  ASSERT_TRUE(Eventually([&] { return Answer(client, 0).shared(); }));
+  daemon.process().Pause();
+  Process child = Worker([&] {
+    client.GetOrCreateTad(Rows(100'000), {1});
+    client.GetOrCreate(NumberedShape(0));
+    daemon.process().Resume();
+    int64_t next = 0;
+    EXPECT_TRUE(Eventually([&] {
+      client.GetOrCreate(NumberedShape(++next));
+      return client.LocalStats().async_copies > 0;
+    }));
+  });
+
+  EXPECT_EQ(child.Wait(), 0);
+}
+
+TEST_F(AsyncMisses, InABatchThatOverflowsTheQueueAllArrive) {
+  std::vector<Shape> shapes;
+  while (shapes.size() < 100'000) shapes.push_back(NumberedShape(std::ssize(shapes)));
+
+  daemon.Connect(kAsync).GetOrCreateBatch(std::vector<RawWords>(shapes.begin(), shapes.end()));
+
+  EXPECT_TRUE(PoolGets(shapes.size()));
+}
+
+TEST(AsyncMissesInAHeldPool, BecomeFallbacksUntilThereIsRoom) {
+  const TestDaemon daemon(kSmallDaemon);
+  const Client holder = daemon.Connect(kPatient);
+  std::vector<ShapeRef> held;
+  while (held.emplace_back(holder.GetOrCreate(NumberedShape(std::ssize(held)))).is_shared()) {
+  }
+  const Client client = daemon.Connect(kAsync);
+
+  ASSERT_TRUE(Eventually([&] {
+    EXPECT_TRUE(Answer(client, 0).right());
+    return client.LocalStats().fallbacks.exhausted > 0;
+  }));
+  const uint64_t copies = client.LocalStats().async_copies;
+  Ask(client, 0, 50);
+  EXPECT_EQ(client.LocalStats().async_copies, copies);
+
+  held.clear();
+  int64_t next = 0;
+  EXPECT_TRUE(Eventually([&] {
+    client.GetOrCreate(Rows(++next));
+    return client.LocalStats().async_copies > copies;
+  }));
 }
 
 TEST_F(AsyncMisses, OfOneKeyAreSentOnce) {

@@ -23,7 +23,7 @@ class MissForecast;
 class Session;
 }  // namespace internal
 
-struct ClientOptions {
+struct [[gnu::abi_tag("v2")]] ClientOptions {
   // Shown by `shapecache clients`. Default: $SHAPECACHE_CLIENT_NAME, else host name and program.
   std::string name;
   // Default: $SHAPECACHE_RUNTIME_DIR, else this user's directory, else /run/shapecache.
@@ -35,7 +35,8 @@ struct ClientOptions {
   bool strict = false;
   // A miss on a shape, or on a pack of up to 4,096 offsets, gets a private copy at once. The daemon
   // adds the entry in the background, and later lookups are shared. SHAPECACHE_ASYNC_MISSES=1 also
-  // turns this on. Pins always wait, and so does a strict client.
+  // turns this on. Pins still wait, as do a strict client and the first miss after a fork or a
+  // restart of the daemon.
   bool async_misses = false;
 };
 
@@ -92,8 +93,8 @@ class SHAPECACHE_EXPORT Client {
   [[nodiscard]] TadRef TryGetTad(RawWords shape, Int64s dims,
                                  bool keep_dims = false) const noexcept;
 
-  // Like GetOrCreate and GetOrCreateTad, in order, with one round trip per 1,024 misses. An invalid
-  // item fails the whole call.
+  // Like GetOrCreate and GetOrCreateTad, in order, with at most one round trip per 1,024 misses. An
+  // invalid item fails the whole call.
   std::vector<ShapeRef> GetOrCreateBatch(std::span<const RawWords> shapes) const;
   std::vector<TadRef> GetOrCreateTadBatch(std::span<const TadRequest> requests) const;
 

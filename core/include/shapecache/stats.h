@@ -48,7 +48,7 @@ struct FallbackStats {
 };
 
 // One Client, as it sees itself.
-struct LocalStats {
+struct [[gnu::abi_tag("v2")]] LocalStats {
   bool attached = false;  // Connected to a daemon, as far as the client has noticed.
   uint64_t hits = 0;      // Answered from shared memory with no round trip.
   uint64_t misses = 0;    // All other requests: answered by the daemon, or with a private copy.

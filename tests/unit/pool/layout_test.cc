@@ -97,9 +97,9 @@ TEST(ProtocolVersion2, AddsTheseFieldsWhereVersion1HadPadding) {
 
 TEST(ProtocolVersion2, HasThisMissQueue) {
   EXPECT_THAT((std::vector{offsetof(MissQueueLayout, tail), offsetof(MissQueueLayout, head),
-                           offsetof(MissQueueLayout, reading), offsetof(MissQueueLayout, words),
-                           sizeof(MissQueueLayout)}),
-              ElementsAre(0, 64, 128, 192, 192 + kMiB));
+                           offsetof(MissQueueLayout, reading), offsetof(MissQueueLayout, refusals),
+                           offsetof(MissQueueLayout, words), sizeof(MissQueueLayout)}),
+              ElementsAre(0, 64, 128, 132, 192, kMiB));
 }
 
 }  // namespace

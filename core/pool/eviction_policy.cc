@@ -15,6 +15,11 @@ constexpr int kMaxRecordsPassed = 4096;
 // A shape or a table counts as used if one of this many of its newest packs is. The review finds
 // the uses of the others, up to a lap later.
 constexpr size_t kPacksChecked = 16;
+// The boundary may pass held records, but only for this share of the heap, since it leaves all
+// other records there on the wrong side too.
+constexpr size_t kReachShare = 64;
+// Filling this much of a table takes as long as a miss on a shape.
+constexpr size_t kTableBytesPerMiss = 20'000;
 // A zone counts as well filled while no more than this share of it is free.
 constexpr size_t kSlackShare = 8;
 
@@ -27,7 +32,11 @@ bool HasManyPacks(const Record& record) {
 size_t SpareBytes(const Store::Contents& store, SizeClass zone) {
   const size_t free = store.placement.free_bytes(zone);
   const size_t slack = store.placement.zone(zone).size() / kSlackShare;
-  return store.ranking.tally(zone).cold_bytes + free - std::min(free, slack);
+  return store.ranking.cold_bytes_in(zone) + free - std::min(free, slack);
+}
+
+bool IsWellFilled(const Store::Contents& store, SizeClass zone) {
+  return store.placement.free_bytes(zone) <= store.placement.zone(zone).size() / kSlackShare;
 }
 
 // A zone's spare bytes, over the rate at which it gets new records, tell how long a cold record
@@ -42,6 +51,15 @@ bool ShouldGrow(const Store::Contents& store, SizeClass zone, size_t bytes) {
          weigh(Other(zone), zone) >= factor * weigh(zone, Other(zone));
 }
 
+// Whether a request is using the record, or one of its packs. Looks at all those packs.
+bool InUseByDaemon(const Store::Contents& store, ArenaView arena, const Record& record) {
+  uint32_t idle_packs = 0;
+  store.pack_lists.Visit(record, SIZE_MAX, [&](Offset pack) {
+    idle_packs += arena.At<Record>(pack).referenced() ? 0 : 1;
+  });
+  return idle_packs < record.refs.load();
+}
+
 // The first block that overlaps `range`.
 std::optional<Offset> FirstIn(const Store::Contents& store, ArenaView arena, Range range) {
   const std::optional<Offset> before = store.live.Last({0, range.begin});
@@ -54,6 +72,7 @@ std::optional<Offset> FirstIn(const Store::Contents& store, ArenaView arena, Ran
 size_t EvictionPolicy::ReviewDue(size_t bytes) {
   Store::Access store(store_);
   store->ranking.UpdateAges();
+  store->ranking.MoveBoundary(store->placement.zone(SizeClass::kSmall).end);
   const uint64_t added = store->ranking.added_bytes();
   review_debt_ += Ranking::kLapsPerHeap * (added - std::exchange(added_bytes_seen_, added));
   review_debt_ = std::min(review_debt_, arena_.heap().size());
@@ -121,7 +140,7 @@ Victims EvictionPolicy::TakeCold(SizeClass zone, size_t bytes, Range spared) {
     if (!first) first = next;
     const auto& record = arena_.view().At<Record>(*next);
     const Range block = BlockAt(arena_.view(), *next);
-    if (record.standing.hot && store->ranking.tally(zone).cold_bytes >= bytes) break;
+    if (record.standing.hot && store->ranking.cold_bytes_in(zone) >= bytes) break;
     taken += block.size();
     // A shape goes once its packs have gone, which spares this sweep a second scan.
     if (block.Overlaps(spared) || (record.kind == Kind::kShape && record.referenced()) ||
@@ -146,7 +165,12 @@ EvictionPolicy::Appraisal EvictionPolicy::Appraise(Range window, Enough enough) 
     store.Step();
     window.begin = BytesTo(*offset) + kGranule;
     const auto& record = arena_.view().At<Record>(*offset);
-    if (record.referenced() && record.first_pack == Offset::kNone) {
+    if (HasManyPacks(record)) {
+      appraisal.has_many_packs = true;
+      appraisal.worth += record.refs.load(std::memory_order_relaxed);
+      if (enough(appraisal)) break;
+    }
+    if (InUseByDaemon(*store, arena_.view(), record)) {
       held_.Add(*offset);
       appraisal.has_obstacle = true;
       break;
@@ -154,10 +178,9 @@ EvictionPolicy::Appraisal EvictionPolicy::Appraise(Range window, Enough enough) 
     CheckUse(store, *offset);
     ++appraisal.records;
     appraisal.worth += store->ranking.WorthOf(record);
-    if (HasManyPacks(record)) appraisal.worth += record.refs.load(std::memory_order_relaxed);
     if (!record.standing.hot) continue;
     appraisal.hot_bytes += BlockSizeOf(record);
-    appraisal.has_reused |= record.standing.reused;
+    appraisal.reused += record.standing.reused ? 1 : 0;
   }
   return appraisal;
 }
@@ -168,9 +191,9 @@ std::optional<Range> EvictionPolicy::FindWindow(size_t size, Range within, Prefe
                               [&](Range rest) { return held_.FindGap(size, rest, prefer); });
 }
 
-std::optional<Range> EvictionPolicy::CheapestInZone(size_t size) {
+std::optional<EvictionPolicy::Candidate> EvictionPolicy::CheapestInZone(size_t size) {
   const SizeClass size_class = SizeClassOf(size);
-  std::optional<Range> best;
+  std::optional<Candidate> best;
   size_t best_worth = SIZE_MAX;
   size_t records = 0;
   for (int tried = 0; tried < kMaxWindows && records < kMaxRecordsAppraised && best_worth > 0;) {
@@ -189,92 +212,157 @@ std::optional<Range> EvictionPolicy::CheapestInZone(size_t size) {
     std::optional<Range> window = FindWindow(size, {start, zone.end}, Prefer::kLowest);
     if (!window) window = FindWindow(size, {zone.begin, start + size}, Prefer::kLowest);
     if (!window) break;
-    const Appraisal appraisal =
-        Appraise(*window, [&](const Appraisal& so_far) { return so_far.worth >= best_worth; });
+    const Appraisal appraisal = Appraise(*window, [&](const Appraisal& so_far) {
+      return so_far.has_many_packs || so_far.worth >= best_worth;
+    });
     if (appraisal.has_obstacle) continue;
     ++tried;
     records += appraisal.records;
     // The next window should differ from this one, however small the records here are.
     hands_[size_class] = std::max(hands_[size_class], window->begin + size / 4);
+    if (appraisal.has_many_packs || appraisal.worth >= best_worth) continue;
+    best = {*window, appraisal};
+    best_worth = appraisal.worth;
+  }
+  if (best) hands_[size_class] = best->window.end;
+  return best;
+}
+
+// Tries windows that overlap by half, from the class's own end of the heap on.
+std::optional<Range> EvictionPolicy::CheapestAnywhere(size_t size) {
+  const Prefer prefer = SizeClassOf(size) == SizeClass::kSmall ? Prefer::kLowest : Prefer::kHighest;
+  Range within = Store::Access(store_)->placement.RangeFor(SizeClassOf(size));
+  std::optional<Range> best;
+  size_t best_worth = SIZE_MAX;
+  for (int tried = 0; tried < kMaxWindows && best_worth > 0;) {
+    const std::optional<Range> window = FindWindow(size, within, prefer);
+    if (!window) break;
+    const Appraisal appraisal =
+        Appraise(*window, [&](const Appraisal& so_far) { return so_far.worth >= best_worth; });
+    if (appraisal.has_obstacle) continue;
+    ++tried;
+    within = Past(PieceOf(*window, size / 2 / kGranule * kGranule, prefer), within, prefer);
     if (appraisal.worth >= best_worth) continue;
     best = window;
     best_worth = appraisal.worth;
   }
-  if (best) hands_[size_class] = best->end;
   return best;
 }
 
-std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanFromOtherZone(SizeClass size_class,
-                                                                      size_t bytes) {
-  const bool small = size_class == SizeClass::kSmall;
+std::optional<Range> EvictionPolicy::WindowAtBoundary(SizeClass zone, size_t bytes) {
+  const bool small = zone == SizeClass::kSmall;
   Range within;
-  size_t spare = 0;
-  bool may_evict_reused = small;
   {
     Store::Access store(store_);
-    if (!ShouldGrow(*store, size_class, bytes)) return std::nullopt;
-    // The boundary may pass held records, but not far, since it leaves the rest behind too.
     const Range large_zone = store->placement.zone(SizeClass::kLarge);
-    const size_t reach = bytes + arena_.heap().size() / 64;
+    const size_t reach = bytes + arena_.heap().size() / kReachShare;
     const size_t lowest = large_zone.begin - std::min(reach, large_zone.begin);
     const std::optional<Offset> above = store->live.First(large_zone);
-    within = store->placement.RangeFor(size_class)
-                 .Intersect(small ? Range{large_zone.begin, large_zone.begin + reach}
-                                  : Range{lowest, above ? BytesTo(*above) : large_zone.end});
-    spare = SpareBytes(*store, Other(size_class));
-    // Tables push out shapes that are in use only if tables are in use too.
-    may_evict_reused |= store->ranking.tally(size_class).reused_bytes > large_zone.size() / 2;
+    within = small ? Range{large_zone.begin, large_zone.begin + reach}
+                   : Range{lowest, above ? BytesTo(*above) : large_zone.end};
+    within = within.Intersect(store->placement.RangeFor(zone));
   }
-  const std::optional<Range> window =
-      FindWindow(bytes, within, small ? Prefer::kLowest : Prefer::kHighest);
+  return FindWindow(bytes, within, small ? Prefer::kLowest : Prefer::kHighest);
+}
+
+std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanToGrow(SizeClass zone, size_t bytes) {
+  size_t spare = 0;
+  bool may_evict_reused = false;
+  {
+    Store::Access store(store_);
+    if (!ShouldGrow(*store, zone, bytes)) return std::nullopt;
+    spare = SpareBytes(*store, Other(zone));
+    // Tables push out shapes that have been used only if tables are used too, or would be with
+    // room.
+    may_evict_reused =
+        zone == SizeClass::kSmall || store->ranking.favours_recency(zone) ||
+        store->ranking.tally(zone).reused_bytes > store->placement.zone(zone).size() / 2;
+  }
+  const std::optional<Range> window = WindowAtBoundary(zone, bytes);
   if (!window) return std::nullopt;
   const auto too_dear = [&](const Appraisal& appraisal) {
-    return appraisal.has_obstacle || appraisal.hot_bytes > spare ||
-           (appraisal.has_reused && !may_evict_reused);
+    return appraisal.has_obstacle || appraisal.has_many_packs || appraisal.hot_bytes > spare ||
+           (appraisal.reused > 0 && !may_evict_reused);
   };
   const Appraisal appraisal = Appraise(*window, too_dear);
   if (too_dear(appraisal)) return std::nullopt;
   // The hot records that are pushed out will be back, so the other zone makes room for them.
-  const bool has_cold = Store::Access(store_)->ranking.tally(Other(size_class)).cold_bytes > 0;
-  return Plan{*window, TakeCold(Other(size_class), has_cold ? appraisal.hot_bytes : 0, *window)};
+  const bool has_cold = Store::Access(store_)->ranking.cold_bytes_in(Other(zone)) > 0;
+  Plan plan{*window, TakeCold(Other(zone), has_cold ? appraisal.hot_bytes : 0, *window)};
+  Store::Access(store_)->placement.ExtendZone(zone, *window);
+  return plan;
+}
+
+std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanOverUnusedRecords(size_t size) {
+  // Then they have not been used yet, but will be.
+  if (Store::Access(store_)->ranking.favours_recency(SizeClass::kSmall)) return std::nullopt;
+  const std::optional<Range> window = WindowAtBoundary(SizeClass::kLarge, size);
+  const auto too_dear = [&](const Appraisal& appraisal) {
+    return appraisal.has_obstacle || appraisal.has_many_packs ||
+           appraisal.reused > size / kTableBytesPerMiss;
+  };
+  if (!window || too_dear(Appraise(*window, too_dear))) return std::nullopt;
+  Store::Access(store_)->placement.ExtendZone(SizeClass::kLarge, *window);
+  return Plan{*window};
 }
 
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, size_t batch) {
   const SizeClass size_class = SizeClassOf(size);
-  std::optional<Plan> plan = PlanFromOtherZone(size_class, std::max(size, batch));
-  if (!plan) {
-    if (const std::optional<Range> window = CheapestInZone(size)) {
-      const bool well_filled = [&] {
-        Store::Access store(store_);
-        return store->placement.free_bytes(size_class) <=
-               store->placement.zone(size_class).size() / kSlackShare;
-      }();
-      const size_t more = well_filled ? batch - std::min(batch, size) : 0;
-      return Plan{*window, TakeCold(size_class, more, *window)};
+  if (std::optional<Plan> plan = PlanToGrow(size_class, std::max(size, batch))) return plan;
+  if (const std::optional<Candidate> own = CheapestInZone(size)) {
+    // Tables that are in use should not evict each other while unused shapes have the room.
+    const bool wanted_again = Store::Access(store_)->ranking.favours_recency(size_class);
+    const bool in_use = wanted_again ? own->appraisal.worth > 0 : own->appraisal.reused > 0;
+    if (size_class == SizeClass::kLarge && in_use) {
+      // The batch is for the new packs, which would otherwise take a corner of the next table's
+      // room.
+      if (std::optional<Plan> plan = PlanOverUnusedRecords(size + batch)) return plan;
     }
+    const bool well_filled = IsWellFilled(*Store::Access(store_), size_class);
+    const size_t more = well_filled ? batch - std::min(batch, size) : 0;
+    return Plan{own->window, TakeCold(size_class, more, own->window)};
   }
-  // The last resort is the place nearest to the class's own end of the heap.
-  const Prefer prefer = size_class == SizeClass::kSmall ? Prefer::kLowest : Prefer::kHighest;
-  const Range range = Store::Access(store_)->placement.RangeFor(size_class);
-  while (!plan) {
-    const std::optional<Range> window = FindWindow(size, range, prefer);
-    if (!window) return std::nullopt;
-    if (!Appraise(*window, [](const Appraisal&) { return false; }).has_obstacle) plan = {*window};
-  }
-  Store::Access(store_)->placement.ExtendZone(size_class, plan->window);
-  return plan;
+  const std::optional<Range> window = CheapestAnywhere(size);
+  if (!window) return std::nullopt;
+  // A table can use a hole in either zone, but a small record only one in its own.
+  if (size_class == SizeClass::kSmall)
+    Store::Access(store_)->placement.ExtendZone(size_class, *window);
+  return Plan{*window};
 }
 
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForNodes(size_t batch) {
-  const Range range = Store::Access(store_)->placement.RangeForNodes();
-  if (const auto window = FindWindow(Placement::kNodeChunkBytes, range, Prefer::kHighest)) {
-    Store::Access(store_)->placement.ExtendNodes(*window);
+  for (const Range range = Store::Access(store_)->placement.RangeForNodes();
+       const auto window = FindWindow(Placement::kNodeChunkBytes, range, Prefer::kHighest);) {
+    const Appraisal appraisal = Appraise(*window, [](const Appraisal&) { return false; });
+    if (appraisal.has_obstacle) continue;
+    Store::Access store(store_);
+    // A hot table will be back, maybe at the same place, and should not have to go for each chunk.
+    if (appraisal.hot_bytes > 0 && !store->placement.ExtendNodesAhead()) break;
+    store->placement.ExtendNodes(*window);
     return Plan{*window};
   }
   // Evicting records frees their nodes.
   Victims victims = TakeCold(SizeClass::kSmall, batch, {});
+  if (victims.empty()) victims = TakeAny(batch);
   if (victims.empty()) return std::nullopt;
   return Plan{.others = std::move(victims)};
+}
+
+Victims EvictionPolicy::TakeAny(size_t bytes) {
+  Store::Access store(store_);
+  Victims victims;
+  size_t& hand = hands_[SizeClass::kSmall];
+  for (Range rest : {Range{hand, SIZE_MAX}, Range{0, hand}}) {
+    for (std::optional<Offset> offset; bytes > 0 && (offset = store->live.First(rest));) {
+      store.Step();
+      const auto& record = arena_.view().At<Record>(*offset);
+      hand = rest.begin = BytesTo(*offset) + kGranule;
+      if (held_.Contains(*offset) || record.referenced()) continue;
+      victims.push_back(*offset);
+      bytes -= std::min(bytes, BlockSizeOf(record));
+    }
+  }
+  return victims;
 }
 
 Victims EvictionPolicy::Occupants(Range window, size_t limit) const {

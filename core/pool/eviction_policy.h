@@ -20,8 +20,8 @@ using Victims = std::vector<Offset>;
 // holes behind the hand, so they are evicted in the order of their arrival, and freed neighbours
 // merge. A third hand reviews all records, and reports their uses to the Ranking.
 //
-// A call takes time in proportion to the bytes that it is asked for, and to the held records in the
-// way. Only the running sweep may call it.
+// A call takes time in proportion to the bytes that it is asked for, to the held records in the
+// way, and to the packs of the tables that it has to look at. Only the running sweep may call it.
 class EvictionPolicy {
  public:
   // One sweep's work.
@@ -52,20 +52,34 @@ class EvictionPolicy {
     size_t worth = 0;
     size_t hot_bytes = 0;
     size_t records = 0;
-    bool has_reused = false;    // It has a hot record that has been used since it was added.
-    bool has_obstacle = false;  // It has a record that the daemon is using.
+    size_t reused = 0;            // Its hot records that have been used since they were added.
+    bool has_many_packs = false;  // It has a shape or a table that very many packs use.
+    bool has_obstacle = false;    // It has a record that the daemon is using.
   };
 
-  [[nodiscard]] std::optional<Plan> PlanFromOtherZone(SizeClass size_class, size_t bytes);
-  [[nodiscard]] std::optional<Range> CheapestInZone(size_t size);
+  struct Candidate {
+    Range window;
+    Appraisal appraisal;
+  };
+
+  // The window at the boundary, for a zone that should grow.
+  [[nodiscard]] std::optional<Plan> PlanToGrow(SizeClass zone, size_t bytes);
+  // The same for a table, if hardly any record there has been used.
+  [[nodiscard]] std::optional<Plan> PlanOverUnusedRecords(size_t size);
+  [[nodiscard]] std::optional<Range> WindowAtBoundary(SizeClass zone, size_t bytes);
+  [[nodiscard]] std::optional<Candidate> CheapestInZone(size_t size);
+  [[nodiscard]] std::optional<Range> CheapestAnywhere(size_t size);
   [[nodiscard]] std::optional<Range> FindWindow(size_t size, Range within, Prefer prefer);
   // It stops early once `enough` returns true.
   template <typename Enough>
   [[nodiscard]] Appraisal Appraise(Range window, Enough enough);
 
-  // Moves the zone's hand past the next record that is not in use, and returns that record.
+  // Moves the zone's hand past the next record that is not in use, and returns that record. It
+  // gives up after some thousands that are.
   std::optional<Offset> AdvanceHand(Store::Access& store, SizeClass zone);
   [[nodiscard]] Victims TakeCold(SizeClass zone, size_t bytes, Range spared);
+  // Records that are not held, used or not. Empty only if there are none.
+  [[nodiscard]] Victims TakeAny(size_t bytes);
   // Returns whether the record is held or has been used, and tells the Ranking if so.
   bool CheckUse(Store::Access& store, Offset offset);
 

@@ -7,7 +7,7 @@ namespace shapecache::internal {
 namespace {
 
 constexpr size_t kNanosecondsPerLease = 200;
-constexpr size_t kCellsPerNanosecond = 1;
+constexpr size_t kNanosecondsPerCell = 1;
 constexpr size_t kNanosecondsPerRecord = 50;
 
 }  // namespace
@@ -20,7 +20,7 @@ bool HeldRecords::Scan(const LeaseRegistry& leases) {
     records_.Clear();
     return false;
   }
-  scan_cost_ = size->leases * kNanosecondsPerLease + size->cells / kCellsPerNanosecond +
+  scan_cost_ = size->leases * kNanosecondsPerLease + size->cells * kNanosecondsPerCell +
                Resolve() * kNanosecondsPerRecord;
   return true;
 }

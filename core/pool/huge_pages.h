@@ -23,6 +23,8 @@ class HugePages {
   // Call before a table is filled. Calls `progress` after each step.
   void PrepareTable(Range table, const std::function<void()>& progress);
 
+  // The index here is all that a hit reads: roots, nodes and small records.
+
   // Call for each new shape or pack.
   void NoteEntry(Offset entry) noexcept;
   // Whether CoverIndex has work to do. It takes a millisecond or two.

@@ -12,9 +12,7 @@ constexpr size_t kWordBits = 64;
 constexpr size_t WordsFor(size_t bits) { return bits / kWordBits + 1; }
 constexpr uint64_t MaskOf(size_t bit) { return uint64_t{1} << (bit % kWordBits); }
 
-}  // namespace
-
-size_t OffsetSet::MaxBytes(size_t arena_size) noexcept {
+size_t BytesFor(size_t arena_size) {
   size_t total = 1;
   for (size_t words = WordsFor(arena_size / kGranule); words > 1; words = WordsFor(words)) {
     total += words;
@@ -22,7 +20,9 @@ size_t OffsetSet::MaxBytes(size_t arena_size) noexcept {
   return total * sizeof(uint64_t);
 }
 
-OffsetSet::OffsetSet(size_t arena_size) : memory_(Mapping::Private(MaxBytes(arena_size))) {
+}  // namespace
+
+OffsetSet::OffsetSet(size_t arena_size) : memory_(Mapping::Private(BytesFor(arena_size))) {
   auto* next = reinterpret_cast<uint64_t*>(memory_.data());
   for (size_t words = WordsFor(arena_size / kGranule);; words = WordsFor(words)) {
     levels_.emplace_back(std::exchange(next, next + words), words);

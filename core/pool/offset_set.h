@@ -20,8 +20,6 @@ namespace shapecache::internal {
 // Not thread-safe.
 class OffsetSet {
  public:
-  static size_t MaxBytes(size_t arena_size) noexcept;
-
   explicit OffsetSet(size_t arena_size);
 
   [[nodiscard]] bool Contains(Offset offset) const noexcept;

@@ -41,7 +41,9 @@ std::optional<Range> Placement::FindSmall(size_t size) const noexcept {
 }
 
 std::optional<Range> Placement::FindLarge(size_t size) const noexcept {
-  std::optional<Range> block = Find(size, {boundary_, nodes_limit_}, Prefer::kHighest);
+  // Leaving the nodes their room splits the free space, and a huge table cannot afford that.
+  const size_t top = size > range_.size() / 32 ? nodes_begin_ : nodes_limit_;
+  std::optional<Range> block = Find(size, {boundary_, top}, Prefer::kHighest);
   if (!block) block = Find(size, zone(SizeClass::kLarge), Prefer::kLowest);
   // A table takes any hole rather than evict. Among small records it does them no harm.
   if (!block) block = Find(size, RangeFor(SizeClass::kLarge), Prefer::kHighest);
@@ -91,6 +93,13 @@ void Placement::ExtendZone(SizeClass size_class, Range window) noexcept {
 void Placement::ExtendNodes(Range window) noexcept {
   nodes_begin_ = std::min(nodes_begin_, window.begin);
   MoveBoundary(std::min(boundary_, RangeFor(SizeClass::kSmall).end));
+}
+
+bool Placement::ExtendNodesAhead() noexcept {
+  const size_t begin = std::max(nodes_begin_ - PartOf({nodes_begin_, range_.end}, 4), nodes_limit_);
+  if (begin + free_below_boundary_ < boundary_ + least_large_zone_) return false;
+  ExtendNodes({begin, nodes_begin_});
+  return true;
 }
 
 void Placement::MoveBoundary(size_t boundary) noexcept {

@@ -21,7 +21,7 @@ namespace shapecache::internal {
 //
 // Memory that has been a node can never be anything else (see TrieReader). So beyond their first
 // 1/32, nodes take it only as they need it, and at most a sixth. Tables use the rest of that sixth
-// last.
+// last, unless they are huge.
 //
 // Not thread-safe.
 class Placement {
@@ -43,6 +43,8 @@ class Placement {
   // These make `window` usable for the class, or for nodes, once it is empty.
   void ExtendZone(SizeClass size_class, Range window) noexcept;
   void ExtendNodes(Range window) noexcept;
+  // Keeps a quarter more for nodes than they have, unless that would crowd the small records.
+  [[nodiscard]] bool ExtendNodesAhead() noexcept;
 
   [[nodiscard]] Reservations& reservations() noexcept { return reservations_; }
 

@@ -56,13 +56,14 @@ struct Pool::Parts {
 
   Served& ServedFor(const Key& key) { return key.is_tad() ? tads : shapes; }
 
+  void TendHugePages() {
+    if (!huge_pages.index_due()) return;
+    const Range small_zone = Store::Access(store)->placement.zone(SizeClass::kSmall);
+    huge_pages.CoverIndex(small_zone, trie.node_bytes());
+  }
+
   // Counts the request, unless it returns nothing.
   Interned Answer(const Key& key, Blocking blocking) try {
-    if (huge_pages.index_due()) {
-      if (blocking == Blocking::kNever) return {};
-      const Range small_zone = Store::Access(store)->placement.zone(SizeClass::kSmall);
-      huge_pages.CoverIndex(small_zone, trie.node_bytes());
-    }
     Interned answer = key.is_tad() ? tad_cache.GetOrCreate(key, blocking)
                                    : shape_cache.GetOrCreate(key, blocking);
     if (!answer.entry) return answer;
@@ -117,11 +118,16 @@ Pool::Pool(const PoolOptions& options) : parts_(std::make_unique<Parts>(options)
 
 Pool::~Pool() = default;
 
-Interned Pool::GetOrCreate(const Key& key) { return parts_->Answer(key, Blocking::kAllowed); }
+Interned Pool::GetOrCreate(const Key& key) {
+  parts_->TendHugePages();
+  return parts_->Answer(key, Blocking::kAllowed);
+}
 
 std::optional<Interning> Pool::Grant(Lease& lease, uint32_t sequence, std::span<const Key> keys,
                                      Blocking blocking) {
-  if (blocking == Blocking::kNever && keys.size() > 1) return std::nullopt;
+  if (blocking == Blocking::kNever && (keys.size() > 1 || parts_->huge_pages.index_due()))
+    return std::nullopt;
+  if (blocking == Blocking::kAllowed) parts_->TendHugePages();
   Interning interning;
   std::vector<RecordRef> answers;  // These keep the records until the lease does.
   uint64_t hits = 0;
@@ -140,6 +146,7 @@ std::optional<Interning> Pool::Grant(Lease& lease, uint32_t sequence, std::span<
 }
 
 bool Pool::Prefetch(Lease& lease, std::span<const Key> keys) {
+  parts_->TendHugePages();
   std::string shortage;
   uint64_t hits = 0;
   for (const Key& key : keys) {

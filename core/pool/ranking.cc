@@ -44,7 +44,7 @@ bool Ranking::StartsHot(const Record& record) {
     }
     if (HotExcess() < 0) return true;
   }
-  return votes_[SizeClassOf(BlockSizeOf(record))] > 0;
+  return favours_recency(SizeClassOf(BlockSizeOf(record)));
 }
 
 bool Ranking::OldestAreIdlerThan(uint32_t age) const noexcept {
@@ -74,6 +74,7 @@ void Ranking::Enter(const Record& record, Standing standing) {
     hot_bytes_by_tick_[standing.tick] += size;
   } else {
     tally.cold_bytes += size;
+    cold_bytes_by_zone_[ZoneOf(record)] += size;
     cold_.Insert(arena_.OffsetOf(&record));
   }
 }
@@ -88,6 +89,7 @@ void Ranking::Remove(const Record& record) {
     hot_bytes_by_tick_[standing.tick] -= size;
   } else {
     tally.cold_bytes -= size;
+    cold_bytes_by_zone_[ZoneOf(record)] -= size;
     cold_.Erase(arena_.OffsetOf(&record));
   }
 }
@@ -100,7 +102,7 @@ void Ranking::NoteEviction(const Record& record) {
 void Ranking::NoteUse(const Record& record) {
   const Standing old = record.standing;
   // While new records start cold, their ghosts vote in their place.
-  if (!old.reused && votes_[SizeClassOf(BlockSizeOf(record))] > 0) Vote(record, kVoteForReuse);
+  if (!old.reused && favours_recency(SizeClassOf(BlockSizeOf(record)))) Vote(record, kVoteForReuse);
   if (arena_.OffsetOf(&record) == old_sample_) old_sample_ = Offset::kNone;
   const uint16_t tick = (now_ - std::min(AgeOf(old.tick), lap_ticks_)) % kTicks;
   Remove(record);
@@ -158,6 +160,22 @@ size_t Ranking::WorthOf(const Record& record) const noexcept {
   const bool sheltered = standing.reused && SizeClassOf(BlockSizeOf(record)) == SizeClass::kSmall;
   return (sheltered ? kTicks / kTicksPerLap : 1) +
          (standing.reused ? 4 : 1) * kTicks / (kTicksPerLap + AgeOf(standing.tick));
+}
+
+void Ranking::MoveBoundary(size_t boundary) {
+  const SizeClass growing = boundary > boundary_ ? SizeClass::kSmall : SizeClass::kLarge;
+  Range passed{std::min(boundary, boundary_), std::max(boundary, boundary_)};
+  while (const std::optional<Offset> offset = cold_.First(passed)) {
+    const Range block = BlockAt(arena_, *offset);
+    cold_bytes_by_zone_[growing] += block.size();
+    cold_bytes_by_zone_[Other(growing)] -= block.size();
+    passed.begin = block.end;
+  }
+  boundary_ = boundary;
+}
+
+SizeClass Ranking::ZoneOf(const Record& record) const noexcept {
+  return BytesTo(arena_.OffsetOf(&record)) < boundary_ ? SizeClass::kSmall : SizeClass::kLarge;
 }
 
 uint64_t Ranking::HashOf(const Record& record) const noexcept {

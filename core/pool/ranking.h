@@ -48,10 +48,18 @@ class Ranking {
   // The record was not used in the last lap. It turns cold if it is among the oldest.
   void NoteIdle(const Record& record);
 
+  // Follows the boundary between the zones. Takes time in proportion to the cold records it passes.
+  void MoveBoundary(size_t boundary);
+  // The cold bytes that lie in a zone, whatever their own class.
+  [[nodiscard]] size_t cold_bytes_in(SizeClass zone) const { return cold_bytes_by_zone_[zone]; }
+  // Whether the new records of a class are wanted again so soon that all start hot.
+  [[nodiscard]] bool favours_recency(SizeClass size_class) const { return votes_[size_class] > 0; }
+
   [[nodiscard]] const OffsetSet& cold() const noexcept { return cold_; }
   // How much a miss on this record is to be expected, in no particular unit. It is 0 if it is cold.
   [[nodiscard]] size_t WorthOf(const Record& record) const noexcept;
 
+  // Of the records of one class, wherever they lie.
   struct Tally {
     size_t hot_bytes = 0;
     size_t cold_bytes = 0;
@@ -67,6 +75,7 @@ class Ranking {
   static constexpr uint32_t kTicksPerLap = kTicksPerHeap / kLapsPerHeap;
 
   [[nodiscard]] uint32_t AgeOf(uint32_t tick) const noexcept { return (now_ - tick) % kTicks; }
+  [[nodiscard]] SizeClass ZoneOf(const Record& record) const noexcept;
   [[nodiscard]] uint64_t HashOf(const Record& record) const noexcept;
   // By how many bytes the hot records exceed their share. It is negative if they fall short.
   [[nodiscard]] int64_t HotExcess() const noexcept;
@@ -86,6 +95,8 @@ class Ranking {
   uint32_t now_ = 0;
   uint32_t lap_ticks_ = kTicks;
   OffsetSet cold_;
+  size_t boundary_ = 0;
+  PerSizeClass<size_t> cold_bytes_by_zone_;
   GhostTable ghosts_;
   PerSizeClass<Tally> tallies_;
   std::vector<size_t> hot_bytes_by_tick_;

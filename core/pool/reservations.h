@@ -16,6 +16,8 @@ class Reservations {
   void Add(Range window) { windows_.push_back(window); }
   void Remove(Range window) noexcept { std::erase(windows_, window); }
 
+  [[nodiscard]] bool empty() const noexcept { return windows_.empty(); }
+
   // Calls `find` with ever less of `within`, until it returns nothing, or a range that is not
   // reserved. `find` must prefer the same end.
   template <typename Find>

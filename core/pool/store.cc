@@ -50,7 +50,9 @@ void Store::Admit(const Record& record) {
   const Offset offset = arena_.view().OffsetOf(&record);
   contents_.live.Insert(offset);
   arena_.uses().TestAndClear(offset);  // It may tell of the record that was here before.
-  // What is added after this is the first to go when the pool is full.
+  contents_.ranking.MoveBoundary(contents_.placement.zone(SizeClass::kSmall).end);
+  // The last part of the heap is filled with cold records, so that the first sweeps find some. It
+  // is the eighth that should be cold, and the part that only tables can fill.
   const bool room_to_spare = contents_.placement.free_bytes() > arena_.heap().size() / 16 * 3;
   contents_.ranking.Add(record, room_to_spare);
   if (record.key().is_tad()) contents_.pack_lists.Add(record);

@@ -20,8 +20,13 @@ constexpr size_t kMaxBatchShare = 64;
 // Other requests can take the room that a sweep has made, or hold what it meant to evict.
 constexpr int kMaxRounds = 32;
 
-// A scan that takes fewer nanoseconds than a miss does is simply repeated.
-constexpr size_t kCheapScan = 20'000;
+// Rough costs, in nanoseconds. A miss also takes about one for each byte that it writes.
+constexpr size_t kMissCost = 20'000;
+constexpr size_t kEvictionCost = 500;
+// A miss should spend no more than this share of its time on scans.
+constexpr size_t kScanShare = 8;
+constexpr size_t kMinVictimsPerStep = 128;
+
 constexpr size_t kWitnesses = 64;
 // A shortage is remembered for this many times as long as it took to find.
 constexpr int kShortageFactor = 16;
@@ -42,27 +47,21 @@ constexpr auto kForkPollInterval = std::chrono::microseconds(200);
 // Keeps other requests from allocating in a window while a sweep empties it.
 class Reservation {
  public:
-  Reservation(Store& store, Range window, int& count)
-      : store_(store), window_(window), count_(count) {
+  Reservation(Store& store, Range window) : store_(store), window_(window) {
     Store::Access(store_)->placement.reservations().Add(window);
-    ++count_;
   }
   Reservation(const Reservation&) = delete;
   Reservation& operator=(const Reservation&) = delete;
-  ~Reservation() {
-    Store::Access(store_)->placement.reservations().Remove(window_);
-    --count_;
-  }
+  ~Reservation() { Store::Access(store_)->placement.reservations().Remove(window_); }
 
  private:
   Store& store_;
   const Range window_;
-  int& count_;
 };
 
 }  // namespace
 
-void Sweeper::RequireHope(size_t size) {
+void Sweeper::RefuseIfKnownNotToFit(size_t size) {
   const size_t most = Store::Access(store_)->placement.RangeFor(SizeClassOf(size)).size();
   if (size > most) {
     ThrowExhausted(size, "it can hold at most " + std::to_string(most) +
@@ -107,18 +106,20 @@ Sweeper::Outcome Sweeper::Evict(size_t size, Pace pace) {
   const Clock::time_point start = Clock::now();
   if (!ScanLeases()) return Outcome::kBlocked;
   if (auto plan = MakePlan(size)) return CarryOut(*std::move(plan), pace);
-  if (reserved_windows_ == 0) RememberShortage(size, Clock::now() - start);
+  // Another sweep's window may have been all that was in the way.
+  const bool alone = Store::Access(store_)->placement.reservations().empty();
+  if (alone) RememberShortage(size, Clock::now() - start);
   return Outcome::kAllHeld;
 }
 
 std::optional<EvictionPolicy::Plan> Sweeper::MakePlan(size_t size) {
-  if (SizeClassOf(size) == SizeClass::kSmall && TooFewSmallVictims()) return std::nullopt;
+  if (SizeClassOf(size) == SizeClass::kSmall && NearlyAllSmallRoomIsHeld()) return std::nullopt;
   return trie_.short_of_nodes() ? policy_.PlanForNodes(BatchBytes(0))
                                 : policy_.PlanForBlock(size, BatchBytes(size));
 }
 
 Sweeper::Outcome Sweeper::CarryOut(EvictionPolicy::Plan plan, Pace pace) {
-  const Reservation reservation(store_, plan.window, reserved_windows_);
+  const Reservation reservation(store_, plan.window);
   for (Victims victims = std::move(plan.others);; victims = {}) {
     const Victims occupants = policy_.Occupants(plan.window, VictimsPerStep());
     victims.insert(victims.end(), occupants.begin(), occupants.end());
@@ -133,7 +134,7 @@ Sweeper::Outcome Sweeper::CarryOut(EvictionPolicy::Plan plan, Pace pace) {
 }
 
 void Sweeper::RememberShortage(size_t size, Clock::duration time_taken) {
-  if (held_.scan_cost() < kCheapScan) return;
+  if (held_.scan_cost() < kMissCost) return;  // Such a scan is simply repeated.
   const SizeClass size_class = SizeClassOf(size);
   const size_t gap = held_.LargestGap(Store::Access(store_)->placement.RangeFor(size_class));
   // If a gap would fit this request, the want is of nodes or of victims, which any size has.
@@ -141,28 +142,32 @@ void Sweeper::RememberShortage(size_t size, Clock::duration time_taken) {
                      Clock::now() + kShortageFactor * time_taken);
 }
 
-// Enough for so many requests of this size that each pays only a fraction of its own cost for the
-// scan. A miss takes some 20 µs, and a nanosecond for each byte that it writes.
+// Room for as many requests of this size as it takes to pay for a scan.
 size_t Sweeper::BatchBytes(size_t size) const {
-  const size_t requests = held_.scan_cost() / ((20'000 + size) / 8);
+  const size_t requests = held_.scan_cost() / ((kMissCost + size) / kScanShare);
   const size_t bytes = std::max(requests * size, kMinBatchBytes);
   return std::min(bytes, arena_.heap().size() / kMaxBatchShare / kGranule * kGranule);
 }
 
-// Each step of a sweep has a scan, and evicting a record takes some 500 ns.
-size_t Sweeper::VictimsPerStep() const { return std::max<size_t>(held_.scan_cost() / 500, 128); }
+// Each step of a sweep has a scan, and should take at least as long again.
+size_t Sweeper::VictimsPerStep() const {
+  return std::max(held_.scan_cost() / kEvictionCost, kMinVictimsPerStep);
+}
 
-// Whether workers hold so nearly everything that each miss would cost a long scan, and free only
-// the room for itself.
-bool Sweeper::TooFewSmallVictims() const {
-  if (held_.scan_cost() < kCheapScan) return false;
+// Whether so little is left to evict that a scan would cost the misses which it serves more than
+// they take themselves.
+bool Sweeper::NearlyAllSmallRoomIsHeld() const {
+  constexpr size_t kTypicalRecord = 96;
+  constexpr size_t kNearlyAll = 64;
   Store::Access store(store_);
-  const size_t reserve = store->placement.RangeFor(SizeClass::kLarge).size() -
-                         store->placement.RangeFor(SizeClass::kSmall).size();
-  const size_t large = store->placement.zone(SizeClass::kLarge).size() - reserve;
-  return store->placement.used_bytes(SizeClass::kSmall) + large <
-         held_.bytes(SizeClass::kSmall) + std::min(held_.bytes(SizeClass::kLarge), large) +
-             held_.scan_cost() / 256;
+  const Placement& placement = store->placement;
+  // Small records can also take the large zone, apart from the part that is only for tables.
+  const size_t from_tables =
+      placement.zone(SizeClass::kLarge).Intersect(placement.RangeFor(SizeClass::kSmall)).size();
+  const size_t room = placement.used_bytes(SizeClass::kSmall) + from_tables;
+  const size_t held =
+      held_.bytes(SizeClass::kSmall) + std::min(held_.bytes(SizeClass::kLarge), from_tables);
+  return room < held + std::min(held_.scan_cost() / kMissCost * kTypicalRecord, held / kNearlyAll);
 }
 
 std::optional<ClearResult> Sweeper::Clear(Caches caches) {

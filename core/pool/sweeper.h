@@ -45,7 +45,7 @@ class Sweeper {
   Interned WithRoom(size_t size, Blocking blocking, Attempt attempt) {
     Interned result = attempt();
     if (result.entry) return result;
-    RequireHope(size);
+    RefuseIfKnownNotToFit(size);
     if (blocking == Blocking::kNever) return result;
     MakeRoom(size, [&] {
       result = attempt();
@@ -67,8 +67,7 @@ class Sweeper {
   // Whether a sweep lets others run between its steps.
   enum class Pace { kAtOnce, kInTurns };
 
-  // Throws if a sweep for `size` is known to be of no use.
-  void RequireHope(size_t size);
+  void RefuseIfKnownNotToFit(size_t size);
   void MakeRoom(size_t size, const std::function<bool()>& attempt);
   Outcome EvictUntil(size_t size, const std::function<bool()>& attempt, Pace pace);
   Outcome Evict(size_t size, Pace pace) SC_REQUIRES(mutex_);
@@ -78,7 +77,7 @@ class Sweeper {
 
   [[nodiscard]] size_t BatchBytes(size_t size) const SC_REQUIRES(mutex_);
   [[nodiscard]] size_t VictimsPerStep() const SC_REQUIRES(mutex_);
-  [[nodiscard]] bool TooFewSmallVictims() const SC_REQUIRES(mutex_);
+  [[nodiscard]] bool NearlyAllSmallRoomIsHeld() const SC_REQUIRES(mutex_);
 
   struct Dropped {
     uint64_t shapes = 0;
@@ -105,7 +104,6 @@ class Sweeper {
   YieldingMutex mutex_;  // Taken after that one, and before any other lock.
   HeldRecords held_ SC_GUARDED_BY(mutex_);
   EvictionPolicy policy_ SC_GUARDED_BY(mutex_);
-  int reserved_windows_ SC_GUARDED_BY(mutex_) = 0;
   bool blocked_ SC_GUARDED_BY(mutex_) = false;
   bool frozen_ SC_GUARDED_BY(mutex_) = false;
 };

@@ -204,7 +204,8 @@ TEST_F(SharedTables, HeadroomNeverMakesARequestFail) {
   };
   int fitting = 0;
   int refused = 0;
-  for (int64_t count = kOffsetsPerLimit * 2 / 5 + 1; count < kOffsetsPerLimit / 2; count += 101) {
+  for (int64_t count = kOffsetsPerLimit * 2 / 5 + 1; count < kOffsetsPerLimit * 3 / 5;
+       count += 101) {
     const bool without_headroom = fits(count, 1);
     EXPECT_EQ(fits(count, 0), without_headroom) << count;
     ++(without_headroom ? fitting : refused);

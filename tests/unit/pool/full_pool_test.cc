@@ -101,8 +101,14 @@ TEST_F(FullPool, TheIndexTakesRoomFromTablesWhenShapesFollowThem) {
   EXPECT_GT(pool.Stats().shapes.entries, kShapesPerLimit * 7 / 10);
 }
 
-TEST_F(FullPool, ALoopOverTablesTakesTheRoomOfDeadShapes) {
-  for (int64_t i = 0; i < kShapesPerLimit; ++i) AddShape();
+// The parameter is how often each shape was used.
+class FullPoolOfDeadShapes : public FullPool, public testing::WithParamInterface<int> {};
+INSTANTIATE_TEST_SUITE_P(Uses, FullPoolOfDeadShapes, testing::Values(1, 3));
+
+TEST_P(FullPoolOfDeadShapes, GivesItsRoomToALoopOverTables) {
+  for (int64_t i = 0; i < kShapesPerLimit; ++i) {
+    for (int use = 0; use < GetParam(); ++use) worker.Use(ShapeKey(Numbered(i)));
+  }
 
   int hits = 0;
   for (int round = 0; round < 6; ++round) {
@@ -111,6 +117,82 @@ TEST_F(FullPool, ALoopOverTablesTakesTheRoomOfDeadShapes) {
   }
 
   EXPECT_EQ(hits, 100);
+}
+
+TEST_F(FullPool, ATableThatLandsAmongShapesLeavesThemTheirRoom) {
+  for (int64_t i = 0; evictions() == 0; ++i) {
+    const bool hold = i > kShapesPerLimit / 5 && i % 2000 == 0;
+    hold ? void(worker.Hold(ShapeKey(NextShape()), ++held)) : AddShape();
+  }
+  AddTable(kLimit / 8);
+
+  int64_t misses = 0;
+  for (int round = 0; round < 5; ++round) {
+    misses = 0;
+    for (int64_t i = 0; i < kShapesPerLimit / 2; ++i) misses += !worker.Use(ShapeKey(Numbered(i)));
+  }
+
+  EXPECT_EQ(misses, 0);
+}
+
+TEST_F(FullPool, ATableThatARequestIsUsingIsNotInTheWayOfTheNext) {
+  for (int64_t i = 0; i < kShapesPerLimit; ++i) AddShape();
+
+  for (int i = 0; i < 20; ++i) {
+    const Interned first = pool.GetOrCreate(TadKey(Rows(kLimit / 8 / 6, ++asked), {1}, false));
+    EXPECT_NO_THROW(AddTable(kLimit / 7));
+  }
+}
+
+TEST_F(FullPool, ShapesThatUseUpTheNodesAreNotRefusedBehindALongRunOfHeldOnes) {
+  for (int i = 0; i < 10'000; ++i) worker.Hold(ShapeKey(NextShape(1)), ++held);
+
+  for (int64_t i = 0; i < 3 * kShapesPerLimit; ++i) {
+    const Shape shape = NextShape(1);
+    ASSERT_NO_THROW(worker.Use(ShapeKey(shape))) << i;
+    worker.Use(ShapeKey(shape));
+  }
+}
+
+TEST_F(FullPool, AFewHugeTablesFillItToo) {
+  for (int i = 0; i < 4; ++i) AddTable(kLimit * 22 / 100);
+
+  EXPECT_EQ(evictions(), 0);
+}
+
+TEST_F(FullPool, TheGrowingIndexRebuildsAHotTableOnlyAFewTimes) {
+  int misses = 0;
+  for (int64_t i = 0; i < 2 * kShapesPerLimit; ++i) {
+    AddShape(i < kShapesPerLimit / 2 ? 8 : 2);
+    if (i % 10 == 0) misses += !worker.Use(TadKey(Rows(kLimit / 8 / 10, 0), {1}, false));
+  }
+
+  EXPECT_LE(misses, 10);
+}
+
+TEST_F(FullPool, HotTablesDoNotEvictEachOtherWhileOneOffShapesHaveTheRoom) {
+  int misses = 0;
+  for (int64_t i = 0; i < 3 * kShapesPerLimit; ++i) {
+    AddShape();
+    for (int table = 0; table < 4 && i % 100 == 0; ++table) {
+      misses += !worker.Use(TadKey(Rows(kLimit / 8 * 15 / 100, table), {1}, false));
+    }
+  }
+
+  EXPECT_LE(misses, 20);
+}
+
+TEST_F(FullPool, ATableThatThousandsOfPacksUseIsNotEvictedForAnother) {
+  for (int64_t i = 0; evictions() == 0; ++i) {
+    const Shape shape = Shape::Strided(DType::kInt8, {2000, 2}, {1, 2000 + i});
+    pool.GetOrCreate(TadKey(shape, {1}, false));
+  }
+
+  for (int i = 0; i < 100; ++i) {
+    const uint64_t before = evictions();
+    AddTable(kLimit / 50);
+    ASSERT_LT(evictions() - before, 2000);
+  }
 }
 
 TEST_F(FullPool, TablesAmongHeldShapesEvictAtMostFourTimesTheirSize) {

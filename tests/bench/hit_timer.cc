@@ -11,6 +11,7 @@
 #include <iostream>
 #include <string>
 
+#include "client/lib/released_abi.h"
 #include "shapecache/client.h"
 #include "tests/bench/cpu_time.h"
 #include "tests/bench/hits.h"
@@ -35,7 +36,8 @@ template <auto hit>
 }
 
 void Serve() {
-  const Client client = Client::Connect({.deadline = std::chrono::seconds(60), .strict = true});
+  const Client client =
+      shapecache::released::Connect({.deadline = std::chrono::seconds(60), .strict = true});
   for (const text::Request& key : TraceShapes().keys) HitShape(client, key);
   for (const text::Request& key : TraceTads().keys) HitTad(client, key);
   std::cout << LibraryPath() << std::endl;

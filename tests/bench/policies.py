@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import libcachesim
-
 from measure import HERE, output_of
 
 POLICIES = {

@@ -52,9 +52,10 @@ bool ShouldGrow(const Store::Contents& store, SizeClass zone, size_t bytes) {
 }
 
 // Whether a request is using the record, or one of its packs. Looks at all those packs.
-bool InUseByDaemon(const Store::Contents& store, ArenaView arena, const Record& record) {
+bool InUseByDaemon(Store::Access& store, ArenaView arena, const Record& record) {
   uint32_t idle_packs = 0;
-  store.pack_lists.Visit(record, SIZE_MAX, [&](Offset pack) {
+  store->pack_lists.Visit(record, SIZE_MAX, [&](Offset pack) {
+    store.Step();
     idle_packs += arena.At<Record>(pack).referenced() ? 0 : 1;
   });
   return idle_packs < record.refs.load();
@@ -166,11 +167,11 @@ EvictionPolicy::Appraisal EvictionPolicy::Appraise(Range window, Enough enough) 
     window.begin = BytesTo(*offset) + kGranule;
     const auto& record = arena_.view().At<Record>(*offset);
     if (HasManyPacks(record)) {
-      appraisal.has_many_packs = true;
+      appraisal.with_many_packs = BlockAt(arena_.view(), *offset);
       appraisal.worth += record.refs.load(std::memory_order_relaxed);
       if (enough(appraisal)) break;
     }
-    if (InUseByDaemon(*store, arena_.view(), record)) {
+    if (InUseByDaemon(store, arena_.view(), record)) {
       held_.Add(*offset);
       appraisal.has_obstacle = true;
       break;
@@ -213,14 +214,14 @@ std::optional<EvictionPolicy::Candidate> EvictionPolicy::CheapestInZone(size_t s
     if (!window) window = FindWindow(size, {zone.begin, start + size}, Prefer::kLowest);
     if (!window) break;
     const Appraisal appraisal = Appraise(*window, [&](const Appraisal& so_far) {
-      return so_far.has_many_packs || so_far.worth >= best_worth;
+      return so_far.with_many_packs || so_far.worth >= best_worth;
     });
     if (appraisal.has_obstacle) continue;
     ++tried;
     records += appraisal.records;
     // The next window should differ from this one, however small the records here are.
     hands_[size_class] = std::max(hands_[size_class], window->begin + size / 4);
-    if (appraisal.has_many_packs || appraisal.worth >= best_worth) continue;
+    if (appraisal.with_many_packs || appraisal.worth >= best_worth) continue;
     best = {*window, appraisal};
     best_worth = appraisal.worth;
   }
@@ -249,7 +250,10 @@ std::optional<Range> EvictionPolicy::CheapestAnywhere(size_t size) {
   return best;
 }
 
-std::optional<Range> EvictionPolicy::WindowAtBoundary(SizeClass zone, size_t bytes) {
+template <typename TooDear>
+std::optional<EvictionPolicy::Candidate> EvictionPolicy::WindowAtBoundary(SizeClass zone,
+                                                                          size_t bytes,
+                                                                          TooDear too_dear) {
   const bool small = zone == SizeClass::kSmall;
   Range within;
   {
@@ -262,7 +266,19 @@ std::optional<Range> EvictionPolicy::WindowAtBoundary(SizeClass zone, size_t byt
                    : Range{lowest, above ? BytesTo(*above) : large_zone.end};
     within = within.Intersect(store->placement.RangeFor(zone));
   }
-  return FindWindow(bytes, within, small ? Prefer::kLowest : Prefer::kHighest);
+  const Prefer prefer = small ? Prefer::kLowest : Prefer::kHighest;
+  while (const std::optional<Range> window = FindWindow(bytes, within, prefer)) {
+    const Appraisal appraisal = Appraise(*window, [&](const Appraisal& so_far) {
+      return so_far.with_many_packs || too_dear(so_far);
+    });
+    if (too_dear(appraisal)) break;
+    if (appraisal.with_many_packs) {
+      within = Past(*appraisal.with_many_packs, within, prefer);
+    } else if (!appraisal.has_obstacle) {
+      return Candidate{*window, appraisal};
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanToGrow(SizeClass zone, size_t bytes) {
@@ -278,32 +294,28 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanToGrow(SizeClass zone, s
         zone == SizeClass::kSmall || store->ranking.favours_recency(zone) ||
         store->ranking.tally(zone).reused_bytes > store->placement.zone(zone).size() / 2;
   }
-  const std::optional<Range> window = WindowAtBoundary(zone, bytes);
-  if (!window) return std::nullopt;
-  const auto too_dear = [&](const Appraisal& appraisal) {
-    return appraisal.has_obstacle || appraisal.has_many_packs || appraisal.hot_bytes > spare ||
-           (appraisal.reused > 0 && !may_evict_reused);
-  };
-  const Appraisal appraisal = Appraise(*window, too_dear);
-  if (too_dear(appraisal)) return std::nullopt;
+  const std::optional<Candidate> found =
+      WindowAtBoundary(zone, bytes, [&](const Appraisal& so_far) {
+        return so_far.hot_bytes > spare || (so_far.reused > 0 && !may_evict_reused);
+      });
+  if (!found) return std::nullopt;
+  const auto& [window, appraisal] = *found;
   // The hot records that are pushed out will be back, so the other zone makes room for them.
   const bool has_cold = Store::Access(store_)->ranking.cold_bytes_in(Other(zone)) > 0;
-  Plan plan{*window, TakeCold(Other(zone), has_cold ? appraisal.hot_bytes : 0, *window)};
-  Store::Access(store_)->placement.ExtendZone(zone, *window);
+  Plan plan{window, TakeCold(Other(zone), has_cold ? appraisal.hot_bytes : 0, window)};
+  Store::Access(store_)->placement.ExtendZone(zone, window);
   return plan;
 }
 
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanOverUnusedRecords(size_t size) {
   // Then they have not been used yet, but will be.
   if (Store::Access(store_)->ranking.favours_recency(SizeClass::kSmall)) return std::nullopt;
-  const std::optional<Range> window = WindowAtBoundary(SizeClass::kLarge, size);
-  const auto too_dear = [&](const Appraisal& appraisal) {
-    return appraisal.has_obstacle || appraisal.has_many_packs ||
-           appraisal.reused > size / kTableBytesPerMiss;
-  };
-  if (!window || too_dear(Appraise(*window, too_dear))) return std::nullopt;
-  Store::Access(store_)->placement.ExtendZone(SizeClass::kLarge, *window);
-  return Plan{*window};
+  const std::optional<Candidate> found = WindowAtBoundary(
+      SizeClass::kLarge, size,
+      [&](const Appraisal& so_far) { return so_far.reused > size / kTableBytesPerMiss; });
+  if (!found) return std::nullopt;
+  Store::Access(store_)->placement.ExtendZone(SizeClass::kLarge, found->window);
+  return Plan{found->window};
 }
 
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, size_t batch) {
@@ -330,7 +342,24 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, si
   return Plan{*window};
 }
 
+std::optional<Range> EvictionPolicy::TableAmongNodes() {
+  Store::Access store(store_);
+  Range rest{store->placement.RangeForNodes().end, arena_.heap().end};
+  for (std::optional<Offset> offset; (offset = FirstIn(*store, arena_.view(), rest));) {
+    store.Step();
+    const auto& record = arena_.view().At<Record>(*offset);
+    const Range block = BlockAt(arena_.view(), *offset);
+    rest.begin = block.end;
+    if (block.size() >= Placement::kNodeChunkBytes && !held_.Contains(*offset) &&
+        !HasManyPacks(record) && !InUseByDaemon(store, arena_.view(), record)) {
+      return block;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForNodes(size_t batch) {
+  if (const std::optional<Range> table = TableAmongNodes()) return Plan{*table};
   for (const Range range = Store::Access(store_)->placement.RangeForNodes();
        const auto window = FindWindow(Placement::kNodeChunkBytes, range, Prefer::kHighest);) {
     const Appraisal appraisal = Appraise(*window, [](const Appraisal&) { return false; });

@@ -52,9 +52,9 @@ class EvictionPolicy {
     size_t worth = 0;
     size_t hot_bytes = 0;
     size_t records = 0;
-    size_t reused = 0;            // Its hot records that have been used since they were added.
-    bool has_many_packs = false;  // It has a shape or a table that very many packs use.
-    bool has_obstacle = false;    // It has a record that the daemon is using.
+    size_t reused = 0;  // Its hot records that have been used since they were added.
+    std::optional<Range> with_many_packs;  // A shape or a table that very many packs use.
+    bool has_obstacle = false;             // It has a record that the daemon is using.
   };
 
   struct Candidate {
@@ -66,7 +66,12 @@ class EvictionPolicy {
   [[nodiscard]] std::optional<Plan> PlanToGrow(SizeClass zone, size_t bytes);
   // The same for a table, if hardly any record there has been used.
   [[nodiscard]] std::optional<Plan> PlanOverUnusedRecords(size_t size);
-  [[nodiscard]] std::optional<Range> WindowAtBoundary(SizeClass zone, size_t bytes);
+  // The nearest one that can be emptied. Returns nothing if `too_dear` holds for that one.
+  template <typename TooDear>
+  [[nodiscard]] std::optional<Candidate> WindowAtBoundary(SizeClass zone, size_t bytes,
+                                                          TooDear too_dear);
+  // A table that the nodes have passed, and whose room they can take.
+  [[nodiscard]] std::optional<Range> TableAmongNodes();
   [[nodiscard]] std::optional<Candidate> CheapestInZone(size_t size);
   [[nodiscard]] std::optional<Range> CheapestAnywhere(size_t size);
   [[nodiscard]] std::optional<Range> FindWindow(size_t size, Range within, Prefer prefer);

@@ -41,13 +41,21 @@ std::optional<Range> Placement::FindSmall(size_t size) const noexcept {
 }
 
 std::optional<Range> Placement::FindLarge(size_t size) const noexcept {
-  // Leaving the nodes their room splits the free space, and a huge table cannot afford that.
-  const size_t top = size > range_.size() / 32 ? nodes_begin_ : nodes_limit_;
-  std::optional<Range> block = Find(size, {boundary_, top}, Prefer::kHighest);
+  std::optional<Range> block = Find(size, {boundary_, TopFor(size)}, Prefer::kHighest);
   if (!block) block = Find(size, zone(SizeClass::kLarge), Prefer::kLowest);
   // A table takes any hole rather than evict. Among small records it does them no harm.
   if (!block) block = Find(size, RangeFor(SizeClass::kLarge), Prefer::kHighest);
   return block;
+}
+
+// Starting below the nodes' sixth splits the free space. Where that would leave room for one huge
+// table less, they start just high enough for it.
+size_t Placement::TopFor(size_t size) const noexcept {
+  if (size <= range_.size() / 16) return nodes_limit_;
+  const size_t bottom = boundary_ + PartOf(range_, 128);  // Their packs need room too.
+  const size_t in_one_piece = Range{bottom, nodes_begin_}.size() / size;
+  const size_t in_two = Range{bottom, nodes_limit_}.size() / size + RangeForNodes().size() / size;
+  return in_one_piece > in_two ? bottom + in_one_piece * size : nodes_limit_;
 }
 
 std::optional<Range> Placement::AllocateNodeChunk() noexcept {

@@ -21,7 +21,7 @@ namespace shapecache::internal {
 //
 // Memory that has been a node can never be anything else (see TrieReader). So beyond their first
 // 1/32, nodes take it only as they need it, and at most a sixth. Tables use the rest of that sixth
-// last, unless they are huge.
+// last.
 //
 // Not thread-safe.
 class Placement {
@@ -62,6 +62,7 @@ class Placement {
   [[nodiscard]] std::optional<Range> Find(size_t size, Range within, Prefer prefer) const noexcept;
   [[nodiscard]] std::optional<Range> FindSmall(size_t size) const noexcept;
   [[nodiscard]] std::optional<Range> FindLarge(size_t size) const noexcept;
+  [[nodiscard]] size_t TopFor(size_t size) const noexcept;
   void Take(Range piece) noexcept;
   void MoveBoundary(size_t boundary) noexcept;
 

@@ -111,6 +111,8 @@ void Store::Check() {
   HeadroomBudget found_headroom(0);
   size_t end = 0;
   size_t cold_bytes = 0;
+  size_t cold_in_small_zone = 0;
+  const size_t boundary = Access(*this)->placement.zone(SizeClass::kSmall).end;
   std::unordered_map<const Record*, int64_t> unexplained_refs;
   Visit(Offset::kNone, SIZE_MAX, [&](const Record& record) {
     mutex_.AssumeLocked();
@@ -129,6 +131,7 @@ void Store::Check() {
     if (record.kind == Kind::kTable) found_headroom.AddTable(record);
     found.heap_bytes += block.size();
     cold_bytes += record.standing.hot ? 0 : block.size();
+    cold_in_small_zone += record.standing.hot || block.begin >= boundary ? 0 : block.size();
     unexplained_refs[&record] += record.refs.load();
     if (!record.key().is_tad()) return;
     for (const Record* part : PackLists::PartsOf(record)) --unexplained_refs[part];
@@ -142,6 +145,10 @@ void Store::Check() {
   Require(cold_bytes == contents_.ranking.tally(SizeClass::kSmall).cold_bytes +
                             contents_.ranking.tally(SizeClass::kLarge).cold_bytes,
           "cold bytes are counted exactly");
+  contents_.ranking.MoveBoundary(boundary);
+  Require(contents_.ranking.cold_bytes_in(SizeClass::kSmall) == cold_in_small_zone &&
+              contents_.ranking.cold_bytes_in(SizeClass::kLarge) == cold_bytes - cold_in_small_zone,
+          "each zone's cold bytes are counted exactly");
   Require(
       found.shapes.entries == usage_.shapes.entries && found.shapes.bytes == usage_.shapes.bytes &&
           found.tads.entries == usage_.tads.entries && found.tads.bytes == usage_.tads.bytes &&

@@ -161,12 +161,12 @@ bool Sweeper::NearlyAllSmallRoomIsHeld() const {
   constexpr size_t kNearlyAll = 64;
   Store::Access store(store_);
   const Placement& placement = store->placement;
-  // Small records can also take the large zone, apart from the part that is only for tables.
-  const size_t from_tables =
-      placement.zone(SizeClass::kLarge).Intersect(placement.RangeFor(SizeClass::kSmall)).size();
-  const size_t room = placement.used_bytes(SizeClass::kSmall) + from_tables;
+  // Small records can also take the room of tables, apart from the part that is only for those.
+  const size_t room =
+      placement.RangeFor(SizeClass::kSmall).size() - placement.free_bytes(SizeClass::kSmall);
+  const size_t of_tables = room - std::min(room, placement.used_bytes(SizeClass::kSmall));
   const size_t held =
-      held_.bytes(SizeClass::kSmall) + std::min(held_.bytes(SizeClass::kLarge), from_tables);
+      held_.bytes(SizeClass::kSmall) + std::min(held_.bytes(SizeClass::kLarge), of_tables);
   return room < held + std::min(held_.scan_cost() / kMissCost * kTypicalRecord, held / kNearlyAll);
 }
 

@@ -160,6 +160,53 @@ TEST_F(FullPool, AFewHugeTablesFillItToo) {
   EXPECT_EQ(evictions(), 0);
 }
 
+TEST_F(FullPool, AHeldHugeTableLeavesTheIndexItsRoom) {
+  worker.Hold(TadKey(Rows(kLimit / 8 / 6, 0), {1}, false), ++held);
+
+  while (evictions() == 0) AddShape();
+
+  EXPECT_GT(fill(), 0.85);
+}
+
+TEST_F(FullPool, TheIndexTakesRoomFromTablesThatWereHot) {
+  for (int i = 0; i < 235; ++i) {
+    for (int use = 0; use < 3; ++use) worker.Use(TadKey(Rows(2000, i), {1}, false));
+  }
+
+  int64_t misses = 0;
+  for (int round = 0; round < 8; ++round) {
+    misses = 0;
+    for (int64_t i = 0; i < kShapesPerLimit / 2; ++i) {
+      misses += !worker.Use(ShapeKey(Numbered(i)));
+      if (i % 100 == 0) worker.Use(TadKey(Rows(2000, 200 + i / 100 % 35), {1}, false));
+    }
+  }
+
+  EXPECT_LT(misses, kShapesPerLimit / 100);
+}
+
+TEST_F(FullPool, ShapesGrowPastATableThatManyPacksUse) {
+  const auto use_packs = [&] {
+    for (int i = 0; i < 200; ++i) {
+      worker.Use(TadKey(Shape::Strided(DType::kInt8, {1000, 2}, {1, 1000 + i}), {1}, false));
+    }
+  };
+  while (fill() < 0.75) AddTable(16 * kKiB);
+  use_packs();
+  while (evictions() == 0) AddTable(16 * kKiB);
+
+  int64_t misses = 0;
+  for (int round = 0; round < 8; ++round) {
+    misses = 0;
+    for (int64_t i = 0; i < kShapesPerLimit * 2 / 5; ++i) {
+      misses += !worker.Use(ShapeKey(Numbered(i)));
+      if (i % 200 == 0) use_packs();
+    }
+  }
+
+  EXPECT_LT(misses, kShapesPerLimit / 100);
+}
+
 TEST_F(FullPool, TheGrowingIndexRebuildsAHotTableOnlyAFewTimes) {
   int misses = 0;
   for (int64_t i = 0; i < 2 * kShapesPerLimit; ++i) {

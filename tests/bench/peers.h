@@ -38,10 +38,10 @@ class WordStore {
 
 // The library's own hash, and a comparison as fast as its own.
 struct OurHash {
-  static inline const internal::HashSeed seed = internal::RandomHashSeed();
+  static inline const internal::HashSeed kSeed = internal::RandomHashSeed();
 
   [[gnu::always_inline]] size_t operator()(Words words) const {
-    return internal::HashKey(seed, {.words = words});
+    return internal::HashKey(kSeed, {.words = words});
   }
   [[gnu::always_inline]] bool operator()(Words a, Words b) const {
     if (a.size() != b.size()) return false;

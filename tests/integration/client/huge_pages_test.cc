@@ -24,7 +24,9 @@ bool KernelCollapsesSharedMemory() {
   const internal::UniqueFd file = internal::CreateMemoryFile("probe", internal::kHugePage);
   const internal::Mapping room = internal::Mapping::Private(kSize);
   std::byte* page = room.data() + -reinterpret_cast<uintptr_t>(room.data()) % internal::kHugePage;
-  mmap(page, internal::kHugePage, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.get(), 0);
+  EXPECT_EQ(mmap(page, internal::kHugePage, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                 file.get(), 0),
+            page);
   *page = std::byte{1};
   if (madvise(page, internal::kHugePage, kCollapse) != 0) return false;
   *page = std::byte{2};

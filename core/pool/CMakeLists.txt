@@ -2,6 +2,7 @@
 add_library(shapecache_pool STATIC
   arena.cc
   eviction_policy.cc
+  hands.cc
   heap.cc
   held_records.cc
   huge_pages.cc
@@ -15,5 +16,6 @@ add_library(shapecache_pool STATIC
   store.cc
   striped_trie.cc
   sweeper.cc
-  tad_cache.cc)
+  tad_cache.cc
+  window_search.cc)
 target_link_libraries(shapecache_pool PUBLIC shapecache_internal)

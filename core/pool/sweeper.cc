@@ -95,8 +95,8 @@ Sweeper::Outcome Sweeper::EvictUntil(size_t size, const std::function<bool()>& a
 }
 
 Sweeper::Outcome Sweeper::Evict(size_t size, Pace pace) {
-  for (size_t due = policy_.ReviewDue(std::max(size, BatchBytes(size))); due > 0;) {
-    due -= policy_.Review(due);
+  for (size_t due = hands_.ReviewDue(std::max(size, BatchBytes(size))); due > 0;) {
+    due -= hands_.Review(due);
     if (pace == Pace::kInTurns) mutex_.Yield();
   }
   // A request that is less than a batch can go by the last scan, since it has little to lose.
@@ -121,7 +121,7 @@ std::optional<EvictionPolicy::Plan> Sweeper::MakePlan(size_t size) {
 Sweeper::Outcome Sweeper::CarryOut(EvictionPolicy::Plan plan, Pace pace) {
   const Reservation reservation(store_, plan.window);
   for (Victims victims = std::move(plan.others);; victims = {}) {
-    const Victims occupants = policy_.Occupants(plan.window, VictimsPerStep());
+    const Victims occupants = windows_.Occupants(plan.window, VictimsPerStep());
     victims.insert(victims.end(), occupants.begin(), occupants.end());
     Dropped dropped;
     if (!Drop(std::move(victims), DropCause::kEviction, dropped)) return Outcome::kBlocked;

@@ -36,7 +36,9 @@ class Sweeper {
         leases_(leases),
         fork_patience_(fork_patience),
         held_(arena, store),
-        policy_(arena, store, held_) {}
+        hands_(arena, store, held_),
+        windows_(arena, store, held_, hands_),
+        policy_(store, hands_, windows_) {}
 
   // Runs `attempt`, which needs a block of `size` bytes, and evicts until that returns an entry.
   // Returns nothing if it would have to evict and may not block. Throws Error(kExhausted) if no
@@ -103,6 +105,8 @@ class Sweeper {
   Mutex long_sweep_mutex_;
   YieldingMutex mutex_;  // Taken after that one, and before any other lock.
   HeldRecords held_ SC_GUARDED_BY(mutex_);
+  Hands hands_ SC_GUARDED_BY(mutex_);
+  WindowSearch windows_ SC_GUARDED_BY(mutex_);
   EvictionPolicy policy_ SC_GUARDED_BY(mutex_);
   bool blocked_ SC_GUARDED_BY(mutex_) = false;
   bool frozen_ SC_GUARDED_BY(mutex_) = false;

@@ -1,0 +1,195 @@
+#include "core/pool/window_search.h"
+
+#include <algorithm>
+#include <cstdint>
+
+namespace shapecache::internal {
+namespace {
+
+// A search for a window tries this many, or fewer if they have more records than that in all.
+constexpr int kMaxWindows = 16;
+constexpr size_t kMaxRecordsAppraised = 4096;
+// The boundary may pass held records, but only for this share of the heap, since it leaves all
+// other records there on the wrong side too.
+constexpr size_t kReachShare = 64;
+
+// Whether a request is using the record, or one of its packs. Looks at all those packs.
+bool InUseByDaemon(Store::Access& store, ArenaView arena, const Record& record) {
+  uint32_t idle_packs = 0;
+  store->pack_lists.Visit(record, SIZE_MAX, [&](Offset pack) {
+    store.Step();
+    idle_packs += arena.At<Record>(pack).referenced() ? 0 : 1;
+  });
+  return idle_packs < record.refs.load();
+}
+
+// The first block that overlaps `range`.
+std::optional<Offset> FirstIn(const Store::Contents& store, ArenaView arena, Range range) {
+  const std::optional<Offset> before = store.live.Last({0, range.begin});
+  if (before && BlockAt(arena, *before).Overlaps(range)) return before;
+  return store.live.First(range);
+}
+
+}  // namespace
+
+Appraisal WindowSearch::Appraise(Range window, const TooDear& too_dear) {
+  Store::Access store(store_);
+  Appraisal appraisal;
+  for (std::optional<Offset> offset = FirstIn(*store, arena_.view(), window);
+       offset && !too_dear(appraisal); offset = store->live.First(window)) {
+    store.Step();
+    window.begin = BytesTo(*offset) + kGranule;
+    const auto& record = arena_.view().At<Record>(*offset);
+    if (HasManyPacks(record)) {
+      appraisal.with_many_packs = BlockAt(arena_.view(), *offset);
+      appraisal.worth += record.refs.load(std::memory_order_relaxed);
+      if (too_dear(appraisal)) break;
+    }
+    if (InUseByDaemon(store, arena_.view(), record)) {
+      held_.Add(*offset);
+      appraisal.has_obstacle = true;
+      break;
+    }
+    hands_.CheckUse(store, *offset);
+    ++appraisal.records;
+    appraisal.worth += store->ranking.WorthOf(record);
+    if (!record.standing.hot) continue;
+    appraisal.hot_bytes += BlockSizeOf(record);
+    appraisal.reused += record.standing.reused ? 1 : 0;
+  }
+  return appraisal;
+}
+
+std::optional<Range> WindowSearch::FindWindow(size_t size, Range within, Prefer prefer) {
+  const Reservations reserved = Store::Access(store_)->placement.reservations();
+  return reserved.FindOutside(within, prefer,
+                              [&](Range rest) { return held_.FindGap(size, rest, prefer); });
+}
+
+std::optional<WindowSearch::Candidate> WindowSearch::CheapestInZone(size_t size) {
+  const SizeClass size_class = SizeClassOf(size);
+  std::optional<Candidate> best;
+  size_t best_worth = SIZE_MAX;
+  size_t records = 0;
+  for (int tried = 0; tried < kMaxWindows && records < kMaxRecordsAppraised && best_worth > 0;) {
+    Range zone;
+    size_t start = 0;
+    {
+      // A window starts with the record at the hand, or with the hole before that.
+      Store::Access store(store_);
+      zone = store->placement.zone(size_class);
+      if (zone.size() < size) break;
+      const std::optional<Offset> seed = hands_.Advance(store, size_class);
+      const auto before =
+          store->live.Last({0, seed ? BytesTo(*seed) : hands_.position(size_class)});
+      start =
+          std::clamp(before ? BlockAt(arena_.view(), *before).end : 0, zone.begin, zone.end - size);
+    }
+    std::optional<Range> window = FindWindow(size, {start, zone.end}, Prefer::kLowest);
+    if (!window) window = FindWindow(size, {zone.begin, start + size}, Prefer::kLowest);
+    if (!window) break;
+    const Appraisal appraisal = Appraise(*window, [&](const Appraisal& so_far) {
+      return so_far.with_many_packs || so_far.worth >= best_worth;
+    });
+    if (appraisal.has_obstacle) continue;
+    ++tried;
+    records += appraisal.records;
+    // The next window should differ from this one, however small the records here are.
+    hands_.MoveTo(size_class, std::max(hands_.position(size_class), window->begin + size / 4));
+    if (appraisal.with_many_packs || appraisal.worth >= best_worth) continue;
+    best = {*window, appraisal};
+    best_worth = appraisal.worth;
+  }
+  if (best) hands_.MoveTo(size_class, best->window.end);
+  return best;
+}
+
+std::optional<Range> WindowSearch::CheapestAnywhere(size_t size) {
+  const Prefer prefer = SizeClassOf(size) == SizeClass::kSmall ? Prefer::kLowest : Prefer::kHighest;
+  Range within = Store::Access(store_)->placement.RangeFor(SizeClassOf(size));
+  std::optional<Range> best;
+  size_t best_worth = SIZE_MAX;
+  for (int tried = 0; tried < kMaxWindows && best_worth > 0;) {
+    const std::optional<Range> window = FindWindow(size, within, prefer);
+    if (!window) break;
+    const Appraisal appraisal =
+        Appraise(*window, [&](const Appraisal& so_far) { return so_far.worth >= best_worth; });
+    if (appraisal.has_obstacle) continue;
+    ++tried;
+    within = Past(PieceOf(*window, size / 2 / kGranule * kGranule, prefer), within, prefer);
+    if (appraisal.worth >= best_worth) continue;
+    best = window;
+    best_worth = appraisal.worth;
+  }
+  return best;
+}
+
+std::optional<WindowSearch::Candidate> WindowSearch::AtBoundary(SizeClass zone, size_t bytes,
+                                                                const TooDear& too_dear) {
+  const bool small = zone == SizeClass::kSmall;
+  Range within;
+  {
+    Store::Access store(store_);
+    const Range large_zone = store->placement.zone(SizeClass::kLarge);
+    const size_t reach = bytes + arena_.heap().size() / kReachShare;
+    const size_t lowest = large_zone.begin - std::min(reach, large_zone.begin);
+    const std::optional<Offset> above = store->live.First(large_zone);
+    within = small ? Range{large_zone.begin, large_zone.begin + reach}
+                   : Range{lowest, above ? BytesTo(*above) : large_zone.end};
+    within = within.Intersect(store->placement.RangeFor(zone));
+  }
+  const Prefer prefer = small ? Prefer::kLowest : Prefer::kHighest;
+  while (const std::optional<Range> window = FindWindow(bytes, within, prefer)) {
+    const Appraisal appraisal = Appraise(*window, [&](const Appraisal& so_far) {
+      return so_far.with_many_packs || too_dear(so_far);
+    });
+    if (too_dear(appraisal)) break;
+    if (appraisal.with_many_packs) {
+      within = Past(*appraisal.with_many_packs, within, prefer);
+    } else if (!appraisal.has_obstacle) {
+      return Candidate{*window, appraisal};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Range> WindowSearch::TableAmongNodes() {
+  Store::Access store(store_);
+  Range rest{store->placement.RangeForNodes().end, arena_.heap().end};
+  for (std::optional<Offset> offset; (offset = FirstIn(*store, arena_.view(), rest));) {
+    store.Step();
+    const auto& record = arena_.view().At<Record>(*offset);
+    const Range block = BlockAt(arena_.view(), *offset);
+    rest.begin = block.end;
+    if (block.size() >= Placement::kNodeChunkBytes && !held_.Contains(*offset) &&
+        !HasManyPacks(record) && !InUseByDaemon(store, arena_.view(), record)) {
+      return block;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<WindowSearch::Candidate> WindowSearch::BesideNodes() {
+  const Range range = Store::Access(store_)->placement.RangeForNodes();
+  while (const auto window = FindWindow(Placement::kNodeChunkBytes, range, Prefer::kHighest)) {
+    const Appraisal appraisal = Appraise(*window, [](const Appraisal&) { return false; });
+    if (!appraisal.has_obstacle) return Candidate{*window, appraisal};
+  }
+  return std::nullopt;
+}
+
+Victims WindowSearch::Occupants(Range window, size_t limit) const {
+  Store::Access store(store_);
+  Victims victims;
+  for (std::optional<Offset> offset = FirstIn(*store, arena_.view(), window);
+       offset && victims.size() < limit; offset = store->live.First(window)) {
+    store.Step();
+    window.begin = BytesTo(*offset) + kGranule;
+    victims.push_back(*offset);
+    store->pack_lists.Visit(arena_.view().At<Record>(*offset), limit,
+                            [&](Offset pack) { victims.push_back(pack); });
+  }
+  return victims;
+}
+
+}  // namespace shapecache::internal

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+
+#include "core/pool/hands.h"
+
+namespace shapecache::internal {
+
+// What it takes to empty a window.
+struct Appraisal {
+  size_t worth = 0;  // The sum of Ranking::WorthOf.
+  size_t hot_bytes = 0;
+  size_t records = 0;
+  size_t reused = 0;  // Its hot records that have been used since they were added.
+  std::optional<Range> with_many_packs;  // A shape or a table that very many packs use.
+  bool has_obstacle = false;             // It has a record that the daemon is using.
+};
+
+// Finds windows: pieces of the heap that have no held record, and that no other sweep has reserved.
+//
+// A search takes time in proportion to the size that it is asked for, to the held records in the
+// way, and to the packs of the tables that it has to look at. Only the running sweep may call it.
+class WindowSearch {
+ public:
+  struct Candidate {
+    Range window;
+    Appraisal appraisal;
+  };
+  // It is asked again after each record of a window, so that an appraisal can stop early.
+  using TooDear = std::function<bool(const Appraisal&)>;
+
+  WindowSearch(const Arena& arena, Store& store, HeldRecords& held, Hands& hands)
+      : arena_(arena), store_(store), held_(held), hands_(hands) {}
+
+  // Tries windows that start at the next cold records of the size's own zone.
+  [[nodiscard]] std::optional<Candidate> CheapestInZone(size_t size);
+  // Tries windows that overlap by half, from that zone's end of the heap on. Returns nothing only
+  // if there is no window at all.
+  [[nodiscard]] std::optional<Range> CheapestAnywhere(size_t size);
+  // The window by which `zone` would grow, unless that is too dear.
+  [[nodiscard]] std::optional<Candidate> AtBoundary(SizeClass zone, size_t bytes,
+                                                    const TooDear& too_dear);
+  // A table that the nodes have passed, and whose room they can take.
+  [[nodiscard]] std::optional<Range> TableAmongNodes();
+  // The window by which the nodes would grow.
+  [[nodiscard]] std::optional<Candidate> BesideNodes();
+
+  // About `limit` of the records that have to go for `window` to be empty.
+  [[nodiscard]] Victims Occupants(Range window, size_t limit) const;
+
+ private:
+  [[nodiscard]] std::optional<Range> FindWindow(size_t size, Range within, Prefer prefer);
+  [[nodiscard]] Appraisal Appraise(Range window, const TooDear& too_dear);
+
+  const Arena& arena_;
+  Store& store_;
+  HeldRecords& held_;
+  Hands& hands_;
+};
+
+}  // namespace shapecache::internal

@@ -101,7 +101,7 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, si
 }
 
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForNodes(size_t batch) {
-  if (const std::optional<Range> table = windows_.TableAmongNodes()) return Plan{*table};
+  if (const std::optional<Range> block = windows_.RecordAmongNodes()) return Plan{*block};
   if (const std::optional<Candidate> found = windows_.BesideNodes()) {
     Store::Access store(store_);
     // A hot table will be back, maybe at the same place, and should not have to go for each chunk.

@@ -112,7 +112,9 @@ void Ranking::NoteUse(const Record& record) {
 void Ranking::Vote(const Record& record, int weight) {
   const size_t size = BlockSizeOf(record);
   const Tally& tally = tallies_[SizeClassOf(size)];
-  const auto bytes = static_cast<int64_t>(tally.hot_bytes + tally.cold_bytes);
+  // A class can be empty, when its one table has just made way for this one.
+  const auto bytes =
+      static_cast<int64_t>(std::max(tally.hot_bytes + tally.cold_bytes, kShareInFavour * size));
   int64_t& votes = votes_[SizeClassOf(size)];
   votes = std::clamp(votes + weight * static_cast<int64_t>(size), -bytes / kShareAgainst,
                      bytes / kShareInFavour);

@@ -153,7 +153,7 @@ std::optional<WindowSearch::Candidate> WindowSearch::AtBoundary(SizeClass zone, 
   return std::nullopt;
 }
 
-std::optional<Range> WindowSearch::TableAmongNodes() {
+std::optional<Range> WindowSearch::RecordAmongNodes() {
   Store::Access store(store_);
   Range rest{store->placement.RangeForNodes().end, arena_.heap().end};
   for (std::optional<Offset> offset; (offset = FirstIn(*store, arena_.view(), rest));) {
@@ -161,8 +161,8 @@ std::optional<Range> WindowSearch::TableAmongNodes() {
     const auto& record = arena_.view().At<Record>(*offset);
     const Range block = BlockAt(arena_.view(), *offset);
     rest.begin = block.end;
-    if (block.size() >= Placement::kNodeChunkBytes && !held_.Contains(*offset) &&
-        !HasManyPacks(record) && !InUseByDaemon(store, arena_.view(), record)) {
+    if (!held_.Contains(*offset) && !HasManyPacks(record) &&
+        !InUseByDaemon(store, arena_.view(), record)) {
       return block;
     }
   }

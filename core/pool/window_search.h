@@ -42,8 +42,8 @@ class WindowSearch {
   // The window by which `zone` would grow, unless that is too dear.
   [[nodiscard]] std::optional<Candidate> AtBoundary(SizeClass zone, size_t bytes,
                                                     const TooDear& too_dear);
-  // A table that the nodes have passed, and whose room they can take.
-  [[nodiscard]] std::optional<Range> TableAmongNodes();
+  // A record that the nodes have passed, and whose room they can take.
+  [[nodiscard]] std::optional<Range> RecordAmongNodes();
   // The window by which the nodes would grow.
   [[nodiscard]] std::optional<Candidate> BesideNodes();
 

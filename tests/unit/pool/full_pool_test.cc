@@ -207,6 +207,18 @@ TEST_F(FullPool, ShapesGrowPastATableThatManyPacksUse) {
   EXPECT_LT(misses, kShapesPerLimit / 100);
 }
 
+TEST_F(FullPool, ALoopOfTwoTablesWinsRoomWhereOnlyOneFitted) {
+  for (int64_t i = 0; i < kShapesPerLimit; ++i) AddShape();
+
+  int hits = 0;
+  for (int round = 0; round < 10; ++round) {
+    hits = 0;
+    for (int i = 0; i < 2; ++i) hits += worker.Use(TadKey(Rows(kLimit / 8 / 7, i), {1}, false));
+  }
+
+  EXPECT_EQ(hits, 2);
+}
+
 TEST_F(FullPool, TheGrowingIndexRebuildsAHotTableOnlyAFewTimes) {
   int misses = 0;
   for (int64_t i = 0; i < 2 * kShapesPerLimit; ++i) {

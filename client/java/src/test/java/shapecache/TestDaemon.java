@@ -84,8 +84,10 @@ public final class TestDaemon implements AutoCloseable {
       for (Stats now = before; now.shapes().evictions() < shapes || now.tads().evictions() < packs;
            now = client.stats()) {
         for (int i = 0; i < 500; i++) {
-          long size = 1000 + ++churned;
-          client.getOrCreateTad(Shape.dense(DType.INT8, 64, size, 3), 1, 2).close();
+          Shape shape = Shape.dense(DType.INT8, 64, 1000 + ++churned, 3);
+          // Keys that are used only once would evict each other, and nothing older.
+          client.getOrCreateTad(shape, 1, 2).close();
+          client.getOrCreateTad(shape, 1, 2).close();
         }
       }
     }

@@ -110,7 +110,7 @@ void MissesBesideForks(benchmark::State& state, const std::string& mode) {
   constexpr std::chrono::seconds kDuration{2};
   constexpr uint64_t kLimit = 16_MiB;
   test::TestDaemon daemon({.memory_limit = kLimit});
-  daemon.Churn(kLimit);
+  daemon.Flood(kLimit);
   const Client client = daemon.Connect({});
   if (client.Stats().shapes.evictions == 0) return state.SkipWithError("the pool is not full");
   ForkingWorkers workers(daemon, mode);

@@ -124,7 +124,7 @@ BENCHMARK_CAPTURE(EvictingMisses, table, 32_KiB)
 // scheduler's part.
 void MissesBeside(benchmark::State& state, bool tables) {
   test::TestDaemon daemon;
-  daemon.Churn(200_MiB);
+  daemon.Flood(200_MiB);
   const Client client = daemon.Connect();
   const test::Process other = test::Process::Fork([&]() -> int {
     for (const Client own = daemon.Connect();; benchmark::ClobberMemory()) {

@@ -210,7 +210,7 @@ void UnderEviction(benchmark::State& state) {
   test::TestDaemon daemon;
   const Client client = daemon.Connect();
   const text::Trace& trace = TraceShapes();
-  daemon.Churn(200_MiB);
+  daemon.Flood(200_MiB);
   for (const uint32_t index : trace.order) client.GetOrCreate(trace.keys[index].shape());
 
   Latencies hits;
@@ -234,7 +234,7 @@ BENCHMARK(UnderEviction)->Name("under_eviction/shapecache")->Iterations(50'000)-
 // then as many again with the daemon left alone.
 void WhileListing(benchmark::State& state) {
   test::TestDaemon daemon;
-  daemon.Churn(80'000'000);
+  daemon.Flood(80'000'000);
   const Client client = daemon.Connect();
   Latencies busy;
   Latencies idle;

@@ -41,7 +41,9 @@ def churn(daemon: Daemon) -> None:
     limit = client.stats()["memory"]["limit_bytes"]
     rows = 100
     for width in range(1000, 1000 + 4 * limit // (8 * rows)):
-        client.get_or_create_tad(client.get_or_create((rows, width), "int8"))
+        # Keys that are used only once would evict each other, and nothing older.
+        for _ in range(2):
+            client.get_or_create_tad(client.get_or_create((rows, width), "int8"))
 
 
 def test_released_package_shares_with_its_own_daemon(runtime_dir: Path) -> None:

@@ -40,7 +40,7 @@ TEST(ForkAtTheCap, ChildrenPastTheCapOnLeasesAreSafeAndHoldUpNoEviction) {
   Process churner = Worker([&] {
     held.clear();
     steps.Await(1);
-    EXPECT_EQ(Flood(client, 4 * kSmallPool), 0);
+    EXPECT_EQ(Churn(client, 4 * kSmallPool), 0);
     EXPECT_LE(client.Stats().clients, kMaxLeases + 2);
   });
 

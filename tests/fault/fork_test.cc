@@ -36,7 +36,7 @@ class Fork : public testing::Test {
   }
 
   // These pass more through the pool than it can hold.
-  bool EvictionIsBlocked() { return Flood(client, 2 * kSmallPool) > 0; }
+  bool EvictionIsBlocked() { return Churn(client, 2 * kSmallPool) > 0; }
   bool EvictionGoesOn() {
     return Eventually([&] { return !EvictionIsBlocked(); });
   }
@@ -110,7 +110,7 @@ TEST_F(Fork, ChildrenHitAndMissThoughOtherThreadsWereLookingUp) {
 TEST_F(Fork, ParentMayLetGoAtOnceWhileThePoolChurns) {
   const Steps laps;
   const Process churner = Worker([&] {
-    for (held.clear();; laps.Take()) Flood(client, kSmallPool);
+    for (held.clear();; laps.Take()) Churn(client, kSmallPool);
   });
 
   SetChildHook([] { std::this_thread::sleep_for(std::chrono::milliseconds(getpid() % 8)); });
@@ -268,7 +268,7 @@ TEST_F(Fork, ChildIsSafeWhileTheDaemonHasNoDescriptorsForIt) {
   held.clear();
 
   EXPECT_TRUE(EvictionIsBlocked());
-  EXPECT_THAT(ErrorOf([&] { Flood(*strict, kSmallPool); }),
+  EXPECT_THAT(ErrorOf([&] { Churn(*strict, kSmallPool); }),
               IsError(ErrorCode::kExhausted, "forked worker"));
 
   strict.reset();
@@ -319,7 +319,7 @@ TEST(ForkWithNoPath, ChildrenKeepTheirHandlesThoughAnotherDaemonHasTheDirectory)
     });
   }
   held.clear();
-  EXPECT_EQ(Flood(client, 4 * kSmallPool), 0);
+  EXPECT_EQ(Churn(client, 4 * kSmallPool), 0);
   churned.Take();
 
   for (Process& child : children) EXPECT_EQ(child.Wait(), 0);
@@ -346,7 +346,7 @@ TEST(ForkWithNoPath, ChildrenKeepTheirHandlesAfterTheRuntimeDirectoryIsDeleted) 
     });
   }
   held.clear();
-  EXPECT_TRUE(Eventually([&] { return Flood(client, 4 * kSmallPool) == 0; }));
+  EXPECT_TRUE(Eventually([&] { return Churn(client, 4 * kSmallPool) == 0; }));
   churned.Take();
 
   for (Process& child : children) EXPECT_EQ(child.Wait(), 0);

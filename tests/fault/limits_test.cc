@@ -45,7 +45,7 @@ TEST_P(FileSizeLimit, ChildKeepsItsHandlesAndBothGoOnSharing) {
       EXPECT_TRUE(AllRightAndShared(Ask(client, 50, 10)));
     });
     held.clear();
-    EXPECT_EQ(Flood(client, 4 * kSmallPool), 0);
+    EXPECT_EQ(Churn(client, 4 * kSmallPool), 0);
     churned.Take();
     EXPECT_EQ(child.Wait(), 0);
   });

@@ -44,10 +44,10 @@ TEST(Memory, HotSetSurvivesAStreamOfTenLimits) {
 TEST(Memory, DaemonLevelsOffUnderAStreamOfTenLimits) {
   if (kSanitized) GTEST_SKIP() << kNoResidentBytes;
   TestDaemon daemon({.memory_limit = 4_MiB});
-  daemon.Churn(8_MiB);
+  daemon.Flood(8_MiB);
   const int64_t when_full = ResidentBytes(daemon.process().pid());
 
-  daemon.Churn(40_MiB);
+  daemon.Flood(40_MiB);
 
   EXPECT_LE(ResidentBytes(daemon.process().pid()), when_full + 2_MiB);
 }
@@ -86,6 +86,19 @@ TEST(Memory, OtherMissesAreAnsweredWhileALargeTableIsFilled) {
     // A table counts from before it is filled, and its pack only afterwards.
     return before.bytes > 0 && before.entries == 0 && client.Stats().tads == before;
   }));
+}
+
+// The tests of held entries can fail only if this is so.
+TEST(Memory, ChurnEvictsAllThatNobodyHolds) {
+  TestDaemon daemon(kSmallDaemon);
+  const Client client = daemon.Connect();
+  for (int use = 0; use < 3; ++use) Ask(client, 0, 120);
+  ASSERT_EQ(client.LocalStats().misses, 120);
+
+  daemon.Churn(2 * kSmallPool);
+
+  Ask(client, 0, 120);
+  EXPECT_EQ(client.LocalStats().misses, 240);
 }
 
 TEST(Memory, HeldEntriesKeepTheirBytesAndAddressThroughChurn) {

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-
-#include "tests/support/test_daemon.h"
 
 namespace shapecache::test {
 namespace {
@@ -82,23 +79,6 @@ bool AllRight(std::span<const Answer> answers) {
 
 bool AllRightAndShared(std::span<const Answer> answers) {
   return AllRight(answers) && std::ranges::all_of(answers, &Answer::shared);
-}
-
-int64_t Flood(const Client& client, uint64_t bytes) {
-  constexpr size_t kBatch = 128;
-  static std::atomic<int64_t> next = 0;
-  int64_t private_copies = 0;
-  for (uint64_t sent = 0; sent < bytes;) {
-    std::vector<Shape> shapes;
-    shapes.reserve(kBatch);
-    while (shapes.size() < kBatch) shapes.push_back(NumberedShape(next++));
-    const std::vector<RawWords> batch(shapes.begin(), shapes.end());
-    for (const ShapeRef& shape : client.GetOrCreateBatch(batch)) {
-      sent += shape.words().size_bytes();
-      if (!shape.is_shared()) ++private_copies;
-    }
-  }
-  return private_copies;
 }
 
 }  // namespace shapecache::test

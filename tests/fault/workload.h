@@ -35,8 +35,4 @@ Answers Ask(const Client& client, int64_t first, int64_t count);
 bool AllRight(std::span<const Answer> answers);
 bool AllRightAndShared(std::span<const Answer> answers);
 
-// Asks for shapes that this process has not asked for before, of `bytes` of payload in all, and
-// holds none for long. Returns how many came as private copies.
-int64_t Flood(const Client& client, uint64_t bytes);
-
 }  // namespace shapecache::test

@@ -1,17 +1,45 @@
 #include "tests/support/test_daemon.h"
 
+#include <atomic>
 #include <csignal>
 #include <filesystem>
 #include <stdexcept>
 #include <utility>
 
 namespace shapecache::test {
+namespace {
+
+int64_t AskForNewShapes(const Client& client, uint64_t bytes, int uses) {
+  constexpr size_t kBatch = 128;
+  static std::atomic<int64_t> next = 0;
+  int64_t private_copies = 0;
+  for (uint64_t sent = 0; sent < bytes;) {
+    std::vector<Shape> shapes;
+    shapes.reserve(kBatch);
+    while (shapes.size() < kBatch) {
+      shapes.push_back(Shape::Dense(DType::kInt16, {++next, 5, 11}));
+      sent += shapes.back().words().size_bytes();
+    }
+    const std::vector<RawWords> batch(shapes.begin(), shapes.end());
+    for (int use = 0; use < uses; ++use) {
+      for (const ShapeRef& shape : client.GetOrCreateBatch(batch)) {
+        if (!shape.is_shared()) ++private_copies;
+      }
+    }
+  }
+  return private_copies;
+}
+
+}  // namespace
 
 std::string ProgramPath(const std::string& name) { return SHAPECACHE_BIN_DIR "/" + name; }
 
 Shape NumberedShape(int64_t index) {
   return Shape::Dense(DType::kFloat32, {2 + index % 7, 3, 1 + index / 7});
 }
+
+int64_t Flood(const Client& client, uint64_t bytes) { return AskForNewShapes(client, bytes, 1); }
+int64_t Churn(const Client& client, uint64_t bytes) { return AskForNewShapes(client, bytes, 2); }
 
 TestDaemon::TestDaemon(DaemonOptions options) : options_(std::move(options)) { Start(); }
 
@@ -45,20 +73,6 @@ Client TestDaemon::Connect() const {
 Client TestDaemon::Connect(ClientOptions options) const {
   options.runtime_dir = runtime_dir();
   return Client::Connect(options);
-}
-
-void TestDaemon::Churn(uint64_t bytes) {
-  constexpr size_t kBatch = 256;
-  const Client client = Connect();
-  for (uint64_t sent = 0; sent < bytes;) {
-    std::vector<Shape> shapes;
-    shapes.reserve(kBatch);
-    while (shapes.size() < kBatch) {
-      shapes.push_back(Shape::Dense(DType::kInt16, {++churned_, 5, 11}));
-      sent += shapes.back().words().size_bytes();
-    }
-    client.GetOrCreateBatch(std::vector<RawWords>(shapes.begin(), shapes.end()));
-  }
 }
 
 }  // namespace shapecache::test

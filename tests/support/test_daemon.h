@@ -20,6 +20,14 @@ std::string ProgramPath(const std::string& name);
 // A different float32 shape of rank 3 for each `index`.
 Shape NumberedShape(int64_t index);
 
+// Asks once each for shapes that this process has not asked for before, of at least `bytes` of
+// payload in all, and holds none for long. Returns how many came as private copies. Such one-off
+// keys evict each other, and leave older entries alone.
+int64_t Flood(const Client& client, uint64_t bytes);
+// The same, but it uses each shape a second time. So twice the pool's limit evicts whatever is
+// neither held nor in use, and writes over it.
+int64_t Churn(const Client& client, uint64_t bytes);
+
 struct DaemonOptions {
   uint64_t memory_limit = 256_MiB;
   std::string metrics_listen = "off";
@@ -43,8 +51,9 @@ class TestDaemon {
   // A client with exactly these options, but for the directory.
   [[nodiscard]] Client Connect(ClientOptions options) const;
 
-  // Interns shapes that nobody has asked for before, of at least `bytes` of payload in all.
-  void Churn(uint64_t bytes);
+  // These use a client of their own.
+  void Flood(uint64_t bytes) const { test::Flood(Connect(), bytes); }
+  void Churn(uint64_t bytes) const { test::Churn(Connect(), bytes); }
 
   [[nodiscard]] Process& process() { return process_; }
   [[nodiscard]] std::string runtime_dir() const { return dir_.path() + "/run"; }
@@ -57,7 +66,6 @@ class TestDaemon {
   DaemonOptions options_;
   TempDir dir_;
   Process process_;
-  int64_t churned_ = 0;
 };
 
 }  // namespace shapecache::test

@@ -98,7 +98,7 @@ TEST(CliExport, ThenImportLosesNothing) {
 
 TEST(CliExport, ReplacesAFileOnlyOnSuccess) {
   TestDaemon daemon;
-  daemon.Churn(100_KiB);
+  daemon.Flood(100_KiB);
   const TempDir dir;
   const std::string file = dir.path() + "/keys.jsonl";
   std::ofstream(file) << "old";
@@ -124,7 +124,7 @@ TEST(CliExport, ReplacesAFileOnlyOnSuccess) {
 
 TEST(CliOutput, AFailedWriteIsAnErrorAndAClosedPipeIsQuiet) {
   TestDaemon daemon;
-  daemon.Churn(1_MiB);
+  daemon.Flood(1_MiB);
   for (const char* command : {"export", "dump", "health", "--help"}) {
     EXPECT_THAT(InShell(R"("$@" >/dev/full)", CliCommand(daemon, {command})),
                 Fails(2, "No space left"));

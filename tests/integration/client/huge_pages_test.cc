@@ -57,7 +57,7 @@ TEST_F(HugePages, BackALargeTable) {
 
 TEST_F(HugePages, BackManyShapesAndLeaveTheirBytes) {
   const ShapeRef first = client.GetOrCreate(NumberedShape(0));
-  daemon.Churn(16_MiB);
+  daemon.Flood(16_MiB);
 
   EXPECT_EQ(Shape(first), NumberedShape(0));
   EXPECT_GE(HugeSharedBytes(), 2_MiB);
@@ -65,7 +65,7 @@ TEST_F(HugePages, BackManyShapesAndLeaveTheirBytes) {
 
 TEST_F(HugePages, AreNotUsedInASmallPool) {
   const ShapeRef first = client.GetOrCreate(NumberedShape(0));
-  daemon.Churn(2_MiB);
+  daemon.Flood(2_MiB);
   for (int64_t count = 200'000; count < 200'004; ++count) ReadTable(count);
 
   EXPECT_EQ(Shape(first), NumberedShape(0));

@@ -10,6 +10,7 @@
 #include <exception>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -61,6 +62,21 @@ class Tag {
 
   // Goes on after the operation has ended, well or not.
   virtual void Proceed(bool ok) = 0;
+};
+
+// Learns that a call is over. Before the reply, that means that the caller has cancelled, timed out
+// or hung up. gRPC delivers this tag only if the call starts, and it then deletes itself.
+class EndOfCall final : public Tag {
+ public:
+  [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
+
+  void Proceed(bool /*ok*/) override {
+    source_.request_stop();
+    delete this;
+  }
+
+ private:
+  std::stop_source source_;
 };
 
 // A call has one operation outstanding at a time, so one thread at a time uses it. It owns itself,
@@ -163,12 +179,18 @@ class UnaryCall final : public Call {
   // Waits for one request, and for the next when that has come.
   static void Await(const std::shared_ptr<CallContext>& context, const Method& method) {
     auto* call = new UnaryCall(context, method);
+    if constexpr (kIsBatch) {
+      call->end_ = new EndOfCall;
+      call->abandoned_ = call->end_->token();
+      call->rpc()->AsyncNotifyWhenDone(call->end_);
+    }
     context->service.RequestAsyncUnary(method.index(), call->rpc(), call->request_buffer(),
                                        &call->responder_, &context->queue, &context->queue, call);
   }
 
   void Proceed(bool ok) override {
     if (!ok || state_ == State::kFinishing) {
+      if (state_ == State::kAwaiting) delete end_;
       delete this;
       return;
     }
@@ -182,6 +204,8 @@ class UnaryCall final : public Call {
 
  private:
   enum class State { kAwaiting, kWaitingForBudget, kFinishing };
+
+  static constexpr bool kIsBatch = requires(const Request& request) { request.requests(); };
 
   void Start() {
     std::string bytes;
@@ -228,7 +252,11 @@ class UnaryCall final : public Call {
   void Answer(const Request& request) {
     Response response;
     const std::optional<Error> failure = Try([&] {
-      Handle(context()->pool, request, response);
+      if constexpr (kIsBatch) {
+        Handle(context()->pool, request, response, abandoned_);
+      } else {
+        Handle(context()->pool, request, response);
+      }
       if (share_) share_->Commit(response.ByteSizeLong());
     });
     if (failure) return Fail(*failure);
@@ -243,6 +271,8 @@ class UnaryCall final : public Call {
   }
 
   State state_ = State::kAwaiting;
+  EndOfCall* end_ = nullptr;  // Owned until the call starts, and not to be used after that.
+  std::stop_token abandoned_;
   std::string waiting_request_;
   std::optional<grpc::Alarm> alarm_;
   std::optional<ReplyBudget::Share> share_;  // Until gRPC has sent the reply, or dropped it.

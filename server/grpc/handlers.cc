@@ -124,8 +124,10 @@ void InternPack(Pool& pool, const v1::GetOrCreateTadRequest& request,
 }
 
 template <typename Batch, typename Results, typename HandleItem>
-void HandleBatch(const Batch& batch, Results& results, HandleItem handle) {
+void HandleBatch(const Batch& batch, Results& results, const std::stop_token& abandoned,
+                 HandleItem handle) {
   for (const auto& request : batch.requests()) {
+    if (abandoned.stop_requested()) throw Error(ErrorCode::kUnavailable, "the caller has gone");
     auto& result = *results.add_results();
     try {
       handle(request, *result.mutable_response());
@@ -206,14 +208,15 @@ void Handle(Pool& pool, const v1::GetOrCreateTadRequest& request,
 }
 
 void Handle(Pool& pool, const v1::GetOrCreateBatchRequest& request,
-            v1::GetOrCreateBatchResponse& response) {
-  HandleBatch(request, response, [&](const auto& item, auto& reply) { Handle(pool, item, reply); });
+            v1::GetOrCreateBatchResponse& response, const std::stop_token& abandoned) {
+  HandleBatch(request, response, abandoned,
+              [&](const auto& item, auto& reply) { Handle(pool, item, reply); });
 }
 
 void Handle(Pool& pool, const v1::GetOrCreateTadBatchRequest& request,
-            v1::GetOrCreateTadBatchResponse& response) {
+            v1::GetOrCreateTadBatchResponse& response, const std::stop_token& abandoned) {
   size_t room = kMaxOffsetsPerReply;
-  HandleBatch(request, response,
+  HandleBatch(request, response, abandoned,
               [&](const auto& item, auto& reply) { InternPack(pool, item, reply, room); });
 }
 

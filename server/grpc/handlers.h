@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <stop_token>
 
 #include "core/pool/pool.h"
 #include "server/grpc/offset_chunks.h"
@@ -33,10 +34,11 @@ void Handle(internal::Pool& pool, const v1::GetOrCreateRequest& request,
             v1::GetOrCreateResponse& response);
 void Handle(internal::Pool& pool, const v1::GetOrCreateTadRequest& request,
             v1::GetOrCreateTadResponse& response);
+// A batch gives up between two items once `abandoned` says that nobody waits for it.
 void Handle(internal::Pool& pool, const v1::GetOrCreateBatchRequest& request,
-            v1::GetOrCreateBatchResponse& response);
+            v1::GetOrCreateBatchResponse& response, const std::stop_token& abandoned);
 void Handle(internal::Pool& pool, const v1::GetOrCreateTadBatchRequest& request,
-            v1::GetOrCreateTadBatchResponse& response);
+            v1::GetOrCreateTadBatchResponse& response, const std::stop_token& abandoned);
 void Handle(internal::Pool& pool, const v1::ReshapeRequest& request, v1::ReshapeResponse& response);
 void Handle(internal::Pool& pool, const v1::ExistsRequest& request, v1::ExistsResponse& response);
 void Handle(internal::Pool& pool, const v1::StatsRequest& request, v1::StatsResponse& response);

@@ -242,6 +242,27 @@ TEST_F(Api, TheLargestBatchFitsADefaultClientAndALargerOneIsRefused) {
   ExpectInvalid([&] { rpc.Call(&Stub::GetOrCreateTadBatch, batch); }, "at most 1024");
 }
 
+TEST(Batch, StopsWhenItsCallerHasGone) {
+  const TestDaemon daemon(kWithMetrics);
+  const Rpc rpc(daemon);
+  v1::GetOrCreateTadBatchRequest batch;
+  for (int i = 0; i < 1024; ++i) {
+    *batch.add_requests() = RequestFor<v1::GetOrCreateTadRequest>(Floats({1 << 22, 2 + i}), {1});
+  }
+  const std::unique_ptr<grpc::ClientContext> context = Rpc::NewContext();
+  const std::jthread caller([&] {
+    v1::GetOrCreateTadBatchResponse response;
+    EXPECT_EQ(rpc.stub().GetOrCreateTadBatch(context.get(), batch, &response).error_code(),
+              grpc::CANCELLED);
+  });
+  ASSERT_TRUE(Eventually([&] { return rpc.Stats().tads().misses() > 0; }));
+
+  context->TryCancel();
+
+  ASSERT_TRUE(Eventually([&] { return ScrapeText(daemon).find("TadBatch") != std::string::npos; }));
+  EXPECT_LT(rpc.Stats().tads().misses(), 1024);
+}
+
 TEST_F(Api, ListFiltersByEveryField) {
   rpc.Get(Shape::Dense(DType::kInt8, {2, 3, 4}, Order::kF));
   const Client worker = daemon.Connect();

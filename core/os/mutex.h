@@ -42,15 +42,16 @@ class SC_LOCK_ATTRIBUTE(capability("mutex")) Mutex {
 };
 
 // Locks a mutex for a scope.
+template <typename Lockable>
 class SC_LOCK_ATTRIBUTE(scoped_lockable) MutexLock {
  public:
-  explicit MutexLock(Mutex& mutex) SC_ACQUIRES(mutex) : mutex_(mutex) { mutex_.Lock(); }
+  explicit MutexLock(Lockable& mutex) SC_ACQUIRES(mutex) : mutex_(mutex) { mutex_.Lock(); }
   MutexLock(const MutexLock&) = delete;
   MutexLock& operator=(const MutexLock&) = delete;
   ~MutexLock() SC_RELEASES() { mutex_.Unlock(); }
 
  private:
-  Mutex& mutex_;
+  Lockable& mutex_;
 };
 
 // Unlocks a locked mutex for a scope.

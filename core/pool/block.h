@@ -4,9 +4,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "core/arena/layout.h"
 #include "core/arena/record.h"
+#include "core/pool/offset_set.h"
 #include "core/pool/range.h"
 
 namespace shapecache::internal {
@@ -48,6 +50,14 @@ inline size_t BlockSizeOf(const Record& record) noexcept {
 
 inline Range BlockAt(ArenaView arena, Offset record) noexcept {
   return {BytesTo(record), BytesTo(record) + BlockSizeOf(arena.At<Record>(record))};
+}
+
+// The lowest of `records` whose block overlaps `range`.
+inline std::optional<Offset> FirstOverlapping(const OffsetSet& records, ArenaView arena,
+                                              Range range) noexcept {
+  const std::optional<Offset> before = records.Last({0, range.begin});
+  if (before && BlockAt(arena, *before).Overlaps(range)) return before;
+  return records.First(range);
 }
 
 }  // namespace shapecache::internal

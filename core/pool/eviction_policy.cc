@@ -40,20 +40,20 @@ bool ShouldGrow(const Store::Contents& store, SizeClass zone, size_t bytes) {
 
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanToGrow(SizeClass zone, size_t bytes) {
   size_t spare = 0;
-  bool may_evict_reused = false;
+  bool may_evict_wanted = false;
   {
     Store::Access store(store_);
     if (!ShouldGrow(*store, zone, bytes)) return std::nullopt;
     spare = SpareBytes(*store, Other(zone));
     // Tables push out shapes that have been used only if tables are used too, or would be with
     // room.
-    may_evict_reused =
+    may_evict_wanted =
         zone == SizeClass::kSmall || store->ranking.favours_recency(zone) ||
         store->ranking.tally(zone).reused_bytes > store->placement.zone(zone).size() / 2;
   }
   const std::optional<Candidate> found =
       windows_.AtBoundary(zone, bytes, [&](const Appraisal& so_far) {
-        return so_far.hot_bytes > spare || (so_far.reused > 0 && !may_evict_reused);
+        return so_far.hot_bytes > spare || (so_far.wanted > 0 && !may_evict_wanted);
       });
   if (!found) return std::nullopt;
   const auto& [window, appraisal] = *found;
@@ -65,11 +65,9 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanToGrow(SizeClass zone, s
 }
 
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanOverUnusedRecords(size_t size) {
-  // Then they have not been used yet, but will be.
-  if (Store::Access(store_)->ranking.favours_recency(SizeClass::kSmall)) return std::nullopt;
   const std::optional<Candidate> found = windows_.AtBoundary(
       SizeClass::kLarge, size,
-      [&](const Appraisal& so_far) { return so_far.reused > size / kTableBytesPerMiss; });
+      [&](const Appraisal& so_far) { return so_far.wanted > size / kTableBytesPerMiss; });
   if (!found) return std::nullopt;
   Store::Access(store_)->placement.ExtendZone(SizeClass::kLarge, found->window);
   return Plan{found->window};
@@ -80,15 +78,14 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, si
   if (std::optional<Plan> plan = PlanToGrow(size_class, std::max(size, batch))) return plan;
   if (const std::optional<Candidate> own = windows_.CheapestInZone(size)) {
     // Tables that are in use should not evict each other while unused shapes have the room.
-    const bool wanted_again = Store::Access(store_)->ranking.favours_recency(size_class);
-    const bool in_use = wanted_again ? own->appraisal.worth > 0 : own->appraisal.reused > 0;
-    if (size_class == SizeClass::kLarge && in_use) {
+    if (size_class == SizeClass::kLarge && own->appraisal.wanted > 0) {
       // The batch is for the new packs, which would otherwise take a corner of the next table's
       // room.
       if (std::optional<Plan> plan = PlanOverUnusedRecords(size + batch)) return plan;
     }
-    const bool well_filled = IsWellFilled(*Store::Access(store_), size_class);
-    const size_t more = well_filled ? batch - std::min(batch, size) : 0;
+    const bool in_batches =
+        size_class == SizeClass::kSmall || IsWellFilled(*Store::Access(store_), size_class);
+    const size_t more = in_batches ? batch - std::min(batch, size) : 0;
     return Plan{own->window, hands_.TakeCold(size_class, more, own->window)};
   }
   const std::optional<Range> window = windows_.CheapestAnywhere(size);
@@ -100,7 +97,7 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, si
   return Plan{*window};
 }
 
-std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForNodes(size_t batch) {
+std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanToAddNodes() {
   if (const std::optional<Range> block = windows_.RecordAmongNodes()) return Plan{*block};
   if (const std::optional<Candidate> found = windows_.BesideNodes()) {
     Store::Access store(store_);
@@ -110,7 +107,10 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForNodes(size_t batch) {
       return Plan{found->window};
     }
   }
-  // Evicting records frees their nodes.
+  return std::nullopt;
+}
+
+std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanToFreeNodes(size_t batch) {
   Victims victims = hands_.TakeCold(SizeClass::kSmall, batch, {});
   if (victims.empty()) victims = hands_.TakeAny(batch);
   if (victims.empty()) return std::nullopt;

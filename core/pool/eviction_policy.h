@@ -26,7 +26,11 @@ class EvictionPolicy {
   // These return nothing if held records leave no room. They free up to about `batch` bytes, or
   // `size` if that is more.
   [[nodiscard]] std::optional<Plan> PlanForBlock(size_t size, size_t batch);
-  [[nodiscard]] std::optional<Plan> PlanForNodes(size_t batch);
+  // Evicting any records frees their nodes.
+  [[nodiscard]] std::optional<Plan> PlanToFreeNodes(size_t batch);
+  // Makes room for one more chunk of nodes. Returns nothing if the index cannot grow, or should
+  // not.
+  [[nodiscard]] std::optional<Plan> PlanToAddNodes();
 
  private:
   // The window at the boundary, for a zone that should grow.

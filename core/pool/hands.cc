@@ -9,15 +9,8 @@ namespace {
 constexpr size_t kRecordsPerReview = 1024;
 // A hand passes at most this many records in a row that are in use.
 constexpr int kMaxRecordsPassed = 4096;
-// A shape or a table counts as used if one of this many of its newest packs is. The review finds
-// the uses of the others, up to a lap later.
-constexpr size_t kPacksChecked = 16;
 
 }  // namespace
-
-bool HasManyPacks(const Record& record) {
-  return record.refs.load(std::memory_order_relaxed) > kPacksChecked + record.size() / 128;
-}
 
 size_t Hands::ReviewDue(size_t bytes) {
   Store::Access store(store_);
@@ -63,18 +56,20 @@ bool Hands::CheckUse(Store::Access& store, Offset offset) {
   return true;
 }
 
-std::optional<Offset> Hands::Advance(Store::Access& store, SizeClass zone) {
+std::optional<Offset> Hands::Advance(Store::Access& store, SizeClass zone, size_t bytes) {
   Range range = store->placement.zone(zone);
   if (zone == SizeClass::kLarge) range.end = SIZE_MAX;  // The nodes may have left records behind.
   size_t& hand = hands_[zone];
   for (int passed = 0; passed < kMaxRecordsPassed; ++passed) {
     store.Step();
     const OffsetSet& cold = store->ranking.cold();
-    const OffsetSet& candidates = cold.First(range) ? cold : store->live;
+    const OffsetSet& candidates = store->ranking.cold_bytes_in(zone) >= bytes ? cold : store->live;
     std::optional<Offset> next = candidates.First(range.Intersect({hand, SIZE_MAX}));
     if (!next) next = candidates.First(range);
     if (!next) break;
     hand = BytesTo(*next) + kGranule;
+    // The review keeps held records hot, and to do that here too would cost far more.
+    if (held_.Contains(*next) && !cold.Contains(*next)) continue;
     if (!CheckUse(store, *next)) return next;
   }
   return std::nullopt;
@@ -85,12 +80,11 @@ Victims Hands::TakeCold(SizeClass zone, size_t bytes, Range spared) {
   Victims victims;
   std::optional<Offset> first;
   for (size_t taken = 0; taken < bytes;) {
-    const std::optional<Offset> next = Advance(store, zone);
+    const std::optional<Offset> next = Advance(store, zone, bytes);
     if (!next || next == first) break;
     if (!first) first = next;
     const auto& record = arena_.view().At<Record>(*next);
     const Range block = BlockAt(arena_.view(), *next);
-    if (record.standing.hot && store->ranking.cold_bytes_in(zone) >= bytes) break;
     taken += block.size();
     // A shape goes once its packs have gone, which spares this sweep a second scan.
     if (block.Overlaps(spared) || (record.kind == Kind::kShape && record.referenced()) ||

@@ -14,9 +14,6 @@ namespace shapecache::internal {
 
 using Victims = std::vector<Offset>;
 
-// Whether a shape or a table has so many packs that evicting them is a job of its own.
-bool HasManyPacks(const Record& record);
-
 // The cursors that go round the heap in address order, as the hand of the CLOCK algorithm does.
 //
 // Each zone has a hand, which visits its cold records. New records fill the holes behind the hand,
@@ -37,12 +34,14 @@ class Hands {
   bool CheckUse(Store::Access& store, Offset offset);
 
   // Moves the zone's hand past the next record that is not in use, and returns that record. It
-  // gives up after some thousands that are.
-  std::optional<Offset> Advance(Store::Access& store, SizeClass zone);
+  // gives up after some thousands that are. It stops at hot ones only if fewer than `bytes` are
+  // cold.
+  std::optional<Offset> Advance(Store::Access& store, SizeClass zone, size_t bytes = 1);
   [[nodiscard]] size_t position(SizeClass zone) const { return hands_[zone]; }
   void MoveTo(SizeClass zone, size_t position) { hands_[zone] = position; }
 
-  // About `bytes` of the zone's cold records outside `spared`, with their packs.
+  // About `bytes` of the zone's records outside `spared`, with their packs. They are cold if it has
+  // that many cold ones.
   [[nodiscard]] Victims TakeCold(SizeClass zone, size_t bytes, Range spared);
   // Records that are not held, used or not. Empty only if there are none.
   [[nodiscard]] Victims TakeAny(size_t bytes);

@@ -51,25 +51,19 @@ size_t HeldRecords::Resolve() {
   return count;
 }
 
-std::optional<Range> HeldRecords::LastIn(Range range) const {
-  const std::optional<Offset> last = records_.Last({0, range.end});
-  if (!last || !BlockAt(arena_, *last).Overlaps(range)) return std::nullopt;
-  return BlockAt(arena_, *last);
-}
-
-std::optional<Range> HeldRecords::FirstIn(Range range) const {
-  if (const std::optional<Range> reaching_in = LastIn({range.begin, range.begin + 1})) {
-    return reaching_in;
-  }
-  const std::optional<Offset> first = records_.First(range);
-  return first ? std::optional(BlockAt(arena_, *first)) : std::nullopt;
+std::optional<Range> HeldRecords::FarthestIn(Range range, Prefer from) const {
+  const std::optional<Offset> record = from == Prefer::kLowest
+                                           ? records_.Last({0, range.end})
+                                           : FirstOverlapping(records_, arena_, range);
+  if (!record || !BlockAt(arena_, *record).Overlaps(range)) return std::nullopt;
+  return BlockAt(arena_, *record);
 }
 
 std::optional<Range> HeldRecords::FindGap(size_t size, Range within, Prefer prefer) const {
   while (within.size() >= size) {
     const Range gap = PieceOf(within, size, prefer);
     // Going past the farthest obstacle spares a look at the nearer ones.
-    const std::optional<Range> obstacle = prefer == Prefer::kLowest ? LastIn(gap) : FirstIn(gap);
+    const std::optional<Range> obstacle = FarthestIn(gap, prefer);
     if (!obstacle) return gap;
     within = Past(*obstacle, within, prefer);
   }

@@ -37,11 +37,10 @@ class HeldRecords {
   // records that they pass.
   [[nodiscard]] std::optional<Range> FindGap(size_t size, Range within, Prefer prefer) const;
   [[nodiscard]] size_t LargestGap(Range within) const;
-  // The highest held block that overlaps `range`.
-  [[nodiscard]] std::optional<Range> LastIn(Range range) const;
+  // The held block that overlaps `range`, and lies farthest from that end of it.
+  [[nodiscard]] std::optional<Range> FarthestIn(Range range, Prefer from) const;
 
  private:
-  [[nodiscard]] std::optional<Range> FirstIn(Range range) const;
   // Drops what is no record, and adds the parts of packs. Returns how many records there are.
   size_t Resolve();
 

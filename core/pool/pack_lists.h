@@ -1,12 +1,22 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <utility>
 
 #include "core/pool/block.h"
 
 namespace shapecache::internal {
+
+// A shape or a table counts as used if one of this many of its newest packs is. The review finds
+// the uses of the others, up to a lap later.
+inline constexpr size_t kPacksChecked = 16;
+
+// Whether a shape or a table has so many packs that evicting them is a job of its own.
+inline bool HasManyPacks(const Record& record) noexcept {
+  return record.refs.load(std::memory_order_relaxed) > kPacksChecked + record.size() / 128;
+}
 
 // Leads from a shape or a table, which are a pack's two parts, to the packs that use it. A part can
 // only be evicted with its packs, and this finds them without a walk over the heap.

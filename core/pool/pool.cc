@@ -145,7 +145,7 @@ std::optional<Interning> Pool::Grant(Lease& lease, uint32_t sequence, std::span<
   return interning;
 }
 
-bool Pool::Prefetch(Lease& lease, std::span<const Key> keys) {
+bool Pool::Prefetch(Lease* lease, std::span<const Key> keys) {
   parts_->TendHugePages();
   std::string shortage;
   uint64_t hits = 0;
@@ -153,7 +153,7 @@ bool Pool::Prefetch(Lease& lease, std::span<const Key> keys) {
     const Interned answer = parts_->AnswerInBatch(key, Blocking::kAllowed, shortage);
     hits += answer.entry && !answer.created ? 1 : 0;
   }
-  lease.CountServed(hits, keys.size() - hits);
+  if (lease != nullptr) lease->CountServed(hits, keys.size() - hits);
   return shortage.empty();
 }
 

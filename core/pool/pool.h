@@ -99,8 +99,8 @@ class Pool {
                                  Blocking blocking);
 
   // Adds the keys of a worker's asynchronous misses, and holds none. Returns false if some found no
-  // room.
-  bool Prefetch(Lease& lease, std::span<const Key> keys);
+  // room. `lease` is null if the worker has gone.
+  bool Prefetch(Lease* lease, std::span<const Key> keys);
 
   [[nodiscard]] bool Exists(const Key& key) const;
 

@@ -24,6 +24,10 @@ struct Range {
 // Which of the places that fit a search returns.
 enum class Prefer { kLowest, kHighest };
 
+constexpr Prefer Opposite(Prefer prefer) noexcept {
+  return prefer == Prefer::kLowest ? Prefer::kHighest : Prefer::kLowest;
+}
+
 // The `size` bytes at the preferred end of `range`, which has that many.
 constexpr Range PieceOf(Range range, size_t size, Prefer prefer) noexcept {
   return prefer == Prefer::kLowest ? Range{range.begin, range.begin + size}

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/arena/key_hash.h"
+#include "core/pool/pack_lists.h"
 
 namespace shapecache::internal {
 namespace {
@@ -30,15 +31,21 @@ Ranking::Ranking(const Arena& arena)
 
 void Ranking::Add(const Record& record, bool room_to_spare) {
   const size_t size = BlockSizeOf(record);
-  const bool hot = room_to_spare || StartsHot(record);
+  const bool hot = StartsHot(record) || room_to_spare;  // Its ghost votes in either case.
   AdvanceClock(size);
   tallies_[SizeClassOf(size)].recent_bytes += size;
   Enter(record, {.tick = static_cast<uint16_t>(now_), .hot = hot, .reused = false});
+  if (!record.key().is_tad()) return;
+  for (const Record* part : PackLists::PartsOf(record)) {
+    // A part that was made for this very pack has not been reused.
+    if (HasManyPacks(*part) || AgeOf(part->standing.tick) >= kTicksPerLap) NoteUse(*part);
+  }
 }
 
 bool Ranking::StartsHot(const Record& record) {
   if (const std::optional<uint32_t> last_use = ghosts_.Take(HashOf(record))) {
     if (OldestAreIdlerThan(AgeOf(*last_use))) {
+      if (SizeClassOf(BlockSizeOf(record)) == SizeClass::kLarge) table_absence_ = AgeOf(*last_use);
       Vote(record, kVoteForReuse);
       return true;
     }
@@ -52,6 +59,11 @@ bool Ranking::OldestAreIdlerThan(uint32_t age) const noexcept {
   // knows of no use while nothing is added, as in the part of a loop that hits. The sample does.
   return age + 2 * kTicksPerLap < oldest_age_ && old_sample_ != Offset::kNone &&
          !uses_.Test(old_sample_);
+}
+
+bool Ranking::IsOutlivedByTables(const Record& record) const noexcept {
+  return favours_recency(SizeClass::kLarge) &&
+         AgeOf(record.standing.tick) > table_absence_ + 2 * kTicksPerLap;
 }
 
 void Ranking::AdvanceClock(size_t bytes) {
@@ -144,10 +156,10 @@ uint32_t Ranking::AgeOfOldest(int64_t bytes) const noexcept {
 
 void Ranking::NoteIdle(const Record& record) {
   Standing standing = record.standing;
-  if (!standing.hot) return;
+  if (!standing.hot || HasManyPacks(record)) return;
   // The uses of a pack's parts show only on the pack.
-  if (AgeOf(standing.tick) >= oldest_age_ && !record.referenced()) {
-    old_sample_ = arena_.OffsetOf(&record);
+  if (AgeOf(standing.tick) >= oldest_age_) {
+    old_sample_ = record.first_pack == Offset::kNone ? arena_.OffsetOf(&record) : record.first_pack;
   }
   if (AgeOf(standing.tick) < stale_age_ || HotExcess() <= 0) return;
   Remove(record);

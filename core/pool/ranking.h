@@ -20,6 +20,8 @@ namespace shapecache::internal {
 // - It starts hot if the pool has room to spare. A loop that outgrows the pool then keeps a part.
 // - It starts hot if its key was evicted, and is back sooner than the oldest hot record has been
 //   used again. That is the rule of LIRS.
+// - A shape or a table with very many packs stays hot until most of those have gone. Sweeps avoid
+//   it, so it would use up the share of the cold records, and leave them nothing to evict.
 // - While over a third of the new records are wanted again that soon, as when the working set
 //   shifts, all start hot, and the order is that of LRU. Each size class decides this for itself.
 //
@@ -54,6 +56,14 @@ class Ranking {
   [[nodiscard]] size_t cold_bytes_in(SizeClass zone) const { return cold_bytes_by_zone_[zone]; }
   // Whether the new records of a class are wanted again so soon that all start hot.
   [[nodiscard]] bool favours_recency(SizeClass size_class) const { return votes_[size_class] > 0; }
+
+  // Whether a hot record has been used again, or is of a class whose new records soon are.
+  [[nodiscard]] bool IsWanted(const Record& record) const noexcept {
+    return record.standing.reused || favours_recency(SizeClassOf(BlockSizeOf(record)));
+  }
+  // Whether tables keep coming back in less time than this record has been idle. It should then
+  // make way for them, however often it was used before.
+  [[nodiscard]] bool IsOutlivedByTables(const Record& record) const noexcept;
 
   [[nodiscard]] const OffsetSet& cold() const noexcept { return cold_; }
   // How much a miss on this record is to be expected, in no particular unit. It is 0 if it is cold.
@@ -102,6 +112,7 @@ class Ranking {
   std::vector<size_t> hot_bytes_by_tick_;
   uint32_t oldest_age_ = 0;            // Of the hot records.
   uint32_t stale_age_ = 0;             // Those this old make up the hot records' excess.
+  uint32_t table_absence_ = kTicks;    // The age at which a large record last came back.
   Offset old_sample_ = Offset::kNone;  // One of the oldest, which was idle when last reviewed.
   // Positive while new records should start hot.
   PerSizeClass<int64_t> votes_;

@@ -63,7 +63,7 @@ void Store::Admit(const Record& record) {
 
 void Store::Free(const Record& record, DropCause cause) {
   const Offset offset = arena_.view().OffsetOf(&record);
-  const YieldingMutex::Guard lock(mutex_);
+  const MutexLock lock(mutex_);
   CacheStats& cache = CacheOf(usage_, record);
   cache.entries -= EntriesOf(record);
   cache.bytes -= PayloadOf(record);
@@ -94,7 +94,7 @@ size_t Store::BytesOf(std::span<const Offset> offsets, OffsetSet& counted) {
 }
 
 Store::Usage Store::usage() const {
-  const YieldingMutex::Guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Usage usage = usage_;
   usage.heap_bytes = contents_.placement.used_bytes(SizeClass::kSmall) +
                      contents_.placement.used_bytes(SizeClass::kLarge);
@@ -102,7 +102,7 @@ Store::Usage Store::usage() const {
 }
 
 size_t Store::headroom_allowance() const {
-  const YieldingMutex::Guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return headroom_.allowance();
 }
 
@@ -140,7 +140,7 @@ void Store::Check() {
     Require(refs == 0, "a record's count is the number of packs that use it");
   }
   Require(usage().heap_bytes == found.heap_bytes, "the heap's blocks are the records");
-  const YieldingMutex::Guard lock(mutex_);
+  const MutexLock lock(mutex_);
   contents_.placement.Check();
   Require(cold_bytes == contents_.ranking.tally(SizeClass::kSmall).cold_bytes +
                             contents_.ranking.tally(SizeClass::kLarge).cold_bytes,

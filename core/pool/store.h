@@ -63,7 +63,7 @@ class Store {
     static constexpr size_t kRecordsPerTurn = 256;
 
     Store& store_;
-    const YieldingMutex::Guard lock_;
+    const MutexLock<YieldingMutex> lock_;
     size_t steps_ = 0;
   };
 
@@ -73,7 +73,7 @@ class Store {
   // room.
   template <std::invocable<Record&> Init>
   RecordRef Create(size_t size, Init init) {
-    const YieldingMutex::Guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const std::optional<Range> block = contents_.placement.Allocate(size);
     if (!block) return {};
     auto& record = arena_.view().At<Record>(OffsetAt(block->begin));

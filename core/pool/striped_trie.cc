@@ -141,7 +141,7 @@ class StripedTrie::Cursor {
   const ArenaView arena_;
   const uint64_t hash_;
   const size_t trie_;
-  const MutexLock lock_;
+  const MutexLock<Mutex> lock_;
   Slot* root_ = nullptr;
   Slot* slot_ = nullptr;
   int level_ = 0;  // Of a node that would be added below `slot_`.

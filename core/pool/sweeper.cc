@@ -17,6 +17,8 @@ namespace {
 constexpr size_t kMinBatchBytes = size_t{8} << 10;
 // It frees no more than this share of the heap, unless the request itself is larger.
 constexpr size_t kMaxBatchShare = 64;
+// The bytes of a shape of rank 3.
+constexpr size_t kTypicalRecord = 96;
 // Other requests can take the room that a sweep has made, or hold what it meant to evict.
 constexpr int kMaxRounds = 32;
 
@@ -85,7 +87,7 @@ void Sweeper::MakeRoom(size_t size, const std::function<bool()>& attempt) {
 }
 
 Sweeper::Outcome Sweeper::EvictUntil(size_t size, const std::function<bool()>& attempt, Pace pace) {
-  const YieldingMutex::Guard lock(mutex_);
+  const MutexLock lock(mutex_);
   // The sweep that this one waited for may have made room, or have found that there is none.
   for (int round = 0; !attempt(); ++round) {
     if (round == kMaxRounds || shortage_.RulesOut(size)) return Outcome::kAllHeld;
@@ -114,8 +116,12 @@ Sweeper::Outcome Sweeper::Evict(size_t size, Pace pace) {
 
 std::optional<EvictionPolicy::Plan> Sweeper::MakePlan(size_t size) {
   if (SizeClassOf(size) == SizeClass::kSmall && NearlyAllSmallRoomIsHeld()) return std::nullopt;
-  return trie_.short_of_nodes() ? policy_.PlanForNodes(BatchBytes(0))
-                                : policy_.PlanForBlock(size, BatchBytes(size));
+  if (!trie_.short_of_nodes()) return policy_.PlanForBlock(size, BatchBytes(size));
+  if (auto plan = policy_.PlanToAddNodes()) return plan;
+  // The index cannot grow, so there is no room for more records than there are.
+  const size_t used = Store::Access(store_)->placement.used_bytes(SizeClass::kSmall);
+  if (IsNearlyAll(held_.bytes(SizeClass::kSmall), used)) return std::nullopt;
+  return policy_.PlanToFreeNodes(BatchBytes(kTypicalRecord));
 }
 
 Sweeper::Outcome Sweeper::CarryOut(EvictionPolicy::Plan plan, Pace pace) {
@@ -126,7 +132,8 @@ Sweeper::Outcome Sweeper::CarryOut(EvictionPolicy::Plan plan, Pace pace) {
     Dropped dropped;
     if (!Drop(std::move(victims), DropCause::kEviction, dropped)) return Outcome::kBlocked;
     // The window is empty, or somebody has begun to use a record in it.
-    if (dropped.shapes + dropped.packs + dropped.tables == 0 || held_.LastIn(plan.window)) {
+    if (dropped.shapes + dropped.packs + dropped.tables == 0 ||
+        held_.FarthestIn(plan.window, Prefer::kLowest)) {
       return Outcome::kDone;
     }
     if (pace == Pace::kInTurns) mutex_.Yield();
@@ -156,9 +163,12 @@ size_t Sweeper::VictimsPerStep() const {
 
 // Whether so little is left to evict that a scan would cost the misses which it serves more than
 // they take themselves.
-bool Sweeper::NearlyAllSmallRoomIsHeld() const {
-  constexpr size_t kTypicalRecord = 96;
+bool Sweeper::IsNearlyAll(size_t held, size_t room) const {
   constexpr size_t kNearlyAll = 64;
+  return room < held + std::min(held_.scan_cost() / kMissCost * kTypicalRecord, held / kNearlyAll);
+}
+
+bool Sweeper::NearlyAllSmallRoomIsHeld() const {
   Store::Access store(store_);
   const Placement& placement = store->placement;
   // Small records can also take the room of tables, apart from the part that is only for those.
@@ -167,11 +177,11 @@ bool Sweeper::NearlyAllSmallRoomIsHeld() const {
   const size_t of_tables = room - std::min(room, placement.used_bytes(SizeClass::kSmall));
   const size_t held =
       held_.bytes(SizeClass::kSmall) + std::min(held_.bytes(SizeClass::kLarge), of_tables);
-  return room < held + std::min(held_.scan_cost() / kMissCost * kTypicalRecord, held / kNearlyAll);
+  return IsNearlyAll(held, room);
 }
 
 std::optional<ClearResult> Sweeper::Clear(Caches caches) {
-  const YieldingMutex::Guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Dropped dropped;
   // Packs first, since they keep their shapes and tables.
   for (const Trie trie : {Trie::kTads, Trie::kTables, Trie::kShapes}) {
@@ -190,7 +200,7 @@ std::optional<ClearResult> Sweeper::Clear(Caches caches) {
 }
 
 void Sweeper::Freeze() {
-  const YieldingMutex::Guard lock(mutex_);
+  const MutexLock lock(mutex_);
   frozen_ = true;
 }
 
@@ -232,11 +242,13 @@ void Sweeper::FreeEntry(const Record& entry, DropCause cause, Dropped& dropped) 
     return;
   }
   const auto [shape, table] = PackLists::PartsOf(entry);
+  // A hot pack goes only because it lies in a window. It will be back for its table.
+  const bool keep_table = cause == DropCause::kEviction && entry.standing.hot;
   store_.Free(entry, cause);
   ++dropped.packs;
   shape->Unreference();
   table->Unreference();
-  DropTable(*table, cause, dropped);
+  if (!keep_table) DropTable(*table, cause, dropped);
 }
 
 void Sweeper::DropTable(const Record& table, DropCause cause, Dropped& dropped) {

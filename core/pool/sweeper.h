@@ -79,6 +79,7 @@ class Sweeper {
 
   [[nodiscard]] size_t BatchBytes(size_t size) const SC_REQUIRES(mutex_);
   [[nodiscard]] size_t VictimsPerStep() const SC_REQUIRES(mutex_);
+  [[nodiscard]] bool IsNearlyAll(size_t held, size_t room) const SC_REQUIRES(mutex_);
   [[nodiscard]] bool NearlyAllSmallRoomIsHeld() const SC_REQUIRES(mutex_);
 
   struct Dropped {

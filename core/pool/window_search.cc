@@ -10,7 +10,7 @@ namespace {
 constexpr int kMaxWindows = 16;
 constexpr size_t kMaxRecordsAppraised = 4096;
 // The boundary may pass held records, but only for this share of the heap, since it leaves all
-// other records there on the wrong side too.
+// other records there on the wrong side too. A table that has to stay does not count.
 constexpr size_t kReachShare = 64;
 
 // Whether a request is using the record, or one of its packs. Looks at all those packs.
@@ -23,39 +23,34 @@ bool InUseByDaemon(Store::Access& store, ArenaView arena, const Record& record) 
   return idle_packs < record.refs.load();
 }
 
-// The first block that overlaps `range`.
-std::optional<Offset> FirstIn(const Store::Contents& store, ArenaView arena, Range range) {
-  const std::optional<Offset> before = store.live.Last({0, range.begin});
-  if (before && BlockAt(arena, *before).Overlaps(range)) return before;
-  return store.live.First(range);
-}
-
 }  // namespace
 
-Appraisal WindowSearch::Appraise(Range window, const TooDear& too_dear) {
+Appraisal WindowSearch::Appraise(Range window, SizeClass request, const TooDear& too_dear) {
   Store::Access store(store_);
   Appraisal appraisal;
-  for (std::optional<Offset> offset = FirstIn(*store, arena_.view(), window);
+  for (std::optional<Offset> offset = FirstOverlapping(store->live, arena_.view(), window);
        offset && !too_dear(appraisal); offset = store->live.First(window)) {
     store.Step();
     window.begin = BytesTo(*offset) + kGranule;
     const auto& record = arena_.view().At<Record>(*offset);
-    if (HasManyPacks(record)) {
-      appraisal.with_many_packs = BlockAt(arena_.view(), *offset);
+    appraisal.last = BlockAt(arena_.view(), *offset);
+    hands_.CheckUse(store, *offset);
+    const bool stale = request == SizeClass::kLarge && store->ranking.IsOutlivedByTables(record);
+    if (HasManyPacks(record) && !stale) {
+      appraisal.has_many_packs = true;
       appraisal.worth += record.refs.load(std::memory_order_relaxed);
       if (too_dear(appraisal)) break;
     }
     if (InUseByDaemon(store, arena_.view(), record)) {
       held_.Add(*offset);
-      appraisal.has_obstacle = true;
+      appraisal.in_use_by_daemon = true;
       break;
     }
-    hands_.CheckUse(store, *offset);
     ++appraisal.records;
+    if (!record.standing.hot || stale) continue;
     appraisal.worth += store->ranking.WorthOf(record);
-    if (!record.standing.hot) continue;
     appraisal.hot_bytes += BlockSizeOf(record);
-    appraisal.reused += record.standing.reused ? 1 : 0;
+    appraisal.wanted += store->ranking.IsWanted(record) ? 1 : 0;
   }
   return appraisal;
 }
@@ -88,15 +83,15 @@ std::optional<WindowSearch::Candidate> WindowSearch::CheapestInZone(size_t size)
     std::optional<Range> window = FindWindow(size, {start, zone.end}, Prefer::kLowest);
     if (!window) window = FindWindow(size, {zone.begin, start + size}, Prefer::kLowest);
     if (!window) break;
-    const Appraisal appraisal = Appraise(*window, [&](const Appraisal& so_far) {
-      return so_far.with_many_packs || so_far.worth >= best_worth;
+    const Appraisal appraisal = Appraise(*window, size_class, [&](const Appraisal& so_far) {
+      return so_far.has_many_packs || so_far.worth >= best_worth;
     });
-    if (appraisal.has_obstacle) continue;
+    if (appraisal.in_use_by_daemon) continue;
     ++tried;
     records += appraisal.records;
     // The next window should differ from this one, however small the records here are.
     hands_.MoveTo(size_class, std::max(hands_.position(size_class), window->begin + size / 4));
-    if (appraisal.with_many_packs || appraisal.worth >= best_worth) continue;
+    if (appraisal.has_many_packs || appraisal.worth >= best_worth) continue;
     best = {*window, appraisal};
     best_worth = appraisal.worth;
   }
@@ -112,9 +107,10 @@ std::optional<Range> WindowSearch::CheapestAnywhere(size_t size) {
   for (int tried = 0; tried < kMaxWindows && best_worth > 0;) {
     const std::optional<Range> window = FindWindow(size, within, prefer);
     if (!window) break;
-    const Appraisal appraisal =
-        Appraise(*window, [&](const Appraisal& so_far) { return so_far.worth >= best_worth; });
-    if (appraisal.has_obstacle) continue;
+    const Appraisal appraisal = Appraise(*window, SizeClassOf(size), [&](const Appraisal& so_far) {
+      return so_far.worth >= best_worth;
+    });
+    if (appraisal.in_use_by_daemon) continue;
     ++tried;
     within = Past(PieceOf(*window, size / 2 / kGranule * kGranule, prefer), within, prefer);
     if (appraisal.worth >= best_worth) continue;
@@ -127,28 +123,32 @@ std::optional<Range> WindowSearch::CheapestAnywhere(size_t size) {
 std::optional<WindowSearch::Candidate> WindowSearch::AtBoundary(SizeClass zone, size_t bytes,
                                                                 const TooDear& too_dear) {
   const bool small = zone == SizeClass::kSmall;
-  Range within;
+  Range rest;
   {
     Store::Access store(store_);
     const Range large_zone = store->placement.zone(SizeClass::kLarge);
-    const size_t reach = bytes + arena_.heap().size() / kReachShare;
-    const size_t lowest = large_zone.begin - std::min(reach, large_zone.begin);
     const std::optional<Offset> above = store->live.First(large_zone);
-    within = small ? Range{large_zone.begin, large_zone.begin + reach}
-                   : Range{lowest, above ? BytesTo(*above) : large_zone.end};
-    within = within.Intersect(store->placement.RangeFor(zone));
+    rest = small ? large_zone : Range{0, above ? BytesTo(*above) : large_zone.end};
+    rest = rest.Intersect(store->placement.RangeFor(zone));
   }
   const Prefer prefer = small ? Prefer::kLowest : Prefer::kHighest;
-  while (const std::optional<Range> window = FindWindow(bytes, within, prefer)) {
-    const Appraisal appraisal = Appraise(*window, [&](const Appraisal& so_far) {
-      return so_far.with_many_packs || too_dear(so_far);
-    });
-    if (too_dear(appraisal)) break;
-    if (appraisal.with_many_packs) {
-      within = Past(*appraisal.with_many_packs, within, prefer);
-    } else if (!appraisal.has_obstacle) {
-      return Candidate{*window, appraisal};
+  const size_t slack = arena_.heap().size() / kReachShare / kGranule * kGranule;
+  while (rest.size() >= bytes) {
+    const Range within = PieceOf(rest, std::min(bytes + slack, rest.size()), prefer);
+    const std::optional<Range> window = FindWindow(bytes, within, prefer);
+    if (!window) {
+      const auto held = held_.FarthestIn(PieceOf(within, bytes, Opposite(prefer)), prefer);
+      if (!held || SizeClassOf(held->size()) == SizeClass::kSmall) break;
+      rest = Past(*held, rest, prefer);
+      continue;
     }
+    const Appraisal appraisal = Appraise(*window, zone, [&](const Appraisal& so_far) {
+      return so_far.has_many_packs || too_dear(so_far);
+    });
+    if (appraisal.in_use_by_daemon) continue;
+    if (!appraisal.has_many_packs && !too_dear(appraisal)) return Candidate{*window, appraisal};
+    if (!appraisal.has_many_packs && appraisal.last.size() < slack) break;
+    rest = Past(appraisal.last, rest, prefer);
   }
   return std::nullopt;
 }
@@ -156,7 +156,8 @@ std::optional<WindowSearch::Candidate> WindowSearch::AtBoundary(SizeClass zone, 
 std::optional<Range> WindowSearch::RecordAmongNodes() {
   Store::Access store(store_);
   Range rest{store->placement.RangeForNodes().end, arena_.heap().end};
-  for (std::optional<Offset> offset; (offset = FirstIn(*store, arena_.view(), rest));) {
+  for (std::optional<Offset> offset;
+       (offset = FirstOverlapping(store->live, arena_.view(), rest));) {
     store.Step();
     const auto& record = arena_.view().At<Record>(*offset);
     const Range block = BlockAt(arena_.view(), *offset);
@@ -172,8 +173,9 @@ std::optional<Range> WindowSearch::RecordAmongNodes() {
 std::optional<WindowSearch::Candidate> WindowSearch::BesideNodes() {
   const Range range = Store::Access(store_)->placement.RangeForNodes();
   while (const auto window = FindWindow(Placement::kNodeChunkBytes, range, Prefer::kHighest)) {
-    const Appraisal appraisal = Appraise(*window, [](const Appraisal&) { return false; });
-    if (!appraisal.has_obstacle) return Candidate{*window, appraisal};
+    const Appraisal appraisal =
+        Appraise(*window, SizeClass::kSmall, [](const Appraisal&) { return false; });
+    if (!appraisal.in_use_by_daemon) return Candidate{*window, appraisal};
   }
   return std::nullopt;
 }
@@ -181,7 +183,7 @@ std::optional<WindowSearch::Candidate> WindowSearch::BesideNodes() {
 Victims WindowSearch::Occupants(Range window, size_t limit) const {
   Store::Access store(store_);
   Victims victims;
-  for (std::optional<Offset> offset = FirstIn(*store, arena_.view(), window);
+  for (std::optional<Offset> offset = FirstOverlapping(store->live, arena_.view(), window);
        offset && victims.size() < limit; offset = store->live.First(window)) {
     store.Step();
     window.begin = BytesTo(*offset) + kGranule;

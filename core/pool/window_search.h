@@ -13,9 +13,10 @@ struct Appraisal {
   size_t worth = 0;  // The sum of Ranking::WorthOf.
   size_t hot_bytes = 0;
   size_t records = 0;
-  size_t reused = 0;  // Its hot records that have been used since they were added.
-  std::optional<Range> with_many_packs;  // A shape or a table that very many packs use.
-  bool has_obstacle = false;             // It has a record that the daemon is using.
+  size_t wanted = 0;              // Its records for which Ranking::IsWanted holds.
+  Range last;                     // The block at which the appraisal ended.
+  bool has_many_packs = false;    // It has a shape or a table that very many packs use.
+  bool in_use_by_daemon = false;  // It has a record that a request is using.
 };
 
 // Finds windows: pieces of the heap that have no held record, and that no other sweep has reserved.
@@ -52,7 +53,8 @@ class WindowSearch {
 
  private:
   [[nodiscard]] std::optional<Range> FindWindow(size_t size, Range within, Prefer prefer);
-  [[nodiscard]] Appraisal Appraise(Range window, const TooDear& too_dear);
+  // For a large request, what Ranking::IsOutlivedByTables counts as cold.
+  [[nodiscard]] Appraisal Appraise(Range window, SizeClass request, const TooDear& too_dear);
 
   const Arena& arena_;
   Store& store_;

@@ -12,17 +12,13 @@ namespace shapecache::internal {
 // again does not do that, since the job has it back before a waiting thread has woken.
 class SC_LOCK_ATTRIBUTE(capability("mutex")) YieldingMutex {
  public:
-  // Locks it for a scope.
-  class SC_LOCK_ATTRIBUTE(scoped_lockable) Guard {
-   public:
-    explicit Guard(YieldingMutex& mutex) SC_ACQUIRES(mutex) : mutex_(mutex) { mutex_.Lock(); }
-    Guard(const Guard&) = delete;
-    Guard& operator=(const Guard&) = delete;
-    ~Guard() SC_RELEASES() { mutex_.Unlock(); }
-
-   private:
-    YieldingMutex& mutex_;
-  };
+  void Lock() SC_ACQUIRES() {
+    if (mutex_.try_lock()) return;
+    ++arrived_;
+    mutex_.lock();
+    ++admitted_;
+  }
+  void Unlock() SC_RELEASES() { mutex_.unlock(); }
 
   // Lets the threads that are waiting now have their turn, and then takes the lock back.
   void Yield() SC_REQUIRES(this) {
@@ -37,14 +33,6 @@ class SC_LOCK_ATTRIBUTE(capability("mutex")) YieldingMutex {
   void AssumeLocked() const noexcept SC_LOCK_ATTRIBUTE(assert_capability()) {}
 
  private:
-  void Lock() SC_ACQUIRES() {
-    if (mutex_.try_lock()) return;
-    ++arrived_;
-    mutex_.lock();
-    ++admitted_;
-  }
-  void Unlock() SC_RELEASES() { mutex_.unlock(); }
-
   std::mutex mutex_;
   // How many threads have ever had to wait, and how many of those have got the lock.
   std::atomic<uint64_t> arrived_ = 0;

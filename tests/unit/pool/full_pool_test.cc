@@ -20,6 +20,7 @@ constexpr int64_t kShapesPerLimit = kLimit / 96;
 
 class FullPool : public testing::Test {
  protected:
+  void SetUp() override { FixHashSeed(pool); }
   void TearDown() override { EXPECT_NO_THROW(pool.CheckInvariants()); }
 
   Shape NextShape(size_t rank = 3) {

@@ -1,8 +1,10 @@
 // What the pool's tests share.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <random>
 #include <utility>
 #include <vector>
 
@@ -26,6 +28,14 @@ inline Shape Numbered(int64_t index) { return Shape::Dense(DType::kFloat32, {2, 
 // A shape whose pack along {1} has `count` offsets, in a table that no other `index` can share.
 inline Shape Rows(int64_t count, int64_t index) {
   return Shape::Dense(DType::kFloat32, {count, 2 + index});
+}
+
+// Makes the shape of an empty pool's index, and so its evictions, the same in every run.
+inline void FixHashSeed(const Pool& pool) {
+  std::mt19937_64 random(1);
+  HashSeed& seed = pool.arena().view().header().seed;
+  seed.multiplier = random() | 1;
+  std::ranges::generate(seed.masks, random);
 }
 
 // The real reader and a real lease, over the daemon's own mappings. ThreadSanitizer knows memory by
@@ -101,6 +111,7 @@ class InProcessWorker {
 // The share of the trace's requests that a worker answers by itself, in a new pool.
 inline double HitRatio(const text::Trace& trace, uint64_t limit) {
   Pool pool({.memory_limit = limit});
+  FixHashSeed(pool);
   InProcessWorker worker(pool);
   std::vector<Key> keys;
   keys.reserve(trace.keys.size());

@@ -30,7 +30,7 @@ constexpr uint64_t kPoolBytesPerPrivateByte = 14;
 // The log, listeners, locks, the arena, the libraries' own descriptors, and scrapes.
 constexpr uint64_t kFixedDescriptors = 64;
 // The main thread, LocalServer's helpers and the DirectoryWatcher's.
-constexpr int kFixedThreads = 1 + 8 + 1;
+constexpr int kFixedThreads = 1 + kHelperThreads + 1;
 
 int GrpcListeners(const Config& config) { return config.grpc_address ? 2 : 1; }
 

@@ -1,5 +1,6 @@
 #include "client/lib/attachment.h"
 
+#include <chrono>
 #include <exception>
 #include <utility>
 
@@ -28,7 +29,7 @@ uint64_t Attachment::fill_progress() const noexcept {
 }
 
 void Attachment::OpenMissQueue() try {
-  miss_queue_answered_ = true;
+  next_miss_queue_question_ = Clock::now() + std::chrono::milliseconds(250);
   for (const UniqueFd& file : channel_.TakeDescriptors()) {
     async_sender_ = std::make_unique<AsyncSender>(file.get());
   }

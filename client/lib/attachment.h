@@ -58,9 +58,11 @@ class Attachment {
     return async_sender_.get();
   }
   [[nodiscard]] bool may_ask_for_miss_queue() const noexcept SC_REQUIRES(process_mutex) {
-    return terms_.Has(Feature::kMissQueue) && !miss_queue_answered_;
+    return terms_.Has(Feature::kMissQueue) && !async_sender_ &&
+           Clock::now() >= next_miss_queue_question_;
   }
-  // Takes the daemon's answer to that question. Where it brings no usable queue, misses wait.
+  // Takes the daemon's answer to that question. Where it brings no usable queue, misses wait, and
+  // the question may be asked again after a pause.
   void OpenMissQueue() SC_REQUIRES(process_mutex);
   // See ArenaHeader. It never changes if the daemon does not report progress.
   [[nodiscard]] uint64_t fill_progress() const noexcept;
@@ -84,7 +86,7 @@ class Attachment {
   void AfterForkInChild() noexcept SC_REQUIRES(process_mutex) {
     channel_ = fork_handoff_.AfterForkInChild(client_name_);
     async_sender_ = nullptr;  // That queue is the parent's.
-    miss_queue_answered_ = false;
+    next_miss_queue_question_ = {};
   }
 
  private:
@@ -97,7 +99,7 @@ class Attachment {
   ClientLease lease_ SC_GUARDED_BY(process_mutex);
   Channel channel_ SC_GUARDED_BY(process_mutex);
   std::unique_ptr<AsyncSender> async_sender_ SC_GUARDED_BY(process_mutex);
-  bool miss_queue_answered_ SC_GUARDED_BY(process_mutex) = false;
+  Clock::time_point next_miss_queue_question_ SC_GUARDED_BY(process_mutex);
   ForkHandoff fork_handoff_ SC_GUARDED_BY(process_mutex);
   bool released_ SC_GUARDED_BY(process_mutex) = false;
 };

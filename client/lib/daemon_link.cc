@@ -102,7 +102,7 @@ bool DaemonLink::Exchange(Clock::time_point until) {
   // It may be retired and released while this waits.
   const std::shared_ptr<Attachment> attachment = attachments_.current();
   Channel& connection = attachment->channel();
-  if (!connection.reply_due()) queue_.SendNext(connection);
+  if (!connection.reply_due()) queue_.SendNext(*attachment);
   if (!connection.reply_due()) return true;
   const std::optional<Frame> reply = connection.Await(until);
   if (!attachment->connected()) return true;

@@ -30,8 +30,8 @@ class DaemonLink {
   // while it waits.
   void Call(Request& request) SC_REQUIRES(process_mutex);
 
-  // Returns the current attachment's sender, or null if it has none. The first call on an
-  // attachment asks the daemon for a miss queue, and unlocks while it waits.
+  // Returns the current attachment's sender, or null if it has none. It may ask the daemon for a
+  // miss queue, and unlocks while it waits.
   AsyncSender* PrepareAsyncSender() SC_REQUIRES(process_mutex);
   // Never waits. Returns a failure if the daemon has taken no key for as long as a request would
   // wait.

@@ -54,10 +54,15 @@ void RequestQueue::WakeFirst() noexcept {
   if (!queue_.empty()) queue_.front()->wake.NotifyAll();
 }
 
-void RequestQueue::SendNext(Channel& channel) {
+void RequestQueue::SendNext(Attachment& attachment) {
   if (queue_.empty()) return;
+  Channel& channel = attachment.channel();
   Request& first = *queue_.front();
   if (first.question != nullptr) {
+    // Another thread may have asked for the miss queue meanwhile.
+    if (first.question->type() == FrameType::kMissQueue && !attachment.may_ask_for_miss_queue()) {
+      return Finish(first, std::nullopt);
+    }
     sent_ = {{&first, 0}};
     return channel.Send(*first.question);
   }

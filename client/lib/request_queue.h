@@ -56,8 +56,8 @@ class RequestQueue {
   void Finish(Request& request, std::optional<Failure> failure) noexcept;
   void WakeFirst() noexcept;
 
-  // Sends the first requests, unless they only want a connection. No reply may be due.
-  void SendNext(Channel& channel);
+  // Sends the first requests, unless they only want what the attachment has. No reply may be due.
+  void SendNext(Attachment& attachment) SC_REQUIRES(process_mutex);
   // Gives the sent requests their answers, and tells the daemon that it need hold those no longer.
   void Deliver(const Frame& reply, Attachment& attachment) SC_REQUIRES(process_mutex);
   // The sent requests will be sent again, unless this has happened to them before.

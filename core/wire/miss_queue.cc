@@ -40,14 +40,14 @@ uint64_t MissQueueReader::Tail() const noexcept {
   return std::clamp(layout().tail.load(), head_, std::min(head_ + kWords, std::max(head_, last_)));
 }
 
-std::vector<int64_t> MissQueueReader::Peek() const {
+std::vector<int64_t> MissQueueReader::Peek(size_t max_keys) const {
   const size_t available = Tail() - head_;
   std::vector<int64_t> words;
   const auto copy_next = [&] {
     const size_t index = (head_ + words.size()) % kWords;
     return words.emplace_back(layout().words[index].load(std::memory_order_relaxed));
   };
-  for (size_t keys = 0; keys < kMaxBatch && words.size() < available; ++keys) {
+  for (size_t keys = 0; keys < max_keys && words.size() < available; ++keys) {
     const size_t count = std::min(WordCountOf(copy_next()), kMaxWords);
     for (size_t i = 0; i < count && words.size() < available; ++i) copy_next();
   }
@@ -61,7 +61,7 @@ void MissQueueReader::Pop(size_t word_count) noexcept {
 
 bool MissQueueReader::StopReading() noexcept {
   layout().reading.store(0);
-  return Tail() == head_;
+  return empty();
 }
 
 }  // namespace shapecache::internal

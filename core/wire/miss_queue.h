@@ -81,8 +81,9 @@ class MissQueueReader {
   // `fd` is a new memory file of sizeof(MissQueueLayout).
   explicit MissQueueReader(int fd);
 
-  // Copies the words of the next keys, up to kMaxBatch of them, for TakeKeys to check.
-  [[nodiscard]] std::vector<int64_t> Peek() const;
+  [[nodiscard]] bool empty() const noexcept { return Tail() == head_; }
+  // Copies the words of the next keys, for TakeKeys to check.
+  [[nodiscard]] std::vector<int64_t> Peek(size_t max_keys) const;
   // Gives their room back to the client.
   void Pop(size_t word_count) noexcept;
 
@@ -92,6 +93,8 @@ class MissQueueReader {
   [[nodiscard]] bool StopReading() noexcept;
   // Keys that are added from now on are ignored.
   void Close() noexcept { last_ = Tail(); }
+  // So are those that are there now.
+  void Discard() noexcept { last_ = head_; }
 
  private:
   [[nodiscard]] MissQueueLayout& layout() const noexcept {

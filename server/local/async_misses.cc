@@ -1,11 +1,11 @@
 #include "server/local/async_misses.h"
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <vector>
 
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/detached.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 #include "core/wire/messages.h"
@@ -13,11 +13,16 @@
 namespace shapecache::server {
 namespace {
 
+using internal::Clock;
+
 // Misses come in runs. While the daemon lingers, the next one costs the worker no system call.
 constexpr std::chrono::milliseconds kLinger{1};
+constexpr size_t kKeysPerTurn = 256;
+// No cap on clients counts a closed queue, so this bounds their memory and their work.
+constexpr int kMaxClosedQueues = 16;
 
 // Returns why some keys were not added, if any were not.
-asio::awaitable<std::optional<ErrorCode>> AddKeys(internal::Pool& pool, internal::Lease& lease,
+asio::awaitable<std::optional<ErrorCode>> AddKeys(internal::Pool& pool, internal::Lease* lease,
                                                   internal::Words words) {
   try {
     std::vector<internal::Key> keys = internal::TakeKeys(words);
@@ -33,8 +38,11 @@ asio::awaitable<std::optional<ErrorCode>> AddKeys(internal::Pool& pool, internal
 }  // namespace
 
 void AsyncMisses::Wake() {
-  if (std::exchange(reading_, true)) return;
-  asio::co_spawn(executor_, Read(shared_from_this()), asio::detached);
+  last_active_ = Clock::now();
+  if (awake_) return;
+  all_.awake_queues.push_back(shared_from_this());
+  awake_ = true;
+  if (all_.awake_queues.size() == 1) asio::co_spawn(executor_, ReadInTurns(all_), Rethrow);
 }
 
 void AsyncMisses::KeepAwake(bool awake) {
@@ -43,29 +51,48 @@ void AsyncMisses::KeepAwake(bool awake) {
 }
 
 void AsyncMisses::Close() {
-  kept_awake_ = false;
-  queue_.Close();
+  const auto waiting = std::ranges::count_if(all_.awake_queues, [](const auto& other) {
+    return other->closed() && !other->queue_.empty();
+  });
+  lease_ = nullptr;
+  waiting < kMaxClosedQueues ? queue_.Close() : queue_.Discard();
   Wake();
 }
 
-Task<> AsyncMisses::Read(std::shared_ptr<AsyncMisses> self) {
-  Connections& all = self->all_;
-  for (bool lingered = false;;) {
-    const std::vector<int64_t> words = self->queue_.Peek();
-    if (words.empty()) {
-      if (std::exchange(lingered, true) && !self->kept_awake_ && self->queue_.StopReading()) break;
-      co_await Sleep(kLinger);
-      continue;
+Task<> AsyncMisses::ReadInTurns(Connections& all) {
+  auto& queues = all.awake_queues;
+  while (!queues.empty()) {
+    bool busy = false;
+    for (size_t turns = queues.size(); turns > 0; --turns) {
+      if (co_await queues.front()->AddNextKeys()) busy = true;
+      if (queues.front()->TryToSleep()) {
+        queues.pop_front();
+      } else {
+        queues.splice(queues.end(), queues, queues.begin());
+      }
     }
-    lingered = false;
-    const internal::Clock::time_point start = internal::Clock::now();
-    const std::optional<ErrorCode> failure = co_await asio::co_spawn(
-        *all.helpers, AddKeys(all.pool, *self->lease_, words), asio::use_awaitable_t<IoExecutor>());
-    all.options.on_request("AsyncMisses", failure, internal::Clock::now() - start);
-    if (failure == ErrorCode::kExhausted) self->queue_.ReportRefusal();
-    self->queue_.Pop(words.size());
+    if (!busy && !queues.empty()) co_await Sleep(kLinger);
   }
-  self->reading_ = false;
+}
+
+Task<bool> AsyncMisses::AddNextKeys() {
+  const std::vector<int64_t> words = queue_.Peek(kKeysPerTurn);
+  if (words.empty()) co_return false;
+  const std::shared_ptr<internal::Lease> lease = lease_;  // The queue may close meanwhile.
+  const Clock::time_point start = Clock::now();
+  const std::optional<ErrorCode> failure = co_await asio::co_spawn(
+      *all_.helpers, AddKeys(all_.pool, lease.get(), words), asio::use_awaitable_t<IoExecutor>());
+  last_active_ = Clock::now();
+  all_.options.on_request("AsyncMisses", failure, last_active_ - start);
+  if (failure == ErrorCode::kExhausted) queue_.ReportRefusal();
+  queue_.Pop(words.size());
+  co_return true;
+}
+
+bool AsyncMisses::TryToSleep() {
+  const bool lingers = !closed() && (kept_awake_ || Clock::now() < last_active_ + kLinger);
+  awake_ = lingers || !queue_.empty() || !queue_.StopReading();
+  return !awake_;
 }
 
 }  // namespace shapecache::server

@@ -97,7 +97,7 @@ Task<> Connection::Run(Connections& all, Socket socket,
     connection.Refuse(Error(ErrorCode::kUnavailable, error.what()));
   }
   if (connection.client_) --all.attached;
-  if (connection.async_misses_) connection.async_misses_->Close();
+  if (connection.async_misses_) std::exchange(connection.async_misses_, nullptr)->Close();
   // A child of protocol 1 that was refused still relies on its guard.
   if (connection.client_ || (introduction && introduction->fork_guard)) {
     co_await connection.AwaitHangUp();
@@ -236,7 +236,7 @@ Task<> Connection::ServeRequests() {
       async_misses_->Wake();
       continue;
     }
-    if (request->header.type == FrameType::kMissQueue && !async_misses_) {
+    if (request->header.type == FrameType::kMissQueue) {
       OpenMissQueue(request->header.sequence);
       continue;
     }
@@ -274,6 +274,7 @@ void Connection::OpenMissQueue(uint32_t sequence) try {
   if (sendmsg(socket_.native_handle(), message.header(), MSG_DONTWAIT | MSG_NOSIGNAL) < 0) {
     internal::ThrowErrno("cannot pass a miss queue");
   }
+  if (async_misses_) async_misses_->Close();
   async_misses_ = std::move(opened);
 } catch (const Error& error) {
   all_.options.on_request("AsyncMisses", error.code(), {});

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <list>
 #include <memory>
 #include <optional>
@@ -40,6 +41,7 @@ struct Connections {
   size_t open = 0;
   size_t attached = 0;            // Clients that may still make requests.
   std::list<Connection*> silent;  // Those whose hello has not come yet, oldest first.
+  std::list<std::shared_ptr<AsyncMisses>> awake_queues;  // In the order of their turns.
   std::chrono::steady_clock::time_point next_warning;
 };
 
@@ -47,6 +49,11 @@ struct Connections {
 inline constexpr std::chrono::milliseconds kRetryPause{20};
 
 Task<> Sleep(std::chrono::milliseconds duration);
+
+// Completes a task that the daemon cannot do without, so that its failure ends the daemon.
+inline void Rethrow(const std::exception_ptr& failure) {
+  if (failure) std::rethrow_exception(failure);
+}
 
 // One peer, from its hello until its lease ends. It has one request in hand at a time, so a slow or
 // silent peer holds up nobody else.
@@ -76,7 +83,7 @@ class Connection {
   void RequireRoom() const;
   void SendWelcome(const internal::Terms& terms, std::span<const int> descriptors);
   Task<> ServeRequests();
-  // Replies with its descriptor, or with an error.
+  // Replies with its descriptor, or with an error. It replaces a queue that the client has lost.
   void OpenMissQueue(uint32_t sequence);
 
   void Adopt(std::unique_ptr<AttachedClient> client);

@@ -25,9 +25,6 @@
 namespace shapecache::server {
 namespace {
 
-// They mostly wait: for the one sweep, or for a table that another is filling.
-constexpr size_t kHelperThreads = 8;
-
 // A peer has this long to say hello, and less if this many newer ones are silent too.
 constexpr auto kHelloPatience = std::chrono::seconds(5);
 constexpr size_t kMaxSilent = 128;
@@ -57,7 +54,7 @@ class HelperThreads {
   ~HelperThreads() { Stop(); }
 
   void Start() try {
-    while (threads_.size() < kHelperThreads) threads_.emplace_back([this] { context_.run(); });
+    while (std::ssize(threads_) < kHelperThreads) threads_.emplace_back([this] { context_.run(); });
   } catch (const std::system_error& error) {
     throw Error(ErrorCode::kUnavailable, "cannot start a thread: " + error.code().message() +
                                              "; raise `ulimit -u` or `ulimit -v`");
@@ -99,12 +96,9 @@ class LocalServer::Impl {
       received = signal;
       io_.stop();
     });
-    const auto rethrow = [](const std::exception_ptr& failure) {
-      if (failure) std::rethrow_exception(failure);
-    };
-    asio::co_spawn(io_.get_executor(), Accept(), rethrow);
-    asio::co_spawn(io_.get_executor(), DismissSilentPeers(), rethrow);
-    asio::co_spawn(io_.get_executor(), ReceiveChildren(), rethrow);
+    asio::co_spawn(io_.get_executor(), Accept(), Rethrow);
+    asio::co_spawn(io_.get_executor(), DismissSilentPeers(), Rethrow);
+    asio::co_spawn(io_.get_executor(), ReceiveChildren(), Rethrow);
     io_.run();
     return received;
   }

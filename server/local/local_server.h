@@ -19,6 +19,9 @@ inline constexpr uint32_t kMaxHandlesLimit = uint32_t{1} << 20;
 // How many pins each client may have in the pool, beside its handles.
 inline constexpr uint32_t kMaxPins = uint32_t{1} << 18;
 
+// They mostly wait: for the one sweep, or for a table that another is filling.
+inline constexpr int kHelperThreads = 8;
+
 // Why a connection to client.sock was turned away.
 enum class Refusal { kTooManyClients, kIncompatible, kBadHello, kSilent };
 

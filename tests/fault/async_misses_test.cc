@@ -1,6 +1,7 @@
 // Misses that do not wait for the daemon.
 #include <algorithm>
 #include <csignal>
+#include <functional>
 #include <map>
 #include <random>
 #include <string>
@@ -19,10 +20,41 @@ const ClientOptions kAsync{.deadline = kPatient.deadline, .async_misses = true};
 
 Shape Rows(int64_t count) { return Shape::Dense(DType::kFloat32, {count, 2}); }
 
+bool StopsWaiting(const Client& client) {
+  int64_t next = 0;
+  return Eventually([&] {
+    client.GetOrCreate(NumberedShape(++next));
+    return client.LocalStats().async_copies > 0;
+  });
+}
+
+// Attaches, and returns the queue's descriptor.
+int OpenMissQueue(RawPeer& peer) {
+  peer.Attach();
+  peer.Send(internal::FrameWriter(internal::FrameType::kMissQueue).Finish(1));
+  EXPECT_EQ(peer.Receive()->header.type, internal::FrameType::kMissQueue);
+  return peer.descriptors().back().get();
+}
+
 class AsyncMisses : public testing::Test {
  protected:
   [[nodiscard]] bool PoolGets(uint64_t shapes) const {
     return Eventually([&] { return observer.Stats().shapes.entries == shapes; });
+  }
+
+  // Runs a worker from its first request to its end while the daemon is stopped.
+  void RunBesideStoppedDaemon(const ClientOptions& options,
+                              const std::function<void(const Client&)>& body) {
+    Process worker = Worker([&] {
+      const Client client = daemon.Connect(options);
+      raise(SIGSTOP);
+      body(client);
+    });
+    AwaitStop(worker);
+    daemon.process().Pause();
+    worker.Resume();
+    EXPECT_EQ(worker.Wait(), 0);
+    daemon.process().Resume();
   }
 
   TestDaemon daemon{kWithMetrics};
@@ -64,33 +96,19 @@ TEST_F(AsyncMisses, ReachTheDaemonWithNoFurtherCall) {
 }
 
 TEST_F(AsyncMisses, OfAWorkerThatHasEndedStillArrive) {
-  Process worker = Worker([&] {
-    const Client client = daemon.Connect(kAsync);
-    raise(SIGSTOP);
+  RunBesideStoppedDaemon(kAsync, [](const Client& client) {
     for (int i = 0; i < 5000; ++i) client.GetOrCreate(NumberedShape(i));
   });
-  AwaitStop(worker);
-  daemon.process().Pause();
-  worker.Resume();
-  ASSERT_EQ(worker.Wait(), 0);
-  daemon.process().Resume();
 
   EXPECT_TRUE(PoolGets(5000));
 }
 
 TEST_F(AsyncMisses, OfAWorkerThatHasEndedWithAReplyDueStillArrive) {
-  Process worker = Worker([&] {
-    const Client client =
-        daemon.Connect({.deadline = std::chrono::seconds(1), .async_misses = true});
-    raise(SIGSTOP);
+  const ClientOptions options{.deadline = std::chrono::seconds(1), .async_misses = true};
+  RunBesideStoppedDaemon(options, [](const Client& client) {
     EXPECT_FALSE(client.GetOrCreateTad(Rows(100'000), {1}).is_shared());
     for (int i = 0; i < 100; ++i) client.GetOrCreate(NumberedShape(i));
   });
-  AwaitStop(worker);
-  daemon.process().Pause();
-  worker.Resume();
-  ASSERT_EQ(worker.Wait(), 0);
-  daemon.process().Resume();
 
   EXPECT_TRUE(PoolGets(100 + 1)) << "the pack has a shape too";
 }
@@ -104,14 +122,52 @@ TEST_F(AsyncMisses, WorkAgainInAChildWhoseFirstRequestsTimedOut) {
     client.GetOrCreateTad(Rows(100'000), {1});
     client.GetOrCreate(NumberedShape(0));
     daemon.process().Resume();
-    int64_t next = 0;
-    EXPECT_TRUE(Eventually([&] {
-      client.GetOrCreate(NumberedShape(++next));
-      return client.LocalStats().async_copies > 0;
-    }));
+    EXPECT_TRUE(StopsWaiting(client));
   });
 
   EXPECT_EQ(child.Wait(), 0);
+}
+
+TEST_F(AsyncMisses, WorkAgainInAChildThatHadNoDescriptorForItsQueue) {
+  const Client client = daemon.Connect(kAsync);
+  Process child = Worker([&] {
+    {
+      const DescriptorShortage shortage(getpid());
+      EXPECT_TRUE(client.GetOrCreate(NumberedShape(0)).is_shared());
+    }
+    EXPECT_TRUE(StopsWaiting(client));
+    EXPECT_TRUE(Eventually([&] { return Answer(client, 0).shared(); }));
+  });
+
+  EXPECT_EQ(child.Wait(), 0);
+}
+
+TEST_F(AsyncMisses, OfManyWorkersThatHaveEndedLeaveABoundedBacklog) {
+  constexpr int kWorkers = 40;
+  constexpr int kKeys = 10'000;
+  std::vector<Client> clients;
+  while (clients.size() < kWorkers) clients.push_back(daemon.Connect(kAsync));
+  daemon.process().Pause();
+  for (int i = 0; i < kWorkers * kKeys; ++i) clients[i / kKeys].GetOrCreate(NumberedShape(i));
+  clients.clear();
+  daemon.process().Resume();
+
+  const std::string maps = "/proc/" + std::to_string(daemon.process().pid()) + "/maps";
+  ASSERT_TRUE(Eventually([&] { return ReadFile(maps).find("-misses") == std::string::npos; }));
+  EXPECT_GE(observer.Stats().shapes.entries, 16 * kKeys);
+  EXPECT_LT(observer.Stats().shapes.entries, 30 * kKeys);
+}
+
+// A wake frame would wait behind the slow request, so this peer sends none.
+TEST_F(AsyncMisses, ArriveWhileASlowRequestIsServed) {
+  RawPeer peer(daemon.runtime_dir());
+  internal::MissQueueWriter queue(OpenMissQueue(peer));
+  const Shape shape = NumberedShape(0);
+  queue.Push(internal::ShapeKey(shape), 1);
+
+  peer.Send(internal::FrameWriter(internal::FrameType::kStats).Finish(2));
+
+  EXPECT_TRUE(PoolGets(1));
 }
 
 TEST_F(AsyncMisses, InABatchThatOverflowsTheQueueAllArrive) {
@@ -212,17 +268,18 @@ TEST_F(AsyncMisses, OfParentAndChildrenAndThreadsAllArrive) {
   const auto ask = [&](int first) {
     for (int i = first; i < first + 1000; ++i) client.GetOrCreate(NumberedShape(i));
   };
+  const auto ask_in_two_threads = [&](int first) {
+    const std::jthread other(ask, first);
+    ask(first + 1000);
+  };
   ask(0);
-  Process first = Worker([&] { ask(1000); });
-  Process second = Worker([&] { ask(2000); });
-  {
-    const std::jthread other(ask, 3000);
-    ask(4000);
-  }
+  Process first = Worker([&] { ask_in_two_threads(1000); });
+  Process second = Worker([&] { ask_in_two_threads(3000); });
+  ask_in_two_threads(5000);
 
   EXPECT_EQ(first.Wait(), 0);
   EXPECT_EQ(second.Wait(), 0);
-  EXPECT_TRUE(PoolGets(5000));
+  EXPECT_TRUE(PoolGets(7000));
 }
 
 TEST_F(AsyncMisses, FollowARestart) {
@@ -255,12 +312,8 @@ TEST_F(AsyncMisses, BecomeFallbacksOnceTheDaemonHangsPastTheDeadline) {
 
 TEST_F(AsyncMisses, FromAPeerThatScribblesOnItsQueueHarmNobody) {
   RawPeer peer(daemon.runtime_dir());
-  peer.Attach();
-  peer.Send(internal::FrameWriter(internal::FrameType::kMissQueue).Finish(1));
-  ASSERT_EQ(peer.Receive()->header.type, internal::FrameType::kMissQueue);
-  const auto memory =
-      internal::Mapping::Shared(peer.descriptors().back().get(), sizeof(internal::MissQueueLayout),
-                                internal::Access::kReadWrite);
+  const auto memory = internal::Mapping::Shared(
+      OpenMissQueue(peer), sizeof(internal::MissQueueLayout), internal::Access::kReadWrite);
   auto& queue = *reinterpret_cast<internal::MissQueueLayout*>(memory.data());
   std::mt19937_64 random(1);
 
@@ -274,8 +327,6 @@ TEST_F(AsyncMisses, FromAPeerThatScribblesOnItsQueueHarmNobody) {
 
   EXPECT_EQ(observer.Stats().shapes.entries, 0);
   EXPECT_TRUE(AllRightAndShared(Ask(observer, 0, 20)));
-  peer.Send(internal::FrameWriter(internal::FrameType::kMissQueue).Finish(2));
-  EXPECT_THAT(peer.ReceiveError(), HasSubstr("not a request"));
 }
 
 }  // namespace

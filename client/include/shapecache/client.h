@@ -35,8 +35,8 @@ struct [[gnu::abi_tag("v2")]] ClientOptions {
   bool strict = false;
   // A miss on a shape, or on a pack of up to 4,096 offsets, gets a private copy at once. The daemon
   // adds the entry in the background, and later lookups are shared. SHAPECACHE_ASYNC_MISSES=1 also
-  // turns this on. Pins still wait, as do a strict client and the first miss after a fork or a
-  // restart of the daemon.
+  // turns this on. Pins and a strict client still wait, and so do the first misses after a fork or
+  // a restart of the daemon.
   bool async_misses = false;
 };
 

@@ -168,7 +168,7 @@ void RunWorker(const TestDaemon& daemon, Scoreboard& board, int seat, Startup st
     ++board.connections_without_streams;
     descriptors.CloseStreams();
   }
-  const Client client = daemon.Connect({.deadline = kDeadline});
+  const Client client = daemon.Connect({.deadline = kDeadline, .async_misses = seat % 3 == 1});
   Program program(client, board, descriptors, seed);
   if (startup == Startup::kCloseStreams) program.WorkThenRedirectStreams();
   if (startup == Startup::kDaemonise) {

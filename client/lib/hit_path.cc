@@ -21,17 +21,18 @@ bool MayHit(const ThreadCache* cache, const Session* session, const Key& key) no
          !Rarely(!IsHashable(key.words.size()));
 }
 
-// Calls nothing, so it leaves the hit on which upkeep is due to the caller's slow path.
-ThreadCache::Found Hit(const Session* session, const Key& key) noexcept {
+template <Chains chains>
+ThreadCache::Found Hit(Session* session, const Key& key) noexcept {
   ThreadCache* cache = ThreadCache::Recent();
-  if (!MayHit(cache, session, key) || Rarely(cache->UpkeepDue(key))) return {};
-  return cache->Hit<Chains::kSkip>(key);
+  if (!MayHit(cache, session, key)) return {};
+  const ThreadCache::Found found = cache->Hit<chains>(key);
+  if (!Rarely(found.hold == nullptr) && Rarely(cache->CountHit(key))) session->Upkeep();
+  return found;
 }
 
-// Like Hit, but also runs periodic maintenance. For bindings, whose slow path releases the GIL.
-ThreadCache::Found HitWithUpkeep(Session& session, const Key& key) noexcept {
-  ThreadCache* cache = ThreadCache::Recent();
-  return MayHit(cache, &session, key) ? session.HitWithUpkeep(*cache, key) : ThreadCache::Found();
+[[gnu::noinline]] ShapeRefParts AfterUpkeep(Session* session, ShapeRefParts answer) noexcept {
+  session->Upkeep();
+  return answer;
 }
 
 TadRef ToTad(ThreadCache::Found found) noexcept {
@@ -62,12 +63,16 @@ Words WordsOf(RawWords shape) noexcept {
   return kWordCount == kAnyCount ? shape.words() : shape.words().first(kWordCount);
 }
 
+// It spells Hit out, so that its only calls are tail calls. That saves about 2%.
 template <size_t kWordCount>
 [[gnu::flatten]] ShapeRefParts InternShape(Session* session, RawWords shape) {
-  const Words words = WordsOf<kWordCount>(shape);
-  const auto [record, hold] = Hit(session, {.words = words});
-  if (hold == nullptr) return MissShape(session, RawWords(words));
-  return {record->words().data(), hold};
+  const Key key{.words = WordsOf<kWordCount>(shape)};
+  ThreadCache* cache = ThreadCache::Recent();
+  if (!MayHit(cache, session, key)) return MissShape(session, RawWords(key.words));
+  const auto [record, hold] = cache->Hit<Chains::kSkip>(key);
+  if (Rarely(hold == nullptr)) return MissShape(session, RawWords(key.words));
+  const ShapeRefParts answer{record->words().data(), hold};
+  return Rarely(cache->CountHit(key)) ? AfterUpkeep(session, answer) : answer;
 }
 
 template <size_t kWordCount>
@@ -77,7 +82,8 @@ template <size_t kWordCount>
   const std::optional<Key> key = Rarely(dims.size() != 1)
                                      ? TryTadKey(words, dims, keep_dims)
                                      : TryTadKey(words, dims.first(1), keep_dims);
-  const ThreadCache::Found found = Rarely(!key) ? ThreadCache::Found() : Hit(session, *key);
+  const ThreadCache::Found found =
+      Rarely(!key) ? ThreadCache::Found() : Hit<Chains::kSkip>(session, *key);
   return Rarely(found.hold == nullptr) ? MissTad(session, RawWords(words), dims, keep_dims)
                                        : ToTad(found);
 }
@@ -138,14 +144,16 @@ TadRef Client::GetOrCreateTad(RawWords shape, Int64s dims, bool keep_dims) const
 }
 
 ShapeRef Client::TryGet(RawWords shape) const noexcept {
-  const auto [record, hold] = internal::HitWithUpkeep(*session_, {.words = shape.words()});
+  const auto [record, hold] =
+      internal::Hit<internal::Chains::kSearch>(session_, {.words = shape.words()});
   return hold != nullptr ? ShapeRef(record->words(), hold) : ShapeRef();
 }
 
 TadRef Client::TryGetTad(RawWords shape, Int64s dims, bool keep_dims) const noexcept {
   const std::optional<internal::Key> key = internal::TryTadKey(shape.words(), dims, keep_dims);
   if (!key) return {};
-  const internal::ThreadCache::Found found = internal::HitWithUpkeep(*session_, *key);
+  const internal::ThreadCache::Found found =
+      internal::Hit<internal::Chains::kSearch>(session_, *key);
   return found.hold != nullptr ? internal::ToTad(found) : TadRef();
 }
 

@@ -162,26 +162,24 @@ RecordHandle Session::GetOrCreatePin(const Key& key) {
 }
 
 RecordHandle Session::FindUnlocked(ThreadCache& cache, const Key& key) noexcept {
-  return cache.ready() ? HitWithUpkeep(cache, key).ToHandle() : RecordHandle();
+  if (!cache.ready()) return {};
+  const ThreadCache::Found found = cache.Hit<Chains::kSearch>(key);
+  if (found.hold != nullptr && cache.CountHit(key)) Upkeep();
+  return found.ToHandle();
 }
 
 RecordHandle Session::FindLocked(ThreadCache& cache, const Key& key) noexcept {
   if (!cache.Restock(link_.attachments().current())) return {};
-  const bool upkeep_due = cache.UpkeepDue(key);
   const ThreadCache::Found found = cache.Hit<Chains::kSearch>(key);
-  if (found.hold != nullptr && upkeep_due) link_.Maintain();
+  if (found.hold != nullptr && cache.CountHit(key)) link_.Maintain();
   return found.ToHandle();
 }
 
-ThreadCache::Found Session::HitWithUpkeep(ThreadCache& cache, const Key& key) noexcept {
-  const bool upkeep_due = cache.UpkeepDue(key);
-  const ThreadCache::Found found = cache.Hit<Chains::kSearch>(key);
-  if (found.hold != nullptr && upkeep_due && process_mutex.TryLock()) {
-    const DeferCancellation defer_cancellation;
-    link_.Maintain();
-    process_mutex.Unlock();
-  }
-  return found;
+void Session::Upkeep() noexcept {
+  if (!process_mutex.TryLock()) return;
+  const DeferCancellation defer_cancellation;
+  link_.Maintain();
+  process_mutex.Unlock();
 }
 
 RecordHandle Session::MissWithoutWaiting(ThreadCache& cache, const Key& key,

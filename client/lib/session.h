@@ -42,8 +42,8 @@ class Session final : public std::enable_shared_from_this<Session> {
   LocalStats OwnStats();
   void PrintHandles(std::ostream& out);
 
-  // Never waits. `cache` has a spare hold, and `key` need only be hashable.
-  ThreadCache::Found HitWithUpkeep(ThreadCache& cache, const Key& key) noexcept;
+  // Looks after the connection, for a worker that only hits. Never waits.
+  [[gnu::cold]] void Upkeep() noexcept;
 
   [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool records_requests() const noexcept { return recorder_.enabled(); }

@@ -60,7 +60,7 @@ class ThreadCache {
 
   // The next two need a spare hold.
 
-  // Looks `key` up, as a use of its record and a hit.
+  // Looks `key` up, as a use of its record. Call CountHit if it is found.
   template <Chains chains>
   [[gnu::always_inline]] Found Hit(const Key& key) noexcept {
     const Attachment& attachment = *attachment_;
@@ -71,22 +71,23 @@ class ThreadCache {
       return {};
     }
     attachment.uses().Set(record);
-    // No other thread writes this counter, so it takes no read-modify-write.
-    std::atomic<uint64_t>& hits = HitsFor(key);
-    hits.store(hits.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-    return Occupy(hold, record);
+    return Occupy(hold, record, attachment);
   }
   // Looks `key` up, and leaves no trace.
   Found Peek(const Key& key) noexcept {
     const Offset record = attachment_->reader().Find(key, *spare_->cell);
-    if (record != Offset::kNone) return Occupy(*spare_, record);
+    if (record != Offset::kNone) return Occupy(*spare_, record, *attachment_);
     spare_->Clear();
     return {};
   }
 
-  // True before one hit in some thousands, which should also look after the connection.
-  [[nodiscard]] bool UpkeepDue(const Key& key) const noexcept {
-    return (HitsFor(key).load(std::memory_order_relaxed) + 1) % kHitsPerUpkeep == 0;
+  // Returns true for one hit in some thousands, which should also look after the connection.
+  [[nodiscard]] bool CountHit(const Key& key) noexcept {
+    // No other thread writes this counter, so it takes no read-modify-write.
+    std::atomic<uint64_t>& hits = key.is_tad() ? counters_->tad_hits : counters_->shape_hits;
+    const uint64_t count = hits.load(std::memory_order_relaxed) + 1;
+    hits.store(count, std::memory_order_relaxed);
+    return count % kHitsPerUpkeep == 0;
   }
 
   // Clears `hold` and keeps it as a spare, if it is of this cache's attachment and there is room.
@@ -111,16 +112,13 @@ class ThreadCache {
     spare_ = &hold;
     --room_;
   }
-  // `hold` is the first spare.
-  Found Occupy(Hold& hold, Offset record) noexcept {
+  // `hold` is the first spare. The caller passes the attachment, so that it is not loaded again.
+  Found Occupy(Hold& hold, Offset record, const Attachment& attachment) noexcept {
     spare_ = hold.next_free;
     ++room_;
-    const Found found{&attachment_->reader().RecordAt(record), &hold};
+    const Found found{&attachment.reader().RecordAt(record), &hold};
     hold.record.store(record, std::memory_order_relaxed);
     return found;
-  }
-  [[nodiscard]] std::atomic<uint64_t>& HitsFor(const Key& key) const noexcept {
-    return key.is_tad() ? counters_->tad_hits : counters_->shape_hits;
   }
 
   // Heads the list of this thread's caches. A plain pointer, so that reading it is one load.

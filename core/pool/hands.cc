@@ -93,7 +93,8 @@ Victims Hands::TakeCold(SizeClass zone, size_t bytes, Range spared) {
     }
     victims.push_back(*next);
     store->pack_lists.Visit(record, SIZE_MAX, [&](Offset pack) { victims.push_back(pack); });
-    if (record.key().is_tad() && record.table().refs.load(std::memory_order_relaxed) == 1) {
+    if (record.key().is_tad() && !LeavesItsTable(record) &&
+        record.table().refs.load(std::memory_order_relaxed) == 1) {
       taken += record.table().size();
     }
   }

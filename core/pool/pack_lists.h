@@ -18,6 +18,12 @@ inline bool HasManyPacks(const Record& record) noexcept {
   return record.refs.load(std::memory_order_relaxed) > kPacksChecked + record.size() / 128;
 }
 
+// Whether a pack's table stays when the pack is evicted. A pack that started hot, and has not had
+// its chance yet, will be back. New packs often lie at the boundary, in the way of the next table.
+inline bool LeavesItsTable(const Record& pack) noexcept {
+  return pack.standing.hot && !pack.standing.reused;
+}
+
 // Leads from a shape or a table, which are a pack's two parts, to the packs that use it. A part can
 // only be evicted with its packs, and this finds them without a walk over the heap.
 //

@@ -242,8 +242,7 @@ void Sweeper::FreeEntry(const Record& entry, DropCause cause, Dropped& dropped) 
     return;
   }
   const auto [shape, table] = PackLists::PartsOf(entry);
-  // A hot pack goes only because it lies in a window. It will be back for its table.
-  const bool keep_table = cause == DropCause::kEviction && entry.standing.hot;
+  const bool keep_table = cause == DropCause::kEviction && LeavesItsTable(entry);
   store_.Free(entry, cause);
   ++dropped.packs;
   shape->Unreference();

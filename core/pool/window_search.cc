@@ -12,6 +12,8 @@ constexpr size_t kMaxRecordsAppraised = 4096;
 // The boundary may pass held records, but only for this share of the heap, since it leaves all
 // other records there on the wrong side too. A table that has to stay does not count.
 constexpr size_t kReachShare = 64;
+// The idle packs that go with a window take up to about four times its size.
+constexpr size_t kWindowBytesPerPack = 32;
 
 // Whether a request is using the record, or one of its packs. Looks at all those packs.
 bool InUseByDaemon(Store::Access& store, ArenaView arena, const Record& record) {
@@ -28,6 +30,7 @@ bool InUseByDaemon(Store::Access& store, ArenaView arena, const Record& record) 
 Appraisal WindowSearch::Appraise(Range window, SizeClass request, const TooDear& too_dear) {
   Store::Access store(store_);
   Appraisal appraisal;
+  size_t packs_allowed = window.size() / kWindowBytesPerPack;
   for (std::optional<Offset> offset = FirstOverlapping(store->live, arena_.view(), window);
        offset && !too_dear(appraisal); offset = store->live.First(window)) {
     store.Step();
@@ -36,9 +39,11 @@ Appraisal WindowSearch::Appraise(Range window, SizeClass request, const TooDear&
     appraisal.last = BlockAt(arena_.view(), *offset);
     hands_.CheckUse(store, *offset);
     const bool stale = request == SizeClass::kLarge && store->ranking.IsOutlivedByTables(record);
-    if (HasManyPacks(record) && !stale) {
-      appraisal.has_many_packs = true;
-      appraisal.worth += record.refs.load(std::memory_order_relaxed);
+    if (HasManyPacks(record)) {
+      const size_t packs = record.refs.load(std::memory_order_relaxed);
+      appraisal.has_many_packs |= !stale || packs > packs_allowed;
+      packs_allowed -= std::min(packs, packs_allowed);
+      appraisal.worth += packs;
       if (too_dear(appraisal)) break;
     }
     if (InUseByDaemon(store, arena_.view(), record)) {
@@ -133,22 +138,23 @@ std::optional<WindowSearch::Candidate> WindowSearch::AtBoundary(SizeClass zone, 
   }
   const Prefer prefer = small ? Prefer::kLowest : Prefer::kHighest;
   const size_t slack = arena_.heap().size() / kReachShare / kGranule * kGranule;
-  while (rest.size() >= bytes) {
-    const Range within = PieceOf(rest, std::min(bytes + slack, rest.size()), prefer);
-    const std::optional<Range> window = FindWindow(bytes, within, prefer);
-    if (!window) {
-      const auto held = held_.FarthestIn(PieceOf(within, bytes, Opposite(prefer)), prefer);
-      if (!held || SizeClassOf(held->size()) == SizeClass::kSmall) break;
-      rest = Past(*held, rest, prefer);
-      continue;
+  const auto reach = [&] { return PieceOf(rest, std::min(bytes + slack, rest.size()), prefer); };
+  Range within = reach();
+  for (int tried = 0; tried < kMaxWindows && within.size() >= bytes; ++tried) {
+    std::optional<Range> obstacle;
+    if (const std::optional<Range> window = FindWindow(bytes, within, prefer)) {
+      const Appraisal appraisal = Appraise(*window, zone, [&](const Appraisal& so_far) {
+        return so_far.has_many_packs || too_dear(so_far);
+      });
+      if (appraisal.in_use_by_daemon) continue;
+      if (!appraisal.has_many_packs && !too_dear(appraisal)) return Candidate{*window, appraisal};
+      if (appraisal.has_many_packs || appraisal.last.size() >= slack) obstacle = appraisal.last;
+    } else {
+      obstacle = held_.FarthestIn(PieceOf(within, bytes, Opposite(prefer)), prefer);
     }
-    const Appraisal appraisal = Appraise(*window, zone, [&](const Appraisal& so_far) {
-      return so_far.has_many_packs || too_dear(so_far);
-    });
-    if (appraisal.in_use_by_daemon) continue;
-    if (!appraisal.has_many_packs && !too_dear(appraisal)) return Candidate{*window, appraisal};
-    if (!appraisal.has_many_packs && appraisal.last.size() < slack) break;
-    rest = Past(appraisal.last, rest, prefer);
+    if (!obstacle) break;
+    rest = Past(*obstacle, rest, prefer);
+    within = SizeClassOf(obstacle->size()) == SizeClass::kLarge ? reach() : within.Intersect(rest);
   }
   return std::nullopt;
 }

@@ -15,7 +15,7 @@ struct Appraisal {
   size_t records = 0;
   size_t wanted = 0;              // Its records for which Ranking::IsWanted holds.
   Range last;                     // The block at which the appraisal ended.
-  bool has_many_packs = false;    // It has a shape or a table that very many packs use.
+  bool has_many_packs = false;    // It has a shape or a table whose packs are too many to evict.
   bool in_use_by_daemon = false;  // It has a record that a request is using.
 };
 

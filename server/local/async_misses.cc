@@ -56,15 +56,22 @@ void AsyncMisses::Close() {
   });
   lease_ = nullptr;
   waiting < kMaxClosedQueues ? queue_.Close() : queue_.Discard();
-  Wake();
+  if (!queue_.empty()) return Wake();
+  // The first one may be having its turn.
+  if (awake_ && all_.awake_queues.front().get() != this)
+    all_.awake_queues.remove(shared_from_this());
 }
 
 Task<> AsyncMisses::ReadInTurns(Connections& all) {
   auto& queues = all.awake_queues;
   while (!queues.empty()) {
     bool busy = false;
-    for (size_t turns = queues.size(); turns > 0; --turns) {
-      if (co_await queues.front()->AddNextKeys()) busy = true;
+    for (size_t turns = queues.size(); turns > 0 && !queues.empty(); --turns) {
+      try {
+        if (co_await queues.front()->AddNextKeys()) busy = true;
+      } catch (const std::bad_alloc&) {
+        // The keys stay for its next turn.
+      }
       if (queues.front()->TryToSleep()) {
         queues.pop_front();
       } else {

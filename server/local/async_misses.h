@@ -13,8 +13,8 @@ namespace shapecache::server {
 // Adds the keys in one client's miss queue to the pool.
 //
 // One task reads all queues that are awake, in turns. So they occupy at most one helper thread, and
-// hold up no request that somebody waits for. That task shares this object with the connection, so
-// the keys of a worker that has just ended still arrive.
+// leave the others to requests that somebody waits for. That task shares this object with the
+// connection, so the keys of a worker that has just ended still arrive.
 //
 // Only the I/O thread calls it.
 class AsyncMisses : public std::enable_shared_from_this<AsyncMisses> {

@@ -255,6 +255,39 @@ TEST_F(FullPool, ATableThatThousandsOfPacksUseIsNotEvictedForAnother) {
   }
 }
 
+TEST_F(FullPool, ATableThatThousandsOfIdlePacksUseIsNotEvictedForALoopOfOthers) {
+  for (int64_t i = 0; fill() < 0.6; ++i) {
+    worker.Use(TadKey(Shape::Strided(DType::kInt8, {2000, 2}, {1, 2000 + i}), {1}, false));
+  }
+  while (fill() < 0.7) worker.Hold(ShapeKey(NextShape()), ++held);  // They stop the boundary.
+
+  for (int i = 0; i < 8 * 44; ++i) {
+    const uint64_t before = evictions();
+    worker.Use(TadKey(Rows(kLimit / 8 / 128, i % 44), {1}, false));
+    ASSERT_LT(evictions() - before, 2000);
+  }
+}
+
+TEST_F(FullPool, AStreamOfTablesThatAreUsedTwiceLeavesHotShapesAlone) {
+  constexpr int64_t kHot = kLimit / 2 / 112;  // With their share of the index.
+  constexpr int64_t kShapesPerTable = kHot / 100;
+  const auto use_table = [&](int64_t index) {
+    worker.Use(TadKey(Rows(kLimit / 8 / 256, index), {1}, false));
+  };
+  int64_t misses = 0;
+  for (int round = 0; round < 40; ++round) {
+    if (round == 25) misses = 0;
+    for (int64_t i = 0; i < kHot; ++i) {
+      misses += !worker.Use(ShapeKey(Numbered(i)));
+      if (i % kShapesPerTable != 0) continue;
+      use_table(++asked);
+      use_table(asked);
+    }
+  }
+
+  EXPECT_LT(misses, 15 * kHot / 20);
+}
+
 TEST_F(FullPool, TablesAmongHeldShapesEvictAtMostFourTimesTheirSize) {
   constexpr size_t kTableBytes = 32 * kKiB;
   FillAndHold(100);

@@ -209,7 +209,14 @@ TEST_F(WorkloadChange, TheIndexReclaimsSmallRecordsThatItHasPassed) {
 }
 
 TEST_F(WorkloadChange, ShapesGrowPastAHugeTableThatIsHot) {
-  ExpectToFollowTheLast(RandomPhases(1111));
+  ExpectToFollowTheLast(
+      {{.keys = Keys::kPacksOfOneTable, .table_bytes = 14'124, .percent = 5, .hold_every = 1},
+       {.keys = Keys::kTables, .table_bytes = 246, .percent = 115},
+       {.keys = Keys::kTables, .table_bytes = 391'374, .percent = 140, .hold_every = 3},
+       {.keys = Keys::kShapes, .rank = 1, .percent = 83},
+       {.keys = Keys::kShapes, .rank = 1, .percent = 61, .passes = 2},
+       {.keys = Keys::kTables, .table_bytes = 7505, .percent = 79, .passes = 4},
+       {.keys = Keys::kShapes, .rank = 32, .percent = 49}});
 }
 
 TEST_F(WorkloadChange, TwoTablesWinRoomThoughAFifthOfThePoolIsFreeInPieces) {

@@ -65,12 +65,17 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanToGrow(SizeClass zone, s
 }
 
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanOverUnusedRecords(size_t size) {
-  const std::optional<Candidate> found = windows_.AtBoundary(
-      SizeClass::kLarge, size,
-      [&](const Appraisal& so_far) { return so_far.wanted > size / kTableBytesPerMiss; });
-  if (!found) return std::nullopt;
-  Store::Access(store_)->placement.ExtendZone(SizeClass::kLarge, found->window);
-  return Plan{found->window};
+  const auto too_dear = [&](const Appraisal& so_far) {
+    return so_far.wanted > size / kTableBytesPerMiss;
+  };
+  if (const auto found = windows_.AtBoundary(SizeClass::kLarge, size, too_dear)) {
+    Store::Access(store_)->placement.ExtendZone(SizeClass::kLarge, found->window);
+    return Plan{found->window};
+  }
+  // Held records can stop the boundary for good, with idle ones behind them.
+  if (!Store::Access(store_)->ranking.favours_recency(SizeClass::kLarge)) return std::nullopt;
+  const std::optional<Range> window = windows_.AmongSmallRecords(size, too_dear);
+  return window ? std::optional(Plan{*window}) : std::nullopt;
 }
 
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, size_t batch) {

@@ -35,7 +35,7 @@ class EvictionPolicy {
  private:
   // The window at the boundary, for a zone that should grow.
   [[nodiscard]] std::optional<Plan> PlanToGrow(SizeClass zone, size_t bytes);
-  // The same for a table, if hardly any record there has been used.
+  // A window for a table, there or behind it, in which hardly any record is wanted.
   [[nodiscard]] std::optional<Plan> PlanOverUnusedRecords(size_t size);
 
   Store& store_;

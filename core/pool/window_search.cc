@@ -10,9 +10,10 @@ namespace {
 constexpr int kMaxWindows = 16;
 constexpr size_t kMaxRecordsAppraised = 4096;
 // The boundary may pass held records, but only for this share of the heap, since it leaves all
-// other records there on the wrong side too. A table that has to stay does not count.
+// other records there on the wrong side too. It starts afresh after each table that has to stay.
 constexpr size_t kReachShare = 64;
-// The idle packs that go with a window take up to about four times its size.
+// Idle shapes and tables with very many packs go with a window only if those packs take up to about
+// four times its size.
 constexpr size_t kWindowBytesPerPack = 32;
 
 // Whether a request is using the record, or one of its packs. Looks at all those packs.
@@ -157,6 +158,24 @@ std::optional<WindowSearch::Candidate> WindowSearch::AtBoundary(SizeClass zone, 
     within = SizeClassOf(obstacle->size()) == SizeClass::kLarge ? reach() : within.Intersect(rest);
   }
   return std::nullopt;
+}
+
+std::optional<Range> WindowSearch::AmongSmallRecords(size_t size, const TooDear& too_dear) {
+  Range window;
+  {
+    Store::Access store(store_);
+    const std::optional<Offset> seed = hands_.Advance(store, SizeClass::kSmall);
+    if (!seed) return std::nullopt;
+    window = Range{BytesTo(*seed), BytesTo(*seed) + size}.Intersect(
+        store->placement.zone(SizeClass::kSmall));
+  }
+  if (!FindWindow(size, window, Prefer::kLowest)) return std::nullopt;
+  const auto refused = [&](const Appraisal& so_far) {
+    return so_far.has_many_packs || so_far.in_use_by_daemon || too_dear(so_far);
+  };
+  hands_.MoveTo(SizeClass::kSmall, window.end);
+  return refused(Appraise(window, SizeClass::kLarge, refused)) ? std::nullopt
+                                                               : std::optional(window);
 }
 
 std::optional<Range> WindowSearch::RecordAmongNodes() {

@@ -43,6 +43,9 @@ class WindowSearch {
   // The window by which `zone` would grow, unless that is too dear.
   [[nodiscard]] std::optional<Candidate> AtBoundary(SizeClass zone, size_t bytes,
                                                     const TooDear& too_dear);
+  // The window for a table that starts at the small zone's next cold record, unless that is too
+  // dear.
+  [[nodiscard]] std::optional<Range> AmongSmallRecords(size_t size, const TooDear& too_dear);
   // A record that the nodes have passed, and whose room they can take.
   [[nodiscard]] std::optional<Range> RecordAmongNodes();
   // The window by which the nodes would grow.

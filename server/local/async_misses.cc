@@ -58,8 +58,9 @@ void AsyncMisses::Close() {
   waiting < kMaxClosedQueues ? queue_.Close() : queue_.Discard();
   if (!queue_.empty()) return Wake();
   // The first one may be having its turn.
-  if (awake_ && all_.awake_queues.front().get() != this)
-    all_.awake_queues.remove(shared_from_this());
+  if (!awake_ || all_.awake_queues.front().get() == this) return;
+  awake_ = false;
+  all_.awake_queues.remove(shared_from_this());
 }
 
 Task<> AsyncMisses::ReadInTurns(Connections& all) {

@@ -168,6 +168,13 @@ TEST_F(WorkloadChange, TablesGrowPastAHeldTable) {
   ExpectToFollow({.keys = Keys::kTables, .table_bytes = 8 * kKiB, .percent = 40});
 }
 
+TEST_F(WorkloadChange, TablesUseTheIdleRoomBehindHeldShapes) {
+  Run({.keys = Keys::kShapes, .percent = 60, .passes = 2});
+  Run({.keys = Keys::kShapes, .percent = 10, .hold_every = 1});
+
+  ExpectToFollow({.keys = Keys::kTables, .table_bytes = 8 * kKiB, .percent = 45});
+}
+
 TEST_F(WorkloadChange, ShapesGrowPastAHeldTable) {
   Run({.keys = Keys::kTables, .table_bytes = 16 * kKiB, .percent = 70, .passes = 2});
   Run({.keys = Keys::kTables, .table_bytes = kLimit / 20, .percent = 6, .hold_every = 1});

@@ -8,8 +8,6 @@ namespace {
 
 using Candidate = WindowSearch::Candidate;
 
-// Filling this much of a table takes as long as a miss on a shape.
-constexpr size_t kTableBytesPerMiss = 20'000;
 // A zone counts as well filled while no more than this share of it is free.
 constexpr size_t kSlackShare = 8;
 
@@ -64,11 +62,13 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanToGrow(SizeClass zone, s
   return plan;
 }
 
-std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanOverUnusedRecords(size_t size) {
+std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanOverUnusedRecords(size_t size,
+                                                                          size_t batch) {
   const auto too_dear = [&](const Appraisal& so_far) {
-    return so_far.wanted > size / kTableBytesPerMiss;
+    return so_far.wanted > (size + batch) / kTableBytesPerMiss;
   };
-  if (const auto found = windows_.AtBoundary(SizeClass::kLarge, size, too_dear)) {
+  // The batch is for the new packs, which would otherwise take a corner of the next table's room.
+  if (const auto found = windows_.AtBoundary(SizeClass::kLarge, size + batch, too_dear)) {
     Store::Access(store_)->placement.ExtendZone(SizeClass::kLarge, found->window);
     return Plan{found->window};
   }
@@ -84,9 +84,7 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, si
   if (const std::optional<Candidate> own = windows_.CheapestInZone(size)) {
     // Tables that are in use should not evict each other while unused shapes have the room.
     if (size_class == SizeClass::kLarge && own->appraisal.wanted > 0) {
-      // The batch is for the new packs, which would otherwise take a corner of the next table's
-      // room.
-      if (std::optional<Plan> plan = PlanOverUnusedRecords(size + batch)) return plan;
+      if (std::optional<Plan> plan = PlanOverUnusedRecords(size, batch)) return plan;
     }
     const bool in_batches =
         size_class == SizeClass::kSmall || IsWellFilled(*Store::Access(store_), size_class);

@@ -36,7 +36,7 @@ class EvictionPolicy {
   // The window at the boundary, for a zone that should grow.
   [[nodiscard]] std::optional<Plan> PlanToGrow(SizeClass zone, size_t bytes);
   // A window for a table, there or behind it, in which hardly any record is wanted.
-  [[nodiscard]] std::optional<Plan> PlanOverUnusedRecords(size_t size);
+  [[nodiscard]] std::optional<Plan> PlanOverUnusedRecords(size_t size, size_t batch);
 
   Store& store_;
   Hands& hands_;

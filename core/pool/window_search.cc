@@ -56,7 +56,9 @@ Appraisal WindowSearch::Appraise(Range window, SizeClass request, const TooDear&
     if (!record.standing.hot || stale) continue;
     appraisal.worth += store->ranking.WorthOf(record);
     appraisal.hot_bytes += BlockSizeOf(record);
-    appraisal.wanted += store->ranking.IsWanted(record) ? 1 : 0;
+    if (store->ranking.IsWanted(record)) {
+      appraisal.wanted += 1 + BlockSizeOf(record) / kTableBytesPerMiss;
+    }
   }
   return appraisal;
 }
@@ -169,11 +171,11 @@ std::optional<Range> WindowSearch::AmongSmallRecords(size_t size, const TooDear&
     window = Range{BytesTo(*seed), BytesTo(*seed) + size}.Intersect(
         store->placement.zone(SizeClass::kSmall));
   }
+  hands_.MoveTo(SizeClass::kSmall, window.end);
   if (!FindWindow(size, window, Prefer::kLowest)) return std::nullopt;
   const auto refused = [&](const Appraisal& so_far) {
     return so_far.has_many_packs || so_far.in_use_by_daemon || too_dear(so_far);
   };
-  hands_.MoveTo(SizeClass::kSmall, window.end);
   return refused(Appraise(window, SizeClass::kLarge, refused)) ? std::nullopt
                                                                : std::optional(window);
 }

@@ -8,13 +8,16 @@
 
 namespace shapecache::internal {
 
+// Filling this much of a table takes as long as a miss on a shape.
+inline constexpr size_t kTableBytesPerMiss = 20'000;
+
 // What it takes to empty a window.
 struct Appraisal {
   size_t worth = 0;  // The sum of Ranking::WorthOf.
   size_t hot_bytes = 0;
   size_t records = 0;
-  size_t wanted = 0;              // Its records for which Ranking::IsWanted holds.
-  Range last;                     // The block at which the appraisal ended.
+  size_t wanted = 0;  // What those of Ranking::IsWanted cost to make again, in misses on a shape.
+  Range last;         // The block at which the appraisal ended.
   bool has_many_packs = false;    // It has a shape or a table whose packs are too many to evict.
   bool in_use_by_daemon = false;  // It has a record that a request is using.
 };
@@ -43,8 +46,7 @@ class WindowSearch {
   // The window by which `zone` would grow, unless that is too dear.
   [[nodiscard]] std::optional<Candidate> AtBoundary(SizeClass zone, size_t bytes,
                                                     const TooDear& too_dear);
-  // The window for a table that starts at the small zone's next cold record, unless that is too
-  // dear.
+  // The window for a table at the small zone's hand, unless that is too dear.
   [[nodiscard]] std::optional<Range> AmongSmallRecords(size_t size, const TooDear& too_dear);
   // A record that the nodes have passed, and whose room they can take.
   [[nodiscard]] std::optional<Range> RecordAmongNodes();

@@ -172,7 +172,7 @@ TEST_F(WorkloadChange, TablesUseTheIdleRoomBehindHeldShapes) {
   Run({.keys = Keys::kShapes, .percent = 60, .passes = 2});
   Run({.keys = Keys::kShapes, .percent = 10, .hold_every = 1});
 
-  ExpectToFollow({.keys = Keys::kTables, .table_bytes = 8 * kKiB, .percent = 45});
+  ExpectToFollow({.keys = Keys::kTables, .table_bytes = 8 * kKiB, .percent = 65});
 }
 
 TEST_F(WorkloadChange, ShapesGrowPastAHeldTable) {

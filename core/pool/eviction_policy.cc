@@ -74,7 +74,7 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanOverUnusedRecords(size_t
   }
   // Held records can stop the boundary for good, with idle ones behind them.
   if (!Store::Access(store_)->ranking.favours_recency(SizeClass::kLarge)) return std::nullopt;
-  const std::optional<Range> window = windows_.AmongSmallRecords(size, too_dear);
+  const std::optional<Range> window = windows_.AmongSmallRecords(size, batch, too_dear);
   return window ? std::optional(Plan{*window}) : std::nullopt;
 }
 

@@ -35,7 +35,8 @@ class EvictionPolicy {
  private:
   // The window at the boundary, for a zone that should grow.
   [[nodiscard]] std::optional<Plan> PlanToGrow(SizeClass zone, size_t bytes);
-  // A window for a table, there or behind it, in which hardly any record is wanted.
+  // A window for tables, there or behind it. Its wanted records take less time to make again than
+  // `size` and `batch` take to fill.
   [[nodiscard]] std::optional<Plan> PlanOverUnusedRecords(size_t size, size_t batch);
 
   Store& store_;

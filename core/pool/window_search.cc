@@ -162,22 +162,37 @@ std::optional<WindowSearch::Candidate> WindowSearch::AtBoundary(SizeClass zone, 
   return std::nullopt;
 }
 
-std::optional<Range> WindowSearch::AmongSmallRecords(size_t size, const TooDear& too_dear) {
-  Range window;
+std::optional<Range> WindowSearch::AmongSmallRecords(size_t size, size_t batch,
+                                                     const TooDear& too_dear) {
+  Range reach;
   {
     Store::Access store(store_);
     const std::optional<Offset> seed = hands_.Advance(store, SizeClass::kSmall);
     if (!seed) return std::nullopt;
-    window = Range{BytesTo(*seed), BytesTo(*seed) + size}.Intersect(
+    reach = Range{BytesTo(*seed), BytesTo(*seed) + size + batch}.Intersect(
         store->placement.zone(SizeClass::kSmall));
   }
-  hands_.MoveTo(SizeClass::kSmall, window.end);
-  if (!FindWindow(size, window, Prefer::kLowest)) return std::nullopt;
+  const std::optional<Range> first = FindWindow(size, reach, Prefer::kLowest);
+  if (!first) {
+    hands_.MoveTo(SizeClass::kSmall, reach.end);
+    return std::nullopt;
+  }
+  const auto whole_tables_up_to = [&](size_t end) {
+    return Range{first->begin, first->begin + Range{first->begin, end}.size() / size * size};
+  };
+  Range window = whole_tables_up_to(reach.end);
+  while (!FindWindow(window.size(), window, Prefer::kLowest)) {
+    window = whole_tables_up_to(window.begin + window.size() / 2);
+  }
   const auto refused = [&](const Appraisal& so_far) {
     return so_far.has_many_packs || so_far.in_use_by_daemon || too_dear(so_far);
   };
-  return refused(Appraise(window, SizeClass::kLarge, refused)) ? std::nullopt
-                                                               : std::optional(window);
+  if (const Appraisal appraisal = Appraise(window, SizeClass::kLarge, refused);
+      refused(appraisal)) {
+    window = whole_tables_up_to(appraisal.last.begin);
+  }
+  hands_.MoveTo(SizeClass::kSmall, std::max(window.end, first->end));
+  return window.size() > 0 ? std::optional(window) : std::nullopt;
 }
 
 std::optional<Range> WindowSearch::RecordAmongNodes() {

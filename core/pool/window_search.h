@@ -46,8 +46,10 @@ class WindowSearch {
   // The window by which `zone` would grow, unless that is too dear.
   [[nodiscard]] std::optional<Candidate> AtBoundary(SizeClass zone, size_t bytes,
                                                     const TooDear& too_dear);
-  // The window for a table at the small zone's hand, unless that is too dear.
-  [[nodiscard]] std::optional<Range> AmongSmallRecords(size_t size, const TooDear& too_dear);
+  // A window near the small zone's hand for a table, and for up to `batch` bytes of further ones.
+  // It ends before it gets too dear.
+  [[nodiscard]] std::optional<Range> AmongSmallRecords(size_t size, size_t batch,
+                                                       const TooDear& too_dear);
   // A record that the nodes have passed, and whose room they can take.
   [[nodiscard]] std::optional<Range> RecordAmongNodes();
   // The window by which the nodes would grow.

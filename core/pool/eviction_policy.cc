@@ -78,12 +78,15 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanOverUnusedRecords(size_t
   return window ? std::optional(Plan{*window}) : std::nullopt;
 }
 
-std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, size_t batch) {
+std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, size_t batch,
+                                                                 Zones zones) {
   const SizeClass size_class = SizeClassOf(size);
-  if (std::optional<Plan> plan = PlanToGrow(size_class, std::max(size, batch))) return plan;
+  if (zones == Zones::kEither) {
+    if (std::optional<Plan> plan = PlanToGrow(size_class, std::max(size, batch))) return plan;
+  }
   if (const std::optional<Candidate> own = windows_.CheapestInZone(size)) {
     // Tables that are in use should not evict each other while unused shapes have the room.
-    if (size_class == SizeClass::kLarge && own->appraisal.wanted > 0) {
+    if (zones == Zones::kEither && size_class == SizeClass::kLarge && own->appraisal.wanted > 0) {
       if (std::optional<Plan> plan = PlanOverUnusedRecords(size, batch)) return plan;
     }
     const bool in_batches =

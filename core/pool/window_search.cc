@@ -13,7 +13,7 @@ constexpr size_t kMaxRecordsAppraised = 4096;
 // other records there on the wrong side too. It starts afresh after each table that has to stay.
 constexpr size_t kReachShare = 64;
 // Idle shapes and tables with very many packs go with a window only if those packs take up to about
-// four times its size.
+// four times the size of what is appraised.
 constexpr size_t kWindowBytesPerPack = 32;
 
 // Whether a request is using the record, or one of its packs. Looks at all those packs.
@@ -164,35 +164,42 @@ std::optional<WindowSearch::Candidate> WindowSearch::AtBoundary(SizeClass zone, 
 
 std::optional<Range> WindowSearch::AmongSmallRecords(size_t size, size_t batch,
                                                      const TooDear& too_dear) {
+  // To replace a table there would gain no room, and a short window is not worth a scan for that.
+  const auto refused = [&](const Appraisal& so_far) {
+    return SizeClassOf(so_far.last.size()) == SizeClass::kLarge || so_far.has_many_packs ||
+           so_far.in_use_by_daemon || too_dear(so_far);
+  };
+  size_t records = 0;
+  for (int tried = 0; tried < kMaxWindows && records < kMaxRecordsAppraised; ++tried) {
+    std::optional<Range> window = UnheldAtSmallHand(size, size + batch);
+    if (!window) break;
+    const Appraisal appraisal = Appraise(*window, SizeClass::kLarge, refused);
+    if (refused(appraisal)) window->end = appraisal.last.begin;
+    window->end = window->begin + window->size() / size * size;
+    records += appraisal.records;
+    hands_.MoveTo(SizeClass::kSmall, window->size() > 0 ? window->end : appraisal.last.end);
+    if (window->size() > 0) return window;
+  }
+  return std::nullopt;
+}
+
+std::optional<Range> WindowSearch::UnheldAtSmallHand(size_t least, size_t most) {
   Range reach;
   {
     Store::Access store(store_);
     const std::optional<Offset> seed = hands_.Advance(store, SizeClass::kSmall);
     if (!seed) return std::nullopt;
-    reach = Range{BytesTo(*seed), BytesTo(*seed) + size + batch}.Intersect(
+    reach = Range{BytesTo(*seed), BytesTo(*seed) + most}.Intersect(
         store->placement.zone(SizeClass::kSmall));
   }
-  const std::optional<Range> first = FindWindow(size, reach, Prefer::kLowest);
-  if (!first) {
-    hands_.MoveTo(SizeClass::kSmall, reach.end);
-    return std::nullopt;
+  hands_.MoveTo(SizeClass::kSmall, reach.end);
+  const std::optional<Range> shortest = FindWindow(least, reach, Prefer::kLowest);
+  if (!shortest) return std::nullopt;
+  reach.begin = shortest->begin;
+  while (!FindWindow(reach.size(), reach, Prefer::kLowest)) {
+    reach.end = reach.begin + std::max(reach.size() / 2 / least, size_t{1}) * least;
   }
-  const auto whole_tables_up_to = [&](size_t end) {
-    return Range{first->begin, first->begin + Range{first->begin, end}.size() / size * size};
-  };
-  Range window = whole_tables_up_to(reach.end);
-  while (!FindWindow(window.size(), window, Prefer::kLowest)) {
-    window = whole_tables_up_to(window.begin + window.size() / 2);
-  }
-  const auto refused = [&](const Appraisal& so_far) {
-    return so_far.has_many_packs || so_far.in_use_by_daemon || too_dear(so_far);
-  };
-  if (const Appraisal appraisal = Appraise(window, SizeClass::kLarge, refused);
-      refused(appraisal)) {
-    window = whole_tables_up_to(appraisal.last.begin);
-  }
-  hands_.MoveTo(SizeClass::kSmall, std::max(window.end, first->end));
-  return window.size() > 0 ? std::optional(window) : std::nullopt;
+  return reach;
 }
 
 std::optional<Range> WindowSearch::RecordAmongNodes() {

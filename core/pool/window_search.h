@@ -47,7 +47,7 @@ class WindowSearch {
   [[nodiscard]] std::optional<Candidate> AtBoundary(SizeClass zone, size_t bytes,
                                                     const TooDear& too_dear);
   // A window near the small zone's hand for a table, and for up to `batch` bytes of further ones.
-  // It ends before it gets too dear.
+  // It has only small records, and ends before it gets too dear.
   [[nodiscard]] std::optional<Range> AmongSmallRecords(size_t size, size_t batch,
                                                        const TooDear& too_dear);
   // A record that the nodes have passed, and whose room they can take.
@@ -59,6 +59,8 @@ class WindowSearch {
   [[nodiscard]] Victims Occupants(Range window, size_t limit) const;
 
  private:
+  // A range of `least` to `most` bytes near the small zone's next cold record, with nothing held.
+  [[nodiscard]] std::optional<Range> UnheldAtSmallHand(size_t least, size_t most);
   [[nodiscard]] std::optional<Range> FindWindow(size_t size, Range within, Prefer prefer);
   // For a large request, what Ranking::IsOutlivedByTables counts as cold.
   [[nodiscard]] Appraisal Appraise(Range window, SizeClass request, const TooDear& too_dear);

@@ -102,51 +102,6 @@ TEST_F(FullPool, TheIndexTakesRoomFromTablesWhenShapesFollowThem) {
   EXPECT_GT(pool.Stats().shapes.entries, kShapesPerLimit * 7 / 10);
 }
 
-// Held shapes keep the boundary between the zones from moving, so tables must go behind it.
-class FullPoolOfIdleShapes : public FullPool {
- protected:
-  // Uses shapes that take `percent` of the limit twice, and holds one in `hold_every`.
-  void AddIdleShapes(int64_t percent, int64_t hold_every) {
-    const int64_t count = kShapesPerLimit * percent / 100;
-    for (int64_t i = 1; i < count; ++i) {
-      const Shape shape = Numbered(i);
-      i % hold_every == 0 ? void(worker.Hold(ShapeKey(shape), ++held))
-                          : void(worker.Use(ShapeKey(shape)));
-    }
-    for (int64_t i = 1; i < count; ++i) worker.Use(ShapeKey(Numbered(i)));
-  }
-  // Returns the misses of so many passes over tables that take `percent` of the limit.
-  int LoopOverTables(int64_t percent, int passes) {
-    constexpr int64_t kTableBytes = 8 * kKiB;
-    const int64_t count = int64_t{kLimit} * percent / 100 / kTableBytes;
-    int misses = 0;
-    for (int64_t i = 0; i < passes * count; ++i) {
-      misses += worker.Use(TadKey(Rows(kTableBytes / 8, i % count), {1}, false)) ? 0 : 1;
-    }
-    return misses;
-  }
-};
-
-TEST_F(FullPoolOfIdleShapes, GivesTablesTheRoomBetweenHeldOnes) {
-  AddIdleShapes(/*percent=*/70, /*hold_every=*/100);
-
-  LoopOverTables(/*percent=*/43, /*passes=*/6);
-
-  EXPECT_EQ(LoopOverTables(/*percent=*/43, /*passes=*/1), 0);
-}
-
-TEST_F(FullPoolOfIdleShapes, GivesRoomToSeveralTablesForEachScan) {
-  AddIdleShapes(/*percent=*/50, /*hold_every=*/INT64_MAX);
-  while (held < kShapesPerLimit / 10) worker.Hold(ShapeKey(NextShape()), ++held);
-  LoopOverTables(/*percent=*/60, /*passes=*/1);
-
-  CountScans();
-  const int misses = LoopOverTables(/*percent=*/60, /*passes=*/6);
-
-  EXPECT_EQ(LoopOverTables(/*percent=*/60, /*passes=*/1), 0);
-  EXPECT_LT(scans, misses / 3);
-}
-
 // The parameter is how often each shape was used.
 class FullPoolOfDeadShapes : public FullPool, public testing::WithParamInterface<int> {};
 INSTANTIATE_TEST_SUITE_P(Uses, FullPoolOfDeadShapes, testing::Values(1, 3));

@@ -87,12 +87,15 @@ class CliRunCommand : public testing::Test {
     return {RunProgram(Command(arguments), {}, input)};
   }
 
-  // A command that logs its process id, and then each of `signals` that it gets.
+  // A command that logs its process id, and then each of `signals` that it gets. Its
+  // pipe is opened before the traps are set, since bash 5.2 drops a trap that comes during
+  // `<(...)`.
   Strings Listener(const std::string& signals, const Strings& launcher = {}) const {
     return Command(Strings{"--"} + launcher +
                    Strings{"bash", "-c",
-                           "for s in " + signals + "; do trap \"echo got $s >>$0\" $s; done; " +
-                               "echo $$ started >>$0; while :; do read -t 0.01 <> <(:); done",
+                           "exec 3<> <(:); for s in " + signals +
+                               "; do trap \"echo got $s >>$0\" $s; done; " +
+                               "echo $$ started >>$0; while :; do read -t 0.01 -u 3; done",
                            log});
   }
   [[nodiscard]] bool Logs(const std::string& text) const {

@@ -78,15 +78,12 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanOverUnusedRecords(size_t
   return window ? std::optional(Plan{*window}) : std::nullopt;
 }
 
-std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, size_t batch,
-                                                                 Zones zones) {
+std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, size_t batch) {
   const SizeClass size_class = SizeClassOf(size);
-  if (zones == Zones::kEither) {
-    if (std::optional<Plan> plan = PlanToGrow(size_class, std::max(size, batch))) return plan;
-  }
+  if (std::optional<Plan> plan = PlanToGrow(size_class, std::max(size, batch))) return plan;
   if (const std::optional<Candidate> own = windows_.CheapestInZone(size)) {
     // Tables that are in use should not evict each other while unused shapes have the room.
-    if (zones == Zones::kEither && size_class == SizeClass::kLarge && own->appraisal.wanted > 0) {
+    if (size_class == SizeClass::kLarge && own->appraisal.wanted > 0) {
       if (std::optional<Plan> plan = PlanOverUnusedRecords(size, batch)) return plan;
     }
     const bool in_batches =
@@ -94,6 +91,11 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanForBlock(size_t size, si
     const size_t more = in_batches ? batch - std::min(batch, size) : 0;
     return Plan{own->window, hands_.TakeCold(size_class, more, own->window)};
   }
+  return PlanAnywhere(size);
+}
+
+std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanAnywhere(size_t size) {
+  const SizeClass size_class = SizeClassOf(size);
   const std::optional<Range> window = windows_.CheapestAnywhere(size);
   if (!window) return std::nullopt;
   // A table can use a hole in either zone, but a small record only one in its own.

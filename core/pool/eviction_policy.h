@@ -8,9 +8,6 @@
 
 namespace shapecache::internal {
 
-// Where a request may make its room.
-enum class Zones { kEither, kOwnIfItFits };
-
 // Chooses what to evict, and moves the boundary between the zones. Its choices are only proposals:
 // Sweeper makes them safe.
 //
@@ -28,7 +25,9 @@ class EvictionPolicy {
 
   // These return nothing if held records leave no room. They free up to about `batch` bytes, or
   // `size` if that is more.
-  [[nodiscard]] std::optional<Plan> PlanForBlock(size_t size, size_t batch, Zones zones);
+  [[nodiscard]] std::optional<Plan> PlanForBlock(size_t size, size_t batch);
+  // The cheapest of a few windows at the request's end of the heap, whatever their zone.
+  [[nodiscard]] std::optional<Plan> PlanAnywhere(size_t size);
   // Evicting any records frees their nodes.
   [[nodiscard]] std::optional<Plan> PlanToFreeNodes(size_t batch);
   // Makes room for one more chunk of nodes. Returns nothing if the index cannot grow, or should

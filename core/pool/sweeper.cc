@@ -21,9 +21,9 @@ constexpr size_t kMaxBatchShare = 64;
 constexpr size_t kTypicalRecord = 96;
 // Other requests can take the room that a sweep has made, or hold what it meant to evict.
 constexpr int kMaxRounds = 32;
-// A window in the other zone can have thousands of records, and fails if a worker takes any of
-// them meanwhile. So a request tries only so many of those.
-constexpr int kRoundsInEitherZone = 4;
+// The best window for a table can have thousands of shapes, and fails if a worker takes any of them
+// meanwhile. After so many rounds a table looks from the top, where the records are large and few.
+constexpr int kChoosyRounds = 4;
 
 // Rough costs, in nanoseconds. A miss also takes about one for each byte that it writes.
 constexpr size_t kMissCost = 20'000;
@@ -94,33 +94,36 @@ Sweeper::Outcome Sweeper::EvictUntil(size_t size, const std::function<bool()>& a
   // The sweep that this one waited for may have made room, or have found that there is none.
   for (int round = 0; !attempt(); ++round) {
     if (round == kMaxRounds || shortage_.RulesOut(size)) return Outcome::kAllHeld;
-    const Zones zones = round < kRoundsInEitherZone ? Zones::kEither : Zones::kOwnIfItFits;
-    if (const Outcome outcome = Evict(size, zones, pace); outcome != Outcome::kDone) return outcome;
+    if (const Outcome outcome = Evict(size, round, pace); outcome != Outcome::kDone) return outcome;
   }
   return Outcome::kDone;
 }
 
-Sweeper::Outcome Sweeper::Evict(size_t size, Zones zones, Pace pace) {
+Sweeper::Outcome Sweeper::Evict(size_t size, int round, Pace pace) {
   for (size_t due = hands_.ReviewDue(std::max(size, BatchBytes(size))); due > 0;) {
     due -= hands_.Review(due);
     if (pace == Pace::kInTurns) mutex_.Yield();
   }
   // A request that is less than a batch can go by the last scan, since it has little to lose.
   if (size < BatchBytes(size)) {
-    if (auto plan = MakePlan(size, zones)) return CarryOut(*std::move(plan), pace);
+    if (auto plan = MakePlan(size, round)) return CarryOut(*std::move(plan), pace);
   }
   const Clock::time_point start = Clock::now();
   if (!ScanLeases()) return Outcome::kBlocked;
-  if (auto plan = MakePlan(size, zones)) return CarryOut(*std::move(plan), pace);
+  if (auto plan = MakePlan(size, round)) return CarryOut(*std::move(plan), pace);
   // Another sweep's window may have been all that was in the way.
   const bool alone = Store::Access(store_)->placement.reservations().empty();
   if (alone) RememberShortage(size, Clock::now() - start);
   return Outcome::kAllHeld;
 }
 
-std::optional<EvictionPolicy::Plan> Sweeper::MakePlan(size_t size, Zones zones) {
+std::optional<EvictionPolicy::Plan> Sweeper::MakePlan(size_t size, int round) {
   if (SizeClassOf(size) == SizeClass::kSmall && NearlyAllSmallRoomIsHeld()) return std::nullopt;
-  if (!trie_.short_of_nodes()) return policy_.PlanForBlock(size, BatchBytes(size), zones);
+  if (!trie_.short_of_nodes()) {
+    const bool keeps_failing = SizeClassOf(size) == SizeClass::kLarge && round >= kChoosyRounds;
+    return keeps_failing ? policy_.PlanAnywhere(size)
+                         : policy_.PlanForBlock(size, BatchBytes(size));
+  }
   if (auto plan = policy_.PlanToAddNodes()) return plan;
   // The index cannot grow, so there is no room for more records than there are.
   const size_t used = Store::Access(store_)->placement.used_bytes(SizeClass::kSmall);

@@ -72,8 +72,8 @@ class Sweeper {
   void RefuseIfKnownNotToFit(size_t size);
   void MakeRoom(size_t size, const std::function<bool()>& attempt);
   Outcome EvictUntil(size_t size, const std::function<bool()>& attempt, Pace pace);
-  Outcome Evict(size_t size, Zones zones, Pace pace) SC_REQUIRES(mutex_);
-  std::optional<EvictionPolicy::Plan> MakePlan(size_t size, Zones zones) SC_REQUIRES(mutex_);
+  Outcome Evict(size_t size, int round, Pace pace) SC_REQUIRES(mutex_);
+  std::optional<EvictionPolicy::Plan> MakePlan(size_t size, int round) SC_REQUIRES(mutex_);
   Outcome CarryOut(EvictionPolicy::Plan plan, Pace pace) SC_REQUIRES(mutex_);
   void RememberShortage(size_t size, Clock::duration time_taken) SC_REQUIRES(mutex_);
 

@@ -40,6 +40,7 @@ Appraisal WindowSearch::Appraise(Range window, SizeClass request, const TooDear&
     appraisal.last = BlockAt(arena_.view(), *offset);
     hands_.CheckUse(store, *offset);
     const bool stale = request == SizeClass::kLarge && store->ranking.IsOutlivedByTables(record);
+    appraisal.has_live_table |= !stale && SizeClassOf(appraisal.last.size()) == SizeClass::kLarge;
     if (HasManyPacks(record)) {
       const size_t packs = record.refs.load(std::memory_order_relaxed);
       appraisal.has_many_packs |= !stale || packs > packs_allowed;
@@ -164,10 +165,10 @@ std::optional<WindowSearch::Candidate> WindowSearch::AtBoundary(SizeClass zone, 
 
 std::optional<Range> WindowSearch::AmongSmallRecords(size_t size, size_t batch,
                                                      const TooDear& too_dear) {
-  // To replace a table there would gain no room, and a short window is not worth a scan for that.
+  // To replace a live table would gain no room, and a short window is not worth a scan for that.
   const auto refused = [&](const Appraisal& so_far) {
-    return SizeClassOf(so_far.last.size()) == SizeClass::kLarge || so_far.has_many_packs ||
-           so_far.in_use_by_daemon || too_dear(so_far);
+    return so_far.has_live_table || so_far.has_many_packs || so_far.in_use_by_daemon ||
+           too_dear(so_far);
   };
   size_t records = 0;
   for (int tried = 0; tried < kMaxWindows && records < kMaxRecordsAppraised; ++tried) {

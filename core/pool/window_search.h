@@ -18,6 +18,7 @@ struct Appraisal {
   size_t records = 0;
   size_t wanted = 0;  // What those of Ranking::IsWanted cost to make again, in misses on a shape.
   Range last;         // The block at which the appraisal ended.
+  bool has_live_table = false;    // A large one, for which Ranking::IsOutlivedByTables is false.
   bool has_many_packs = false;    // It has a shape or a table whose packs are too many to evict.
   bool in_use_by_daemon = false;  // It has a record that a request is using.
 };
@@ -47,7 +48,7 @@ class WindowSearch {
   [[nodiscard]] std::optional<Candidate> AtBoundary(SizeClass zone, size_t bytes,
                                                     const TooDear& too_dear);
   // A window near the small zone's hand for a table, and for up to `batch` bytes of further ones.
-  // It has only small records, and ends before it gets too dear.
+  // It ends before a live table, and before it gets too dear.
   [[nodiscard]] std::optional<Range> AmongSmallRecords(size_t size, size_t batch,
                                                        const TooDear& too_dear);
   // A record that the nodes have passed, and whose room they can take.

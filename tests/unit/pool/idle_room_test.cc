@@ -101,19 +101,35 @@ TEST_F(IdleRoom, CostsFewScansOnceTablesHaveTakenItAllAndStillDoNotFit) {
   EXPECT_LT(cost.scans, cost.misses / 4);
 }
 
+TEST_F(IdleRoom, ThatTablesHaveTakenGoesToTheNextLoop) {
+  AddIdleShapes(/*percent=*/70);
+  HoldNewShapes(10'000);
+  Run({.percent = 65}, /*passes=*/6);
+  const Loop next{.table_bytes = 256 * kKiB, .percent = 50};
+
+  Run(next, /*passes=*/8);
+
+  EXPECT_EQ(Run(next, /*passes=*/1).misses, 0);
+}
+
 TEST_F(IdleRoom, InWhichAWorkerKeepsTakingShapesCostsNoRefusal) {
-  AddIdleShapes(/*percent=*/60);
-  HoldNewShapes(2000);
+  constexpr int64_t kOneInUsePer = 1000;
+  AddIdleShapes(/*percent=*/90);
+  HoldNewShapes(100);
   InProcessWorker other(pool);
   std::mt19937_64 random(1);
   on_scan = [&] {
-    for (uint32_t cell = 0; cell < 32; ++cell) {
+    for (uint32_t cell = 0; cell < 64; ++cell) {
+      const auto shape = static_cast<int64_t>(random() % (shapes / kOneInUsePer));
       other.Release(cell);
-      other.Find(ShapeKey(Numbered(1 + static_cast<int64_t>(random() % shapes))), cell);
+      other.Find(ShapeKey(Numbered(1 + shape * kOneInUsePer)), cell);
     }
   };
 
-  EXPECT_NO_THROW(Run({.table_bytes = 256 * kKiB, .percent = 60}, /*passes=*/6));
+  for (int pass = 0; pass < 10; ++pass) {
+    for (int64_t i = 1; i <= shapes; i += kOneInUsePer) worker.Use(ShapeKey(Numbered(i)));
+    EXPECT_NO_THROW(Run({.table_bytes = 512 * kKiB, .percent = 30}, /*passes=*/1));
+  }
 }
 
 }  // namespace

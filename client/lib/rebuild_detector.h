@@ -17,13 +17,13 @@ class RebuildDetector {
   // when the tables that were built again have come to far outweigh the new ones.
   bool Built(uint64_t hash, size_t bytes) noexcept {
     if (bytes < kCostlyBytes || excess_bytes_ >= kBytesToReport) return false;
-    uint32_t& slot = seen_[hash % seen_.size()];
+    Slot& slot = seen_[hash % seen_.size()];
     const auto fingerprint = static_cast<uint32_t>(hash >> 32);
-    if (slot == fingerprint) {
+    if (std::ranges::find(slot, fingerprint) != slot.end()) {
       excess_bytes_ += bytes;
     } else {
       excess_bytes_ -= std::min(excess_bytes_, bytes);
-      slot = fingerprint;
+      slot = {fingerprint, slot[0]};
     }
     return excess_bytes_ >= kBytesToReport;
   }
@@ -32,7 +32,10 @@ class RebuildDetector {
   static constexpr size_t kCostlyBytes = size_t{64} << 10;
   static constexpr size_t kBytesToReport = size_t{256} << 20;
 
-  std::array<uint32_t, 4096> seen_{};
+  // It has room for two fingerprints, or two tables that share it would always look new.
+  using Slot = std::array<uint32_t, 2>;
+
+  std::array<Slot, 2048> seen_{};
   size_t excess_bytes_ = 0;
 };
 

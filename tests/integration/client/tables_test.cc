@@ -10,6 +10,7 @@
 
 #include <gmock/gmock.h>
 
+#include "client/lib/rebuild_detector.h"
 #include "tests/support/test_daemon.h"
 
 namespace shapecache::test {
@@ -218,6 +219,15 @@ TEST(PrivateLimit, ThatTheTablesInUseExceedIsNamedOnce) {
   EXPECT_THAT(WarningsOfACycle(4, 140'000), one_warning);
   EXPECT_THAT(WarningsOfACycle(500, 10'000), one_warning);
   EXPECT_EQ(WarningsOfACycle(1000, 140'000), "");  // No cache helps with tables that are used once.
+}
+
+TEST(RebuildDetector, NoticesTwoTablesWhoseHashesShareASlot) {
+  internal::RebuildDetector detector;
+  int reports = 0;
+
+  for (uint64_t i = 0; i < 1000; ++i) reports += detector.Built((1 + i % 2) << 32, 1 << 20) ? 1 : 0;
+
+  EXPECT_EQ(reports, 1);
 }
 
 TEST(PrivateCopies, ChildBuildsATableThatAThreadOfItsParentWasFilling) {

@@ -13,6 +13,7 @@ add_library(shapecache_client_objects OBJECT
   lib/failure.cc
   lib/fork_handoff.cc
   lib/handles.cc
+  lib/old_pools.cc
   lib/pins.cc
   lib/pool_mapping.cc
   lib/private_cache.cc

@@ -39,14 +39,30 @@ void Attachment::OpenMissQueue() try {
 
 void Attachment::WindDownIfRetired() noexcept {
   if (state() != State::kRetired) return;
+  if (!lease_.ended() && fork_handoff_.PoolIsFrozen()) {
+    pool_->NoteFrozen();
+    async_sender_ = nullptr;
+    channel_.Close();
+  }
   if (!lease_.Drained()) return channel_.StopSending();
   released_ = true;
   pool_->RemoveUser();
+  EndLease();
+}
+
+void Attachment::EndLease() noexcept {
   // The lease ends first, so that the daemon finds it ended when it sees the hang-up.
   lease_.End();
   async_sender_ = nullptr;
   fork_handoff_.Close();
   channel_.Close();
+}
+
+void Attachment::AfterForkInChild() noexcept {
+  if (lease_.ended()) return lease_.ForgetHitsOfEndedLease();
+  channel_ = fork_handoff_.AfterForkInChild(client_name_);
+  async_sender_ = nullptr;  // That queue is the parent's.
+  next_miss_queue_question_ = {};
 }
 
 }  // namespace shapecache::internal

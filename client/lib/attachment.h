@@ -23,7 +23,7 @@ class Attachment {
   enum class State {
     kConnected,     // It serves hits and misses.
     kDisconnected,  // The daemon has died, or the program has closed the socket. It serves hits.
-    kRetired,       // It gives no new hold, and keeps the pool and the lease for those that exist.
+    kRetired,       // It gives no new hold, and keeps the pool, or a part, for those that exist.
     kReleased,      // Its last hold is gone, and so are its lease and its sockets.
   };
 
@@ -72,22 +72,21 @@ class Attachment {
 
   // These are for ProcessState.
 
-  // Gives up its place under the daemon's cap on clients, and all else once it has no hold left.
+  // Gives up its place under the daemon's cap on clients, its descriptors once the pool is frozen,
+  // and all else once it has no hold left.
   void WindDownIfRetired() noexcept SC_REQUIRES(process_mutex);
+  // For when its handles no longer point into the daemon's memory.
+  void EndLease() noexcept SC_REQUIRES(process_mutex);
   void ForgetLifelineIfClosed() noexcept SC_REQUIRES(process_mutex) {
     fork_handoff_.ForgetLifelineIfClosed();
   }
   void BeforeFork(Clock::time_point until) noexcept SC_REQUIRES(process_mutex) {
-    fork_handoff_.BeforeFork(until);
+    if (!lease_.ended()) fork_handoff_.BeforeFork(until);
   }
   void AfterForkInParent() noexcept SC_REQUIRES(process_mutex) {
-    fork_handoff_.AfterForkInParent();
+    if (!lease_.ended()) fork_handoff_.AfterForkInParent();
   }
-  void AfterForkInChild() noexcept SC_REQUIRES(process_mutex) {
-    channel_ = fork_handoff_.AfterForkInChild(client_name_);
-    async_sender_ = nullptr;  // That queue is the parent's.
-    next_miss_queue_question_ = {};
-  }
+  void AfterForkInChild() noexcept SC_REQUIRES(process_mutex);
 
  private:
   const std::shared_ptr<PoolMapping> pool_;

@@ -44,7 +44,7 @@ void AttachmentList::Describe(LocalStats& stats) {
   ProcessState::Get().ReleaseUnusedAttachments();
   stats.attached = connected() && all_.back()->channel().Probe();
   stats.attachments = added_;
-  stats.old_arena_bytes = OldArenaBytes();
+  stats.old_arena_bytes = MeasureOldPools().all;
   stats.hits = hits_of_released_;
   for (const std::shared_ptr<Attachment>& attachment : all_) {
     stats.hits += attachment->lease().hits();
@@ -58,11 +58,14 @@ void AttachmentList::AfterForkInChild() noexcept {
   Report();
 }
 
-uint64_t AttachmentList::OldArenaBytes() const noexcept {
+AttachmentList::OldBytes AttachmentList::MeasureOldPools() const noexcept {
   // Attachments that share a pool are neighbours, and the last one's pool is not old.
-  uint64_t bytes = 0;
+  OldBytes bytes;
   for (size_t i = 0; i + 1 < all_.size(); ++i) {
-    if (all_[i]->pool() != all_[i + 1]->pool()) bytes += all_[i]->pool()->arena_size();
+    PoolMapping& pool = *all_[i]->pool();
+    if (&pool == all_[i + 1]->pool().get()) continue;
+    bytes.all += pool.ResidentBytes();
+    bytes.copied += pool.is_copy() ? pool.ResidentBytes() : 0;
   }
   return bytes;
 }
@@ -74,7 +77,9 @@ void AttachmentList::Report() noexcept {
     lease.fallbacks[reason].fetch_add(std::exchange(unreported_[reason], 0),
                                       std::memory_order_relaxed);
   }
-  lease.old_arena_bytes.store(OldArenaBytes(), std::memory_order_relaxed);
+  const OldBytes old = MeasureOldPools();
+  lease.old_arena_bytes.store(old.all, std::memory_order_relaxed);
+  lease.old_arena_copy_kib.store(old.copied >> 10, std::memory_order_relaxed);
 }
 
 }  // namespace shapecache::internal

@@ -36,7 +36,12 @@ class AttachmentList {
   void AfterForkInChild() noexcept SC_REQUIRES(process_mutex);
 
  private:
-  [[nodiscard]] uint64_t OldArenaBytes() const noexcept;
+  // The memory that its handles keep of earlier pools.
+  struct OldBytes {
+    uint64_t all = 0;
+    uint64_t copied = 0;
+  };
+  [[nodiscard]] OldBytes MeasureOldPools() const noexcept SC_REQUIRES(process_mutex);
   void Report() noexcept SC_REQUIRES(process_mutex);
 
   Attachments all_;

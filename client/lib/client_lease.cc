@@ -70,13 +70,24 @@ void ClientLease::StopWriting() noexcept {
 }
 
 bool ClientLease::Drained() noexcept {
-  while (cells_drained_ < cells_used_ && holds()[cells_drained_].cell->load() == Offset::kNone) {
+  while (cells_drained_ < cells_used_ && InUseBy(holds()[cells_drained_]) == Offset::kNone) {
     ++cells_drained_;
   }
   return cells_drained_ == cells_used_;
 }
 
+bool ClientLease::ListRecords(std::vector<Offset>& records) const {
+  for (const Hold& hold : holds().subspan(cells_drained_)) {
+    const Offset record = InUseBy(hold);
+    if (record == Offset::kNone) continue;
+    if (record != hold.record.load()) return false;
+    records.push_back(record);
+  }
+  return true;
+}
+
 void ClientLease::End() noexcept try {
+  if (std::exchange(ended_, true)) return;
   hits_at_end_ = hits();
   counters_used_ = 0;
   memory_.ReplaceWithZeros(Access::kReadWrite);

@@ -42,10 +42,18 @@ class ClientLease {
   // Keeps the parent's lease mapped, and no longer writes to it. Only a retired attachment can.
   void StopWriting() noexcept;
 
-  // Whether no cell is set. For a retired attachment only: it skips the cells once found clear.
+  // These are for a retired attachment only.
+
+  // Whether nothing is held. It skips the holds that it has once found clear.
   [[nodiscard]] bool Drained() noexcept;
-  // Ends the lease. Its addresses stay writable, for lookups that are still in flight.
+  // Adds the records of the live handles. Returns false if a lookup may still give another.
+  [[nodiscard]] bool ListRecords(std::vector<Offset>& records) const;
+  // For when no handle needs the daemon's protection any more, and no lookup can succeed. The
+  // lease's addresses stay writable, for the handles and lookups that are left.
   void End() noexcept;
+  [[nodiscard]] bool ended() const noexcept { return ended_; }
+  // For a forked child.
+  void ForgetHitsOfEndedLease() noexcept { hits_at_end_ = 0; }
 
   // How many holds the daemon allows.
   [[nodiscard]] uint32_t full_capacity() const noexcept { return allowed_handles_ + allowed_pins_; }
@@ -69,6 +77,10 @@ class ClientLease {
  private:
   // Keeps half of the unused cells for pins, if the lease is short.
   void SetCapacity(uint32_t capacity) noexcept;
+  // The record that a handle, or a lookup in flight, may be reading through `hold`.
+  [[nodiscard]] Offset InUseBy(const Hold& hold) const noexcept {
+    return ended_ ? hold.record.load() : hold.cell->load();
+  }
 
   Attachment& owner_;
   const uint32_t allowed_handles_;
@@ -83,6 +95,7 @@ class ClientLease {
   Hold* free_holds_ = nullptr;
   uint32_t counters_used_ = 0;
   std::vector<HitCounters*> free_counters_;
+  bool ended_ = false;
   uint64_t hits_at_end_ = 0;
 };
 

@@ -33,8 +33,8 @@ bool SendWhenThereIsRoom(int socket, DescriptorMessage& message, Clock::time_poi
 
 void ForkHandoff::BeforeFork(Clock::time_point until) noexcept {
   if (state_ == State::kKeptLease) return;
-  if (HungUp(lifeline_.Get())) {
-    state_ = State::kDaemonGone;
+  if (PoolIsFrozen()) {
+    state_ = State::kPoolFrozen;
   } else if (SendChild(until)) {
     state_ = State::kOwnLease;
   } else {
@@ -82,7 +82,7 @@ void ForkHandoff::AfterForkInParent() noexcept {
 Channel ForkHandoff::AfterForkInChild(const std::string& client_name) noexcept {
   Channel channel(std::move(child_.socket));
   try {
-    if (state_ == State::kDaemonGone) {
+    if (state_ == State::kPoolFrozen) {
       child_ = {Mapping::Private(lease_.mapped_size()), HoldsThatFit(lease_.mapped_size())};
     }
     if (state_ != State::kKeptLease) {
@@ -100,6 +100,14 @@ Channel ForkHandoff::AfterForkInChild(const std::string& client_name) noexcept {
   lease_.StopWriting();
   CloseDescriptors();
   return channel;
+}
+
+bool ForkHandoff::PoolIsFrozen() noexcept {
+  if (!pool_is_frozen_ && HungUp(lifeline_.Get())) {
+    pool_is_frozen_ = true;
+    CloseDescriptors();
+  }
+  return pool_is_frozen_;
 }
 
 void ForkHandoff::Close() noexcept {

@@ -39,7 +39,10 @@ class ForkHandoff {
   // at the number of one that the program has closed would pass for that one.
   void ForgetLifelineIfClosed() noexcept { std::ignore = lifeline_.Get(); }
 
-  // For an attachment that is released.
+  // Whether the daemon is known to have frozen this pool. If so, this keeps no descriptor.
+  [[nodiscard]] bool PoolIsFrozen() noexcept;
+
+  // For an attachment whose lease has ended.
   void Close() noexcept;
 
  private:
@@ -48,8 +51,8 @@ class ForkHandoff {
     kNotForking,
     // The daemon has been sent `child_`.
     kOwnLease,
-    // Nothing need: the daemon has stopped for good, so its arena is frozen.
-    kDaemonGone,
+    // Nothing has to: the daemon has ended or has replaced the pool, so the arena is frozen.
+    kPoolFrozen,
     // A lease that the child keeps mapped, and whose copies of the holds nobody clears. This is the
     // last resort, and needs no resource. Both processes are then retired, and attach anew. The
     // state outlasts the fork, since those copies also serve every later child.
@@ -67,7 +70,8 @@ class ForkHandoff {
   void CloseDescriptors() noexcept;
 
   CheckedFd fork_socket_;
-  CheckedFd lifeline_;  // A pipe that hangs up when the daemon has stopped, and only then.
+  CheckedFd lifeline_;  // A pipe that hangs up when the pool is frozen, and only then.
+  bool pool_is_frozen_ = false;
   TrieReader& reader_;
   ClientLease& lease_;
   State state_ = State::kNotForking;

@@ -103,6 +103,12 @@ bool DropShare(Hold& hold) noexcept {
   return false;
 }
 
+// Follows the release of a hold.
+void WindDown(const Attachment& retired) noexcept SC_REQUIRES(process_mutex) {
+  retired.pool()->NoteRelease();
+  ProcessState::Get().ReleaseUnusedAttachments();
+}
+
 [[gnu::noinline]] void ReleaseWithoutCache(Hold& hold) noexcept {
   if (hold.attachment == nullptr) return FreePrivateCopy(hold);
   if (ProcessState::Get().DeferReleaseIfForking(hold)) return;
@@ -110,12 +116,12 @@ bool DropShare(Hold& hold) noexcept {
   const ProcessLock lock;
   hold.Clear();
   hold.attachment->lease().Return(hold);
-  if (hold.attachment->reader().retired()) ProcessState::Get().ReleaseUnusedAttachments();
+  if (hold.attachment->reader().retired()) WindDown(*hold.attachment);
 }
 
-[[gnu::noinline]] void ReleaseUnusedAttachments() noexcept {
+[[gnu::noinline]] void LockAndWindDown(const Attachment& retired) noexcept {
   const ProcessLock lock;
-  ProcessState::Get().ReleaseUnusedAttachments();
+  WindDown(retired);
 }
 
 [[gnu::always_inline]] inline void Release(Hold& hold) noexcept {
@@ -125,7 +131,7 @@ bool DropShare(Hold& hold) noexcept {
   if (Rarely(cache == nullptr) || !cache->TryKeep(hold)) return ReleaseWithoutCache(hold);
   // There is no fence here, so a retirement at this very moment can go unnoticed on both sides. The
   // attachment is then released when this thread next uses the library, or ends.
-  if (Rarely(cache->attachment().reader().retired())) ReleaseUnusedAttachments();
+  if (Rarely(cache->attachment().reader().retired())) LockAndWindDown(cache->attachment());
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ struct Hold {
   Hold* next_free = nullptr;
 
   void Clear() noexcept {
-    record.store(Offset::kNone, std::memory_order_relaxed);
+    // Pairs with the loads in ClientLease, which go by this once the lease has ended.
+    record.store(Offset::kNone, std::memory_order_release);
     hazard::Release(*cell);
   }
 };

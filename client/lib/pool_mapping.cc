@@ -1,10 +1,15 @@
 #include "client/lib/pool_mapping.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <exception>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "core/text/byte_size.h"
 #include "shapecache/error.h"
@@ -25,6 +30,48 @@ void RequireAtMost(const char* fraction, size_t allowed, size_t others, size_t s
               "the pool of " + text::FormatByteSize(size) + beside + " would take over " +
                   fraction + " of this process's address space of " + text::FormatByteSize(limit) +
                   ": raise `ulimit -v`, or lower the daemon's --memory-limit");
+}
+
+// Each worker makes a copy of its own, where all could share the arena. So a copy must be small,
+// either in itself or beside the arena.
+constexpr size_t kSmallCopyBytes = size_t{1} << 20;
+constexpr size_t kSmallCopyShare = 8;
+
+// From one byte of an arena up to another.
+using Extent = std::pair<size_t, size_t>;
+
+// All that handles can read of `records`, in ascending order and with no overlap.
+std::vector<Extent> ExtentsOf(ArenaView arena, std::span<const Offset> records) {
+  std::vector<Extent> extents;
+  const auto add = [&](const Record& record, size_t size) {
+    const size_t begin = BytesTo(arena.OffsetOf(&record));
+    extents.emplace_back(begin, begin + size);
+  };
+  for (const Offset offset : records) {
+    const auto& record = arena.At<Record>(offset);
+    add(record, record.size());
+    if (!record.key().is_tad()) continue;
+    add(record.tad_shape(), record.tad_shape().size());
+    add(record.table(), Record::SizeFor(record.table().key(), std::ssize(record.offsets())));
+  }
+  // Records are disjoint, so only the longest prefix of each has to stay.
+  std::ranges::sort(extents, [](const Extent& a, const Extent& b) {
+    return a.first != b.first ? a.first < b.first : a.second > b.second;
+  });
+  extents.erase(std::ranges::unique(extents, {}, &Extent::first).begin(), extents.end());
+  return extents;
+}
+
+size_t BytesInPagesOf(const std::vector<Extent>& extents) {
+  const size_t page = getpagesize();
+  size_t pages = 0;
+  size_t next = 0;  // The first page that is not counted yet.
+  for (const auto& [begin, end] : extents) {
+    const size_t first = std::max(begin / page, next);
+    next = (end + page - 1) / page;
+    pages += next - first;
+  }
+  return pages * page;
 }
 
 }  // namespace
@@ -60,6 +107,32 @@ void PoolMapping::RemoveUser() noexcept try {
   arena_.ReplaceWithZeros(Access::kRead);
 } catch (const std::exception&) {
   // The arena then stays until the destructor, which costs only memory.
+}
+
+bool PoolMapping::ShrinkTo(std::span<const Offset> records) {
+  may_shrink_ = false;
+  const std::vector<Extent> extents = ExtentsOf(arena(), records);
+  const size_t needed = BytesInPagesOf(extents);
+  const bool pays = is_copy_
+                        ? needed <= ResidentBytes() / 2
+                        : needed <= kSmallCopyBytes || needed <= ResidentBytes() / kSmallCopyShare;
+  if (!pays) return false;
+
+  Mapping copy = Mapping::Unlocked(-1, arena_size(), Access::kReadWrite);
+  for (const auto& [begin, end] : extents) {
+    std::memcpy(copy.data() + begin, arena_.data() + begin, end - begin);
+  }
+  copy.MakeReadOnly();
+  uses_.ReplaceWithZeros(Access::kReadWrite);
+  arena_.ReplaceWith(copy);
+  is_copy_ = true;
+  resident_bytes_ = needed;
+  return true;
+}
+
+size_t PoolMapping::ResidentBytes() noexcept {
+  if (!resident_bytes_) resident_bytes_ = arena_.ResidentBytes() + uses_.ResidentBytes();
+  return *resident_bytes_;
 }
 
 }  // namespace shapecache::internal

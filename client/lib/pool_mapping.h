@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 
 #include "client/lib/process_lock.h"
 #include "core/arena/layout.h"
@@ -36,11 +38,36 @@ class PoolMapping {
   void RemoveUser() noexcept SC_REQUIRES(process_mutex);
   [[nodiscard]] int users() const noexcept SC_REQUIRES(process_mutex) { return users_; }
 
+  // The rest is for a pool that only old handles use. See old_pools.h.
+
+  // Says that the arena will never change again.
+  void NoteFrozen() noexcept SC_REQUIRES(process_mutex) { frozen_ = true; }
+  // Says that the handles may need less of it than they did.
+  void NoteRelease() noexcept SC_REQUIRES(process_mutex) { may_shrink_ = true; }
+  [[nodiscard]] bool shrink_due() const noexcept SC_REQUIRES(process_mutex) {
+    return frozen_ && may_shrink_ && Clock::now() >= next_shrink_;
+  }
+  void PutOffShrinking(Clock::time_point until) noexcept SC_REQUIRES(process_mutex) {
+    next_shrink_ = until;
+  }
+  // Puts a private copy of these records in the arena's place, if that saves enough memory. Returns
+  // whether it did. Nobody may be reading any other record.
+  bool ShrinkTo(std::span<const Offset> records) SC_REQUIRES(process_mutex);
+
+  [[nodiscard]] bool is_copy() const noexcept SC_REQUIRES(process_mutex) { return is_copy_; }
+  // The memory that this mapping keeps in use. It is measured once.
+  [[nodiscard]] size_t ResidentBytes() noexcept SC_REQUIRES(process_mutex);
+
  private:
   Mapping arena_;
   Mapping uses_;
   const uint64_t generation_;
   int users_ SC_GUARDED_BY(process_mutex) = 0;
+  bool frozen_ SC_GUARDED_BY(process_mutex) = false;
+  bool may_shrink_ SC_GUARDED_BY(process_mutex) = true;
+  Clock::time_point next_shrink_ SC_GUARDED_BY(process_mutex);
+  bool is_copy_ SC_GUARDED_BY(process_mutex) = false;
+  std::optional<size_t> resident_bytes_ SC_GUARDED_BY(process_mutex);
 };
 
 }  // namespace shapecache::internal

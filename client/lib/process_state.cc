@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "client/lib/attachment.h"
+#include "client/lib/old_pools.h"
 #include "client/lib/session.h"
 #include "client/lib/thread_cache.h"
 
@@ -51,7 +52,8 @@ void ProcessState::Add(std::shared_ptr<Attachment> attachment) {
 
 void ProcessState::ReleaseUnusedAttachments() noexcept {
   for (const auto& attachment : attachments_) attachment->WindDownIfRetired();
-  if (std::erase_if(attachments_, std::mem_fn(&Attachment::released)) == 0) return;
+  const size_t released = std::erase_if(attachments_, std::mem_fn(&Attachment::released));
+  if (!ShrinkOldPools(attachments_) && released == 0) return;
   for (const auto& session : sessions_) session->ForgetReleasedAttachments();
 }
 
@@ -97,6 +99,7 @@ void ProcessState::EndFork() noexcept {
     fork_->released = hold->next_free;
     hold->Clear();
     hold->attachment->lease().Return(*hold);
+    hold->attachment->pool()->NoteRelease();
   }
   ReleaseUnusedAttachments();
   fork_.reset();

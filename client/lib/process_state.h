@@ -34,7 +34,8 @@ class ProcessState {
   std::shared_ptr<Session> Remove(Session& session) noexcept SC_REQUIRES(process_mutex);
 
   void Add(std::shared_ptr<Attachment> attachment) SC_REQUIRES(process_mutex);
-  // Releases and drops every attachment that is retired and has no hold left.
+  // Releases and drops every attachment that is retired and has no hold left, and shrinks the old
+  // pools that the others keep.
   void ReleaseUnusedAttachments() noexcept SC_REQUIRES(process_mutex);
 
   // See ForkHandoff::ForgetLifelineIfClosed.

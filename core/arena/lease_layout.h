@@ -55,6 +55,9 @@ struct LeaseLayout {
   std::atomic<uint64_t> old_arena_bytes;
   // Not 0 once the client has sent the daemon a lease for a child.
   std::atomic<uint32_t> has_forked;
+  // The part of `old_arena_bytes` that is this client's own copy, in KiB. Other clients may keep
+  // the same rest.
+  std::atomic<uint32_t> old_arena_copy_kib;
   std::array<HitCounters, kMaxThreads> hits;
 };
 

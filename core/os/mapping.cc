@@ -8,6 +8,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdint>
 #include <exception>
@@ -97,6 +99,25 @@ void Mapping::ReplaceWithZeros(Access access) {
 #ifdef __SANITIZE_THREAD__
   AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
 #endif
+}
+
+void Mapping::MakeReadOnly() {
+  if (mprotect(data_, size_, PROT_READ) != 0) ThrowErrno("cannot protect a mapping");
+  madvise(data_, size_, MADV_DONTDUMP);
+}
+
+size_t Mapping::ResidentBytes() const noexcept {
+  const size_t page = getpagesize();
+  std::array<unsigned char, 4096> flags{};
+  size_t pages = 0;
+  for (size_t done = 0; done < size_; done += flags.size() * page) {
+    flags.fill(0);
+    if (mincore(data_ + done, std::min(size_ - done, flags.size() * page), flags.data()) != 0) {
+      return size_;
+    }
+    pages += std::ranges::count_if(flags, [](unsigned char flag) { return (flag & 1) != 0; });
+  }
+  return pages * page;
 }
 
 void Prefault(std::span<std::byte> bytes, const std::function<void()>& after_chunk) {

@@ -44,6 +44,11 @@ class Mapping {
   void ReplaceWith(Mapping& other);
   void ReplaceWithZeros(Access access);
 
+  // Forbids writes, and leaves it out of core dumps.
+  void MakeReadOnly();
+  // The pages that are in memory. For a file, that includes those which only others have touched.
+  [[nodiscard]] size_t ResidentBytes() const noexcept;
+
   [[nodiscard]] std::byte* data() const noexcept { return data_; }
   [[nodiscard]] size_t size() const noexcept { return size_; }
 

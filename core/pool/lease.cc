@@ -108,7 +108,12 @@ LeaseCounters Lease::counters() const {
   return counters_;
 }
 
-uint64_t Lease::old_arena_bytes() const { return Read(layout().old_arena_bytes); }
+OldArenaBytes Lease::old_arena_bytes() const {
+  const uint64_t all = Read(layout().old_arena_bytes);
+  const uint64_t copied =
+      std::min(uint64_t{layout().old_arena_copy_kib.load(std::memory_order_relaxed)} << 10, all);
+  return {.copied = copied, .whole = all - copied};
+}
 
 ClientInfo Lease::Describe() const {
   const LeaseCounters own = counters();

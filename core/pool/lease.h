@@ -21,6 +21,12 @@ struct LeaseCounters {
   LeaseCounters& operator+=(const LeaseCounters& other) noexcept;
 };
 
+// The memory that a client's handles keep of earlier pools.
+struct OldArenaBytes {
+  uint64_t copied = 0;  // The client's own.
+  uint64_t whole = 0;   // Of arenas that other clients may keep too.
+};
+
 // The daemon's side of one client's lease. The client can write anything there at any time, so
 // counts are clamped, and cells are compared with known records, never followed.
 //
@@ -62,7 +68,7 @@ class Lease {
 
   // Never less than the last time.
   [[nodiscard]] LeaseCounters counters() const;
-  [[nodiscard]] uint64_t old_arena_bytes() const;
+  [[nodiscard]] OldArenaBytes old_arena_bytes() const;
   // Leaves the id and the holds to the caller.
   [[nodiscard]] ClientInfo Describe() const;
   // A forked child's lease arrives before the child has said who it is.

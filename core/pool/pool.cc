@@ -198,14 +198,17 @@ ListPage Pool::List(const ListRequest& request) const {
 
 PoolStats Pool::Stats() const {
   PoolStats stats;
+  OldArenaBytes old;
   OffsetSet counted(parts_->arena.size());
   std::vector<Offset> holds;
   for (const auto& [id, lease] : parts_->leases.Snapshot()) {
     lease->ReadHolds(holds);
     stats.memory.held_bytes += parts_->store.BytesOf(holds, counted);
-    stats.old_arena_bytes += lease->old_arena_bytes();
+    const OldArenaBytes own = lease->old_arena_bytes();
+    old = {.copied = old.copied + own.copied, .whole = std::max(old.whole, own.whole)};
     ++stats.clients;
   }
+  stats.old_arena_bytes = old.copied + old.whole;
   const Store::Usage usage = parts_->store.usage();
   const LeaseCounters workers = parts_->leases.Totals();
   stats.shapes = WithRequests(usage.shapes, parts_->shapes, workers.shape_hits);

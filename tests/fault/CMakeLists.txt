@@ -16,6 +16,7 @@ shapecache_add_test(fault_test
     fork_test.cc
     limits_test.cc
     memory_test.cc
+    old_arena_test.cc
     restart_test.cc
     waiting_test.cc
     workers_test.cc

@@ -69,27 +69,6 @@ TEST(Restart, ExistsDoesNotAnswerFromADeadDaemonsArena) {
   EXPECT_FALSE(client.Exists(held));
 }
 
-TEST(Restart, OldArenaIsReportedUntilItsLastHandleGoes) {
-  TestDaemon daemon({.memory_limit = 4_MiB, .metrics_listen = "127.0.0.1:0"});
-  const int64_t others = MappedArenas(getpid());
-  const Client client = daemon.Connect();
-  Answers held = Ask(client, 0, 2);
-  Restart(daemon);
-  Ask(client, 10, 1);
-
-  held.pop_back();
-  const uint64_t old_bytes = client.LocalStats().old_arena_bytes;
-  EXPECT_NEAR(old_bytes, 4_MiB, 64_KiB);
-  EXPECT_EQ(Scrape(daemon).at("shapecache_old_arena_bytes"), old_bytes);
-  EXPECT_EQ(MappedArenas(getpid()) - others, 2);
-  EXPECT_TRUE(AllRightAndShared(held));
-
-  std::jthread([&] { held.clear(); }).join();
-  EXPECT_EQ(MappedArenas(getpid()) - others, 1);
-  EXPECT_EQ(Scrape(daemon).at("shapecache_old_arena_bytes"), 0);
-  EXPECT_EQ(client.LocalStats().old_arena_bytes, 0);
-}
-
 // Hits and misses, with each answer held for a while.
 void LookUpUntilStopped(const std::stop_token& stop, const Client& client) {
   std::array<Answer, 16> held;

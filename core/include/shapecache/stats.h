@@ -53,10 +53,10 @@ struct [[gnu::abi_tag("v2")]] LocalStats {
   uint64_t hits = 0;      // Answered from shared memory with no round trip.
   uint64_t misses = 0;    // All other requests: answered by the daemon, or with a private copy.
   FallbackStats fallbacks;
-  uint64_t attachments = 0;          // Daemons attached to so far. Grows by one per restart.
+  uint64_t attachments = 0;          // Pools attached to. Grows by one per restart or resize.
   uint64_t handles = 0;              // Live shared handles, not counting their copies.
   uint64_t private_cache_bytes = 0;  // Private copies kept for reuse.
-  uint64_t old_arena_bytes = 0;      // Pools of dead daemons that live handles keep in memory.
+  uint64_t old_arena_bytes = 0;      // The memory that live handles keep of earlier pools.
   uint64_t async_copies = 0;         // Misses that did not wait. They are not fallbacks.
 };
 

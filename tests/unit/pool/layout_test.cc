@@ -92,6 +92,7 @@ TEST(ProtocolVersion2, HasThisHelloAndWelcome) {
 
 TEST(ProtocolVersion2, AddsTheseFieldsWhereVersion1HadPadding) {
   EXPECT_EQ(offsetof(LeaseLayout, has_forked), 56);
+  EXPECT_EQ(offsetof(LeaseLayout, old_arena_copy_kib), 60);
   EXPECT_EQ(offsetof(ArenaHeader, fill_progress), 600);
 }
 

@@ -23,7 +23,8 @@ add_library(shapecache_client_objects OBJECT
   lib/request_queue.cc
   lib/request_recorder.cc
   lib/session.cc
-  lib/thread_cache.cc)
+  lib/thread_cache.cc
+  lib/warn.cc)
 target_include_directories(shapecache_client_objects PUBLIC include)
 target_link_libraries(shapecache_client_objects PUBLIC shapecache_core)
 add_subdirectory(c)

@@ -93,6 +93,10 @@ shapecache_code shapecache_connect(const shapecache_options* options, shapecache
 
 void shapecache_disconnect(shapecache_client* client) { delete FromC(client); }
 
+void shapecache_set_warning_handler(shapecache::WarningHandler handler, void* context) {
+  shapecache::SetWarningHandler(handler, context);
+}
+
 shapecache_code shapecache_get_or_create(const shapecache_client* client, const int64_t* words,
                                          size_t length, shapecache_shape** shape,
                                          shapecache_error* error) {

@@ -95,6 +95,13 @@ SHAPECACHE_EXPORT shapecache_code shapecache_connect(const shapecache_options* o
 /* Handles and pins stay valid. Accepts NULL. */
 SHAPECACHE_EXPORT void shapecache_disconnect(shapecache_client* client);
 
+/* Sends this process's warnings to `handler`, or to standard error again if that is NULL. `message`
+ * is one line, and lasts for the call. The handler runs on a thread that is inside the library,
+ * with no lock held. A call of the previous handler may still be under way when this returns. */
+SHAPECACHE_EXPORT void shapecache_set_warning_handler(void (*handler)(const char* message,
+                                                                      void* context),
+                                                      void* context);
+
 /* Handles. Their bytes never change or vanish until they are released: not on eviction, clear,
  * fork(), disconnection or the daemon's death. The getters take a live handle, never NULL. */
 
@@ -180,7 +187,7 @@ typedef struct shapecache_stats {
   size_t size; /* On return, how many bytes were filled: fewer if this library is older. */
   shapecache_cache_stats shapes;
   shapecache_cache_stats tads;
-  uint64_t used_bytes; /* Entries, tables and index. */
+  uint64_t used_bytes; /* Entries, tables and their index. */
   uint64_t limit_bytes;
   uint64_t held_bytes; /* The part of `used_bytes` that workers' handles keep from eviction. */
   uint64_t clients;

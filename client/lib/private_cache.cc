@@ -7,6 +7,7 @@
 #include "client/lib/private_copy.h"
 #include "client/lib/process_state.h"
 #include "client/lib/warn.h"
+#include "core/shape/refuse.h"
 #include "core/text/byte_size.h"
 
 namespace shapecache::internal {

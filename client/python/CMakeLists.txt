@@ -11,7 +11,8 @@ Python_add_library(shapecache_python MODULE WITH_SOABI
   native/module.cc
   native/shape_argument.cc
   native/stats.cc
-  native/waiting.cc)
+  native/waiting.cc
+  native/warnings.cc)
 target_include_directories(shapecache_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(shapecache_python PRIVATE SHAPECACHE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shapecache_python PRIVATE shapecache::client_static)

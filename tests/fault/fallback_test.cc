@@ -199,5 +199,31 @@ TEST(StoppedDaemon, WorkerThatStartsMeanwhileAttachesAfterwards) {
   EXPECT_TRUE(Eventually([&] { return AllRightAndShared(Ask(client, 0, 50)); }));
 }
 
+TEST(Warnings, GoToTheHandlerWhichMayUseTheLibraryUntilItIsUnset) {
+  const TempDir dir;
+  const ClientOptions options{.runtime_dir = dir.path() + "/\n"};
+  struct Listener {
+    Client client;
+    std::vector<std::string> messages;
+  } listener{Client::Connect(options)};
+  SetWarningHandler(
+      [](const char* message, void* context) {
+        auto& [client, messages] = *static_cast<Listener*>(context);
+        EXPECT_TRUE(Answer(client, 1).right());
+        messages.emplace_back(message);
+      },
+      &listener);
+
+  testing::internal::CaptureStderr();
+  EXPECT_TRUE(Answer(listener.client, 0).right());
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  SetWarningHandler(nullptr);
+  testing::internal::CaptureStderr();
+  EXPECT_TRUE(Answer(Client::Connect(options), 0).right());
+
+  ASSERT_THAT(listener.messages, testing::ElementsAre(HasSubstr("/\\x0a/client.sock")));
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "shapecache: " + listener.messages[0] + "\n");
+}
+
 }  // namespace
 }  // namespace shapecache::test

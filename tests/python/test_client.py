@@ -203,3 +203,12 @@ def test_stats_have_the_declared_keys(client):
 
     check(client.stats(), shapecache.Stats)
     check(client.local_stats(), shapecache.LocalStats)
+
+
+def test_warnings_go_to_logging(runtime_dir, caplog, capfd):
+    shapecache.connect(runtime_dir / "100%s").get_or_create((2, 3), "float32")
+
+    (record,) = caplog.records
+    assert (record.name, record.levelname) == ("shapecache", "WARNING")
+    assert "100%s/client.sock" in record.getMessage()
+    assert capfd.readouterr().err == ""

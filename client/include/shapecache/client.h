@@ -52,6 +52,15 @@ struct ReshapedRef {
   bool needs_copy = false;
 };
 
+// Takes one of the library's rare warnings, such as that of a client's first private copy.
+// `message` is one line, and lasts for the call. It runs on a thread that is inside the library,
+// with no lock held, and must not throw.
+using WarningHandler = void (*)(const char* message, void* context);
+
+// Sends this process's warnings to `handler`, or to standard error again if that is null. A call of
+// the previous handler may still be under way when this returns.
+SHAPECACHE_EXPORT void SetWarningHandler(WarningHandler handler, void* context = nullptr) noexcept;
+
 // A worker's way into the host's pool. One per process is enough.
 //
 // Thread-safe, and safe across fork(). Starts no thread. A hit takes no lock and makes no round

@@ -1,6 +1,7 @@
 #include "client/python/native/arrays.h"
 #include "client/python/native/classes.h"
 #include "client/python/native/dtypes.h"
+#include "client/python/native/warnings.h"
 
 namespace python = shapecache::python;
 
@@ -19,6 +20,7 @@ PyMODINIT_FUNC PyInit__native() {
     if (PyUnstable_Module_SetGIL(module.get(), Py_MOD_GIL_NOT_USED) < 0)
       throw python::PythonError();
 #endif
+    python::CollectWarnings();
     python::InitDTypes();
     python::InitArrays();
     python::AddHandles(module.get());

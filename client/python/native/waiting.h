@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "client/python/native/cpython.h"
+#include "client/python/native/warnings.h"
 
 namespace shapecache::python {
 
@@ -27,6 +28,7 @@ std::invoke_result_t<Body> WithoutGil(const Body& body) {
     failure = std::current_exception();
   }
   TakeGil();
+  if (PyErr_Occurred() == nullptr) LogWarnings();
   if (!result) std::rethrow_exception(failure);
   return std::move(*result);
 }

@@ -4,6 +4,7 @@
 #include <new>
 #include <string_view>
 
+#include "shapecache/client.h"
 #include "shapecache/error.h"
 
 namespace shapecache::jni {
@@ -16,20 +17,37 @@ void ThrowNew(JNIEnv* env, const char* class_name, const char* message) noexcept
   if (jclass type = env->FindClass(class_name)) env->ThrowNew(type, message);
 }
 
-// The message goes as bytes: it may quote a path, and JNI's strings are not standard UTF-8.
-// Where a step fails, its own exception is left pending.
-void ThrowShapeCacheException(JNIEnv* env, const Error& error) noexcept {
-  const std::string_view text = error.what();
+// A message goes as bytes: it may quote a path, and JNI's strings are not standard UTF-8.
+jbyteArray NewMessage(JNIEnv* env, std::string_view text) noexcept {
   const auto size = static_cast<jsize>(text.size());
   jbyteArray message = env->NewByteArray(size);
-  if (message == nullptr) return;
+  if (message == nullptr) return nullptr;
   env->SetByteArrayRegion(message, 0, size, reinterpret_cast<const jbyte*>(text.data()));
+  return message;
+}
+
+// Where a step fails, its own exception is left pending.
+void ThrowShapeCacheException(JNIEnv* env, const Error& error) noexcept {
+  jbyteArray message = NewMessage(env, error.what());
+  if (message == nullptr) return;
   jclass type = env->FindClass("shapecache/ShapeCacheException");
   if (type == nullptr) return;
   jmethodID constructor = env->GetMethodID(type, "<init>", "(I[B)V");
   if (constructor == nullptr) return;
   jobject exception = env->NewObject(type, constructor, static_cast<jint>(error.code()), message);
   if (exception != nullptr) env->Throw(static_cast<jthrowable>(exception));
+}
+
+// A logger that throws must not fail the lookup, so its exception is only printed.
+void LogWarning(const char* text, void* vm) {
+  JNIEnv* env = nullptr;
+  if (static_cast<JavaVM*>(vm)->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_1_8) != JNI_OK)
+    return;
+  jclass type = env->FindClass("shapecache/Warnings");
+  jmethodID log = type == nullptr ? nullptr : env->GetStaticMethodID(type, "log", "([B)V");
+  jbyteArray message = log == nullptr ? nullptr : NewMessage(env, text);
+  if (message != nullptr) env->CallStaticVoidMethod(type, log, message);
+  if (env->ExceptionCheck() == JNI_TRUE) env->ExceptionDescribe();
 }
 
 jsize LengthOf(JNIEnv* env, jarray array) {
@@ -54,6 +72,11 @@ void RethrowInJava(JNIEnv* env) noexcept {
   } catch (const std::exception& error) {
     ThrowNew(env, "java/lang/RuntimeException", error.what());
   }
+}
+
+void ForwardWarnings(JNIEnv* env) {
+  JavaVM* vm = nullptr;
+  if (env->GetJavaVM(&vm) == JNI_OK) SetWarningHandler(LogWarning, vm);
 }
 
 std::vector<int64_t> FromJava(JNIEnv* env, jlongArray array) {

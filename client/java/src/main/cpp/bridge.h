@@ -26,6 +26,10 @@ std::invoke_result_t<Body> Guard(JNIEnv* env, Body body) noexcept {
   }
 }
 
+// Sends the library's warnings to the class Warnings of whichever class loader makes the call that
+// has one.
+void ForwardWarnings(JNIEnv* env);
+
 // These copy, and may throw: call them under Guard. A null array is a NullPointerException.
 std::vector<int64_t> FromJava(JNIEnv* env, jlongArray array);
 std::string FromJava(JNIEnv* env, jbyteArray utf8);

@@ -65,6 +65,7 @@ jlong Java_shapecache_NativeClient_connect(JNIEnv* env, jclass, jbyteArray name,
                                            jbyteArray runtime_dir, jlong deadline_ms,
                                            jboolean strict, jboolean async_misses) {
   return Guard(env, [&] {
+    shapecache::jni::ForwardWarnings(env);
     shapecache::ClientOptions options{.name = FromJava(env, name),
                                       .runtime_dir = FromJava(env, runtime_dir),
                                       .strict = strict == JNI_TRUE,

@@ -19,7 +19,9 @@ import java.nio.LongBuffer;
 import java.nio.ReadOnlyBufferException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.logging.Logger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.function.Executable;
@@ -163,6 +165,21 @@ class ClientTest extends DaemonFixture {
       assertEquals(new LocalStats.Fallbacks(1, 0, 0, 0), alone.localStats().fallbacks());
       assertFails(UNAVAILABLE, "", alone::stats);
     }
+  }
+
+  @Test
+  void warningsGoToLogging() {
+    Logger logger = Logger.getLogger("shapecache");
+    List<String> warnings = new ArrayList<>();
+    logger.setFilter(entry -> !warnings.add(entry.getLevel() + " " + entry.getMessage()));
+    daemon.kill();
+    try (Client alone = daemon.options().connect()) {
+      alone.getOrCreate(CUBE).close();
+    } finally {
+      logger.setFilter(null);
+    }
+    assertEquals(1, warnings.size());
+    assertTrue(warnings.get(0).startsWith("WARNING shapecache: cannot reach the daemon"));
   }
 
   @Test

@@ -9,6 +9,7 @@
 #include "server/host/runtime_directory.h"
 #include "server/host/tcp_address.h"
 #include "server/local/local_server.h"
+#include "server/state_file.h"
 
 namespace shapecache::server {
 
@@ -22,7 +23,7 @@ struct Config {
   std::optional<TcpAddress> grpc_address;
   std::optional<TcpAddress> metrics_address;
   std::vector<std::string> preload;
-  std::string log_level = "info";
+  StateFileOptions state_file;
 };
 
 }  // namespace shapecache::server

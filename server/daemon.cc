@@ -5,8 +5,10 @@
 
 #include <csignal>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include <systemd/sd-daemon.h>
@@ -21,8 +23,10 @@
 #include "server/log.h"
 #include "server/metrics/metrics_server.h"
 #include "server/metrics/traffic.h"
+#include "server/pool_admin.h"
 #include "server/preload.h"
 #include "server/resources.h"
+#include "server/state_file.h"
 
 namespace shapecache::server {
 namespace {
@@ -43,15 +47,39 @@ LocalServerOptions CountedIn(Traffic& traffic, LocalServerOptions options) {
   return options;
 }
 
-StopCause ServeUntilStopped(LocalServer& local, DirectoryWatcher& watcher,
-                            const std::string& summary) {
-  Log(Severity::kInfo, "ready: " + summary);
+internal::PoolOptions WithTroubleLogged(internal::PoolOptions options) {
+  options.on_trouble = [no_room = std::make_shared<TroubleLog>(),
+                        blocked = std::make_shared<TroubleLog>()](internal::Trouble trouble,
+                                                                  std::string_view message) {
+    (trouble == internal::Trouble::kNoRoom ? no_room : blocked)->Warn(message);
+  };
+  return options;
+}
+
+void ServeGrpc(GrpcServer& grpc, internal::UniqueFd unix_socket, internal::UniqueFd tcp_socket,
+               bool tls) {
+  if (tcp_socket) {
+    const std::string address = TcpAddress::BoundTo(tcp_socket.get()).ToString();
+    grpc.ServeTcp(Listen(std::move(tcp_socket), address));
+    Log(Severity::kInfo, "serving gRPC on " + address + (tls ? " with" : " without") + " TLS");
+  }
+  grpc.ServeUnix(Listen(std::move(unix_socket), internal::kGrpcSocketName));
+}
+
+StopCause ServeUntilStopped(LocalServer& local, internal::UniqueFd listener,
+                            DirectoryWatcher& watcher, Status& status, const Config& config) {
+  status.serving = true;
+  Log(Severity::kInfo, "ready: shapecached " SHAPECACHE_VERSION " serves a pool of " +
+                           text::FormatByteSize(config.pool.memory_limit) + " in " +
+                           config.runtime_dir);
   sd_notify(0, "READY=1");
   AdmitStopSignals();
-  const int signal = local.Run();
-  DeferStopSignals();
-  sd_notify(0, "STOPPING=1");
-  alarm(kStopDeadlineSeconds);  // Ends the process if anything hangs; a kill is always safe.
+  const int signal = local.Run(std::move(listener), [&] {
+    DeferStopSignals();
+    status.serving = false;
+    sd_notify(0, "STOPPING=1");
+    alarm(kStopDeadlineSeconds);  // Ends the process if anything hangs; a kill is always safe.
+  });
   if (watcher.Finish()) return StopCause::kLostFile;
   Log(Severity::kInfo, signal == SIGINT ? "stopping on SIGINT" : "stopping on SIGTERM");
   return StopCause::kSignal;
@@ -59,8 +87,9 @@ StopCause ServeUntilStopped(LocalServer& local, DirectoryWatcher& watcher,
 
 }  // namespace
 
-// Whatever can fail comes before the preload, and nothing listens until after it. The parts stop in
-// reverse order: workers are let go first, and the directory's lock last.
+// Whatever can fail comes before the preload, and nothing listens until after it. Workers are let
+// go first. The directory's lock goes last, so the next daemon finds the state file as this one
+// left it.
 StopCause RunDaemon(Config config) {
   DeferStopSignals();
   umask(0);  // Each file is made with exactly the mode that it should have.
@@ -74,33 +103,37 @@ StopCause RunDaemon(Config config) {
   DirectoryWatcher watcher(directory);
 
   config.pool.fork_lock_fd = fork_lock.get();
-  internal::Pool pool(config.pool);
-  WarnIfSealIsIgnored(pool);
+  LivePool pool(WithTroubleLogged(config.pool));
+  WarnIfSealIsIgnored(*pool.get());
+  Status status;
   Traffic traffic;
+  std::optional<StateFile> state_file;
+  if (!config.state_file.path.empty()) state_file.emplace(config.state_file, pool, status);
   std::optional<MetricsServer> metrics;
-  if (config.metrics_address) metrics.emplace(*config.metrics_address, pool, traffic);
+  if (config.metrics_address) metrics.emplace(*config.metrics_address, pool, traffic, status);
   internal::UniqueFd tcp_socket;
   if (config.grpc_address) tcp_socket = config.grpc_address->Bind("--grpc-listen");
-  GrpcServer grpc(pool, traffic, config.grpc);
+  LocalServer local(pool, CountedIn(traffic, config.local));
+  PoolAdmin admin(pool, local);
+  std::optional<GrpcServer> grpc(std::in_place, Backend{pool, admin, status, traffic}, config.grpc);
 
   for (const std::string& path : config.preload) {
-    if (!Preload(path, pool)) return watcher.Finish() ? StopCause::kLostFile : StopCause::kSignal;
+    if (Preload(path, *pool.get())) continue;
+    return watcher.Finish() ? StopCause::kLostFile : StopCause::kSignal;
   }
 
-  if (tcp_socket) {
-    const std::string address = TcpAddress::BoundTo(tcp_socket.get()).ToString();
-    grpc.ServeTcp(Listen(std::move(tcp_socket), address));
-    Log(Severity::kInfo,
-        "serving gRPC on " + address + (config.grpc.tls.enabled() ? " with" : " without") + " TLS");
-  }
-  grpc.ServeUnix(Listen(std::move(grpc_socket), internal::kGrpcSocketName));
-  LocalServer local(pool, Listen(std::move(client_socket), internal::kClientSocketName),
-                    CountedIn(traffic, config.local));
+  if (state_file) state_file->Start();
+  internal::UniqueFd listener = Listen(std::move(client_socket), internal::kClientSocketName);
+  ServeGrpc(*grpc, std::move(grpc_socket), std::move(tcp_socket), config.grpc.tls.enabled());
   directory.Keep();
-  return ServeUntilStopped(local, watcher,
-                           "shapecached " SHAPECACHE_VERSION " serves a pool of " +
-                               text::FormatByteSize(config.pool.memory_limit) + " in " +
-                               config.runtime_dir);
+  const StopCause cause = ServeUntilStopped(local, std::move(listener), watcher, status, config);
+  grpc.reset();
+  if (state_file) {
+    alarm(0);  // A large pool takes long to save.
+    state_file->Finish();
+    alarm(kStopDeadlineSeconds);
+  }
+  return cause;
 }
 
 }  // namespace shapecache::server

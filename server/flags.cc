@@ -5,13 +5,21 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <chrono>
 #include <functional>
+#include <iostream>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include <CLI/CLI.hpp>
 
 #include "core/os/runtime_dir.h"
+#include "core/shape/refuse.h"
 #include "core/text/byte_size.h"
+#include "core/text/describe_command.h"
+#include "core/text/variables.h"
+#include "server/log.h"
 #include "shapecache/error.h"
 
 namespace shapecache::server {
@@ -32,12 +40,18 @@ std::optional<uint32_t> ParseUnsigned(const std::string& text, int base) {
 
 uint64_t ParseMemoryLimit(const std::string& text) {
   const uint64_t bytes = text::ParseByteSize(text);
-  if (bytes < internal::kMinMemoryLimit || bytes > internal::kMaxMemoryLimit) {
-    Refuse(text::FormatByteSize(bytes) + " is out of range: use " +
-           text::FormatByteSize(internal::kMinMemoryLimit) + " to " +
-           text::FormatByteSize(internal::kMaxMemoryLimit));
-  }
+  internal::CheckMemoryLimit(bytes);
   return bytes;
+}
+
+std::chrono::milliseconds ParseSeconds(const std::string& text) {
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
+  if (error != std::errc() || (*end != '\0' && std::string_view(end) != "s") ||
+      !(seconds >= 0.01 && seconds <= 86400)) {
+    Refuse('"' + text + "\" is not a number of seconds from 0.01 to 86400");
+  }
+  return std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
 }
 
 mode_t ParseMode(const std::string& text) {
@@ -72,6 +86,21 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& target, Parse 
   return app.add_option_function<std::string>(name, set, help);
 }
 
+// These take effect at once, so that an error in a later flag is logged as they say.
+void AddLogFlags(CLI::App& app) {
+  app.add_option_function<std::string>("--log-level", SetLogLevel, "Least severity that is logged")
+      ->check(CLI::IsMember({"debug", "info", "warning", "error"}).description(""))
+      ->type_name("debug|info|warning|error")
+      ->default_str("info");
+  const auto set_format = [](const std::string& format) {
+    if (format == "json") LogAsJson();
+  };
+  app.add_option_function<std::string>("--log-format", set_format, "Form of each line of the log")
+      ->check(CLI::IsMember({"text", "json"}).description(""))
+      ->type_name("text|json")
+      ->default_str("text");
+}
+
 void AddPoolFlags(CLI::App& app, Config& config) {
   app.option_defaults()->group("Pool");
   AddParsed(app, "--memory-limit", config.pool.memory_limit, ParseMemoryLimit,
@@ -81,6 +110,13 @@ void AddPoolFlags(CLI::App& app, Config& config) {
   app.add_option("--preload", config.preload, "Key file to intern before serving; may be repeated")
       ->type_name("FILE")
       ->take_all();
+  AddParsed(app, "--state-file", config.state_file.path, internal::AbsolutePath,
+            "Key file that is loaded at start, and saved for the next start")
+      ->type_name("FILE");
+  AddParsed(app, "--state-interval", config.state_file.interval, ParseSeconds,
+            "Time between saves of the state file")
+      ->type_name("SECONDS")
+      ->default_str(std::to_string(config.state_file.interval / std::chrono::seconds(1)));
   app.add_flag("--test-collide-hashes", config.pool.collide_hashes)->group("");
 }
 
@@ -96,12 +132,13 @@ void AddAccessFlags(CLI::App& app, Config& config) {
       ->type_name("OCTAL")
       ->default_str("0660");
   app.add_flag("--allow-clear-by-anyone", config.grpc.allow_clear_by_anyone,
-               "Let any gRPC caller clear the pool, not only this user and root");
+               "Let any gRPC caller clear and resize, not only this user and root");
 }
 
 void AddNetworkFlags(CLI::App& app, Config& config, bool& insecure) {
   app.option_defaults()->group("Network");
-  AddParsed(app, "--metrics-listen", config.metrics_address, ParseListen, "Address of /metrics")
+  AddParsed(app, "--metrics-listen", config.metrics_address, ParseListen,
+            "Address of /metrics, /healthz and /readyz")
       ->type_name("HOST:PORT|off")
       ->default_str(config.metrics_address->ToString());
   AddParsed(app, "--grpc-listen", config.grpc_address, ParseListen, "TCP address for gRPC")
@@ -135,14 +172,17 @@ void AddCapFlags(CLI::App& app, Config& config) {
   add("--max-grpc-calls", config.grpc.max_calls, kMaxCap, "gRPC calls and streams in progress");
 }
 
-// Lets SHAPECACHE_SOME_FLAG stand in for each --some-flag.
-void AddVariables(CLI::App& app) {
+// Lets SHAPECACHE_SOME_FLAG stand in for each --some-flag, and returns those names.
+std::vector<std::string> AddVariables(CLI::App& app) {
+  std::vector<std::string> names;
   for (CLI::Option* option : app.get_options()) {
     std::string name = "SHAPECACHE_" + option->get_lnames().front();
     std::ranges::transform(name, name.begin(),
                            [](char c) { return c == '-' ? '_' : std::toupper(c); });
     option->envname(name);
+    names.push_back(name);
   }
+  return names;
 }
 
 void CheckTcpSecurity(const Config& config, bool insecure) {
@@ -169,16 +209,16 @@ std::optional<Config> ParseFlags(int argc, const char* const* argv) {
   CLI::App app("Serves this host's pool of tensor shapes and TAD packs.", "shapecached");
   app.set_help_flag();  // Comes back below, after the flags that have a variable.
   app.option_defaults()->take_last();
-  app.add_option("--log-level", config.log_level, "Least severity that is logged")
-      ->check(CLI::IsMember({"debug", "info", "warning", "error"}))
-      ->type_name("LEVEL")
-      ->capture_default_str();
+  AddLogFlags(app);
   AddPoolFlags(app, config);
   AddAccessFlags(app, config);
   AddNetworkFlags(app, config, insecure);
   AddCapFlags(app, config);
-  AddVariables(app);
+  const std::vector<std::string> variables = AddVariables(app);
   app.option_defaults()->group("Options");
+  std::optional<std::string> generate;
+  app.add_option("--generate", generate, "Print the man page or a shell's completion, and exit")
+      ->type_name("man|bash|zsh");
   app.set_help_flag("-h,--help", "Print this help and exit");
   app.set_version_flag("--version", "shapecached " SHAPECACHE_VERSION);
 
@@ -190,8 +230,19 @@ std::optional<Config> ParseFlags(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     Refuse(std::string(error.what()) + " (see shapecached --help)");
   }
+  if (generate) {
+    // The page is read by other users than the one who builds it.
+    app.get_option("--runtime-dir")
+        ->default_str("/run/shapecache for root, else /tmp/shapecache-UID");
+    std::cout << text::Generate(*generate, text::DescribeCommand(app));
+    return std::nullopt;
+  }
   if (config.runtime_dir.empty()) Refuse("--runtime-dir is empty");
   CheckTcpSecurity(config, insecure);
+  for (const auto& [name, suggestion] : text::UnknownVariables(variables)) {
+    Log(Severity::kWarning,
+        internal::Concat("the variable ", name, " is unknown, and is ignored", suggestion));
+  }
   return config;
 }
 

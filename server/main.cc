@@ -19,7 +19,6 @@ int main(int argc, char** argv) {
   server::StartLogging();
   try {
     if (std::optional<server::Config> config = server::ParseFlags(argc, argv)) {
-      server::SetLogLevel(config->log_level);
       if (server::RunDaemon(*std::move(config)) == server::StopCause::kLostFile) return kFailure;
     }
     return 0;

@@ -21,7 +21,7 @@ constexpr std::chrono::seconds kProgressInterval(5);
 std::optional<std::string> Intern(const text::KeyLine& line, internal::Pool& pool) {
   if (!line.ok()) return line.error;
   try {
-    pool.GetOrCreate(line.request.key());
+    pool.Preload(line.request.key());
     return std::nullopt;
   } catch (const Error& error) {
     return error.what();

@@ -9,9 +9,11 @@
 
 #include "core/arena/lease_file.h"
 #include "core/os/mapping.h"
+#include "core/shape/refuse.h"
 #include "core/text/byte_size.h"
 #include "core/wire/miss_queue.h"
 #include "server/host/limits.h"
+#include "server/host/process_usage.h"
 #include "server/host/threads.h"
 #include "server/log.h"
 #include "server/metrics/metrics_server.h"
@@ -36,7 +38,8 @@ int GrpcListeners(const Config& config) { return config.grpc_address ? 2 : 1; }
 
 GrpcServer::Threads ThreadsNeeded(const Config& config) {
   const GrpcServer::Threads grpc = GrpcServer::ThreadsNeeded(GrpcListeners(config));
-  const int others = kFixedThreads + (config.metrics_address ? MetricsServer::kThreads : 0);
+  const int others = kFixedThreads + (config.metrics_address ? MetricsServer::kThreads : 0) +
+                     (config.state_file.path.empty() ? 0 : 1);
   return {.idle = grpc.idle + others, .busy = grpc.busy + others};
 }
 
@@ -116,9 +119,14 @@ void CheckThreads(const Config& config) {
   Log(Severity::kWarning, cause + ", or gRPC calls may hang under load");
 }
 
+// What the daemon takes when its pool is full.
+uint64_t MemoryNeededFor(uint64_t memory_limit) {
+  return memory_limit + memory_limit / 10 + kMemoryOverhead;
+}
+
 void WarnIfMemoryIsShort(uint64_t memory_limit) {
   const std::optional<uint64_t> allowed = CgroupMemoryLimit();
-  const uint64_t needed = memory_limit + memory_limit / 10 + kMemoryOverhead;
+  const uint64_t needed = MemoryNeededFor(memory_limit);
   if (!allowed || needed <= *allowed) return;
   Log(Severity::kWarning, "--memory-limit " + text::FormatByteSize(memory_limit) + " needs up to " +
                               text::FormatByteSize(needed) +
@@ -155,7 +163,52 @@ void FitCapsToDescriptors(Config& config) {
                               " and --max-grpc-connections " + std::to_string(connections));
 }
 
+void RequireAtMost(uint64_t allowed, const char* what, uint64_t needed, const char* when,
+                   const char* remedy) {
+  if (needed <= allowed) return;
+  throw Error(
+      ErrorCode::kExhausted,
+      internal::Concat("the daemon would need ", text::FormatByteSize(needed), " ", when, ", and ",
+                       what, " is ", text::FormatByteSize(allowed), ": ", remedy));
+}
+
 }  // namespace
+
+void RequireRoomToResize(const MemoryStats& present, uint64_t limit) {
+  constexpr const char* kCgroup = "the memory limit of its container or cgroup";
+  constexpr const char* kOverlap = "while it has both pools";
+  constexpr const char* kShedFirst =
+      "choose a smaller size, or run `shapecache clear --release` first";
+  const uint64_t private_bytes = limit / kPoolBytesPerPrivateByte + kHeapBytes;
+  if (const std::optional<ByteLimit> space = AddressSpaceLimit()) {
+    RequireAtMost(space->allowed, "its limit on address space", space->used + limit + private_bytes,
+                  kOverlap, "raise `ulimit -v`");
+  }
+  if (const std::optional<ByteLimit> data = DataLimit()) {
+    RequireAtMost(data->allowed, "its limit on data", data->used + private_bytes, kOverlap,
+                  "raise `ulimit -d`");
+  }
+
+  const std::optional<uint64_t> cgroup = CgroupMemoryLimit();
+  const std::optional<HostMemory> host = ReadHostMemory();
+  if (limit > present.limit_bytes) {
+    const uint64_t full = MemoryNeededFor(limit);
+    if (cgroup) RequireAtMost(*cgroup, kCgroup, full, "when it is full", "raise that first");
+    if (host) {
+      RequireAtMost(host->total, "the host's memory", full, "when it is full",
+                    "choose a smaller size");
+    }
+  }
+  // The roots of the index, the entries, and what the daemon keeps for those in private.
+  const uint64_t copied = std::min(present.used_bytes, limit);
+  const uint64_t added = limit / 64 + copied + copied / 10;
+  if (cgroup) {
+    RequireAtMost(*cgroup, kCgroup, ReadMemoryUsage().resident_bytes + added, kOverlap, kShedFirst);
+  }
+  if (host) {
+    RequireAtMost(host->available, "the host's available memory", added, "more", kShedFirst);
+  }
+}
 
 void FitToHost(Config& config) {
   RequireProcFileSystem();

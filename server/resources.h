@@ -11,4 +11,8 @@ namespace shapecache::server {
 // process's only thread.
 void FitToHost(Config& config);
 
+// Throws Error, which names the cause and the remedy, unless the host has room for a pool of
+// `limit`: beside the present one while the entries are copied, and later when it is full.
+void RequireRoomToResize(const MemoryStats& present, uint64_t limit);
+
 }  // namespace shapecache::server

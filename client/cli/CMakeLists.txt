@@ -1,12 +1,13 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(ZLIB REQUIRED)
+find_package(OpenSSL REQUIRED)
 
 add_executable(shapecache_cli
   command_line.cc
-  commands/clear.cc
+  commands/admin.cc
   commands/describe.cc
+  commands/doctor.cc
   commands/explain.cc
   commands/export.cc
   commands/health.cc
@@ -18,29 +19,32 @@ add_executable(shapecache_cli
   commands/run.cc
   commands/shape_arguments.cc
   commands/stats.cc
+  doctor/directory.cc
   io/interrupt.cc
   io/json_writer.cc
   io/output.cc
-  io/output_file.cc
   io/process_state.cc
   io/progress.cc
   io/table.cc
+  io/watch.cc
   main.cc
   replay/check.cc
   replay/crew.cc
   replay/footprint.cc
   replay/report.cc
+  replay/sizing.cc
   replay/workers.cc
   replay/workload.cc
   rpc/daemon.cc
   rpc/endpoint.cc
+  rpc/tls.cc
   run/child.cc
   run/temporary_daemon.cc
   run/usage_report.cc)
 set_target_properties(shapecache_cli PROPERTIES OUTPUT_NAME shapecache)
 target_link_libraries(shapecache_cli PRIVATE
   shapecache_client_static shapecache_proto shapecache_text
-  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL)
 # CLI11 runs once, and compiles several times faster unoptimised.
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
 # `run` finds the ND4J agent from its own place, so that an installed tree can be moved.

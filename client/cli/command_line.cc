@@ -18,8 +18,11 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/help.h"
 #include "client/cli/io/output.h"
+#include "client/cli/io/watch.h"
 #include "core/shape/refuse.h"
 #include "core/text/byte_size.h"
+#include "core/text/describe_command.h"
+#include "core/text/suggestion.h"
 
 namespace shapecache::cli {
 namespace {
@@ -107,6 +110,8 @@ class CommandLine {
     app_.footer(help::kProgram.details)->require_subcommand(0, 1);
     app_.formatter(std::make_shared<Formatter>())->get_formatter()->label("SUBCOMMAND", "COMMAND");
     app_.set_version_flag("--version", "shapecache " SHAPECACHE_VERSION);
+    AddOption(app_, "--generate", "man|bash|zsh", "Print the man page or a shell's completion",
+              Into(generate_));
     AddRun();
     AddLookups();
     AddViews();
@@ -116,11 +121,13 @@ class CommandLine {
     // Last, so that each command's help begins with its own options.
     AddCommonOptions(app_);
     for (const auto& [command, run] : commands_) AddCommonOptions(*command);
-    // `run` refuses these with a reason, so it knows them, but its help does not offer them.
+    // These commands refuse some options with a reason. So they know them, but do not offer them.
     for (const char* name :
-         {"--json", "--target", "--tls-ca", "--tls-cert", "--tls-key", "--tls-server-name"}) {
+         {"--target", "--tls-ca", "--tls-cert", "--tls-key", "--tls-server-name"}) {
       app_.get_subcommand(help::kRun.name)->get_option(name)->group("");
+      app_.get_subcommand(help::kDoctor.name)->get_option(name)->group("");
     }
+    app_.get_subcommand(help::kRun.name)->get_option("--json")->group("");
   }
 
   ExitCode Run(int argc, const char* const* argv) {
@@ -133,12 +140,17 @@ class CommandLine {
       Print("{}\n", version.what());
       return ExitCode::kOk;
     } catch (const CLI::ExtrasError& error) {
+      RefuseIfMistyped();
       const bool lists = key_.shape || key_.words || reshape_.from.shape;
       if (app_.got_subcommand(help::kRun.name)) RefuseUsage(error.what() + ("; " + kRunForm));
       RefuseUsage(std::string(error.what()) +
                   (lists ? "; a list is one argument, as in 2,3 or '[2, 3]'" : ""));
     } catch (const CLI::ParseError& error) {
       RefuseUsage(error.what());
+    }
+    if (generate_) {
+      Write(text::Generate(*generate_, text::DescribeCommand(app_)));
+      return ExitCode::kOk;
     }
     if (app_.get_subcommands().empty()) RefuseUsage("name a command, such as stats or get");
     CheckEndpoint();
@@ -150,6 +162,27 @@ class CommandLine {
     const std::vector<CLI::App*> chosen = app_.get_subcommands();
     Refuse(cause, " (see `shapecache ", chosen.empty() ? "" : chosen[0]->get_name() + " ",
            "--help`)");
+  }
+
+  // Names the first argument that was not understood, if it is close to a command or an option.
+  void RefuseIfMistyped() const {
+    const std::vector<std::string> extras = app_.remaining(/*recurse=*/true);
+    if (extras.empty()) return;
+    const std::string typed = extras.front().substr(0, extras.front().find('='));
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    const text::Command scope = text::DescribeCommand(chosen.empty() ? app_ : *chosen[0]);
+    std::vector<std::string> names;
+    for (const text::Command& command : scope.commands) names.push_back(command.name);
+    for (const text::Option& option : scope.options) {
+      names.insert(names.end(), option.flags.begin(), option.flags.end());
+    }
+    const bool is_option = typed.starts_with('-');
+    std::erase_if(names,
+                  [&](const std::string& name) { return name.starts_with('-') != is_option; });
+    const std::string suggestion = text::Suggestion(typed, names);
+    if (suggestion.empty() || std::ranges::count(names, typed) > 0) return;
+    RefuseUsage(internal::Concat("there is no ", is_option ? "option " : "command ",
+                                 internal::Quoted{typed}, suggestion));
   }
 
   // What follows `run ... --` is another program's, so CLI11 must not read it. Returns how many
@@ -306,30 +339,46 @@ class CommandLine {
     AddFilterOptions(app);
   }
 
+  void AddWatchOptions(CLI::App& app) {
+    CLI::Option* watch = app.add_flag("--watch", watch_, "Refresh until interrupted");
+    AddOption(app, "--interval", "SECONDS", "Between refreshes [1]", Into(interval_))->needs(watch);
+  }
+
   void AddViews() {
     CLI::App& stats = AddCommand(help::kStats, [this] {
       if (watch_) WatchStats(common_, interval_);
       return ShowStats(common_);
     });
-    CLI::Option* watch = stats.add_flag("--watch", watch_, "Refresh until interrupted");
-    AddOption(stats, "--interval", "SECONDS", "Between refreshes [1]", Into(interval_))
-        ->needs(watch);
+    AddWatchOptions(stats);
 
     AddTreeOptions(AddCommand(help::kDump, [this] { return Dump(common_, dump_); }));
 
     CLI::App& clients = AddCommand(help::kClients, [this] {
-      return client_ ? DumpClient(common_, *client_, dump_) : ListClients(common_);
+      const auto show = [this] {
+        return client_ ? DumpClient(common_, *client_, dump_) : ListClients(common_);
+      };
+      if (watch_) Watch(interval_, common_.json, show);
+      return show();
     });
     CLI::Option* client =
-        AddOption(clients, "client", "ID|NAME", "Show what this client holds", Into(client_));
+        AddOption(clients, "client", "ID|PID|NAME", "Show what this client holds", Into(client_));
     AddTreeOptions(clients);
     for (CLI::Option* option : clients.get_options()) {
       if (option != client && option != clients.get_help_ptr()) option->needs(client);
     }
+    AddWatchOptions(clients);
   }
 
   void AddChanges() {
-    AddCacheFlags(AddCommand(help::kClear, [this] { return Clear(common_, dump_.filter.cache); }));
+    CLI::App& clear =
+        AddCommand(help::kClear, [this] { return Clear(common_, dump_.filter.cache, release_); });
+    AddCacheFlags(clear);
+    clear.add_flag("--release", release_, "Also return the freed memory to the host");
+
+    CLI::App& resize = AddCommand(help::kResize, [this] { return Resize(common_, limit_); });
+    AddOption(resize, "size", "SIZE", "From 256KiB to 16GiB", [this](const std::string& value) {
+      limit_ = text::ParseByteSize(value);
+    })->required();
 
     CLI::App& import_keys = AddCommand(help::kImport, [this] {
       if (files_.empty() && isatty(STDIN_FILENO) != 0) RefuseUsage("name a key file");
@@ -353,16 +402,24 @@ class CommandLine {
               Into(replay_.repeat, 1, kMaxRepeat));
     replay.add_flag("--compare-private", replay_.compare_private,
                     "Also measure real memory against private caches");
+    replay.add_flag("--no-sizing", replay_.skip_sizing, "Recommend no memory limit");
   }
 
   void AddHealth() {
     CLI::App& health = AddCommand(help::kHealth, [this] { return Health(common_, patience_); });
     AddOption(health, "--wait", "SECONDS", "Keep trying for this long [0]", Into(patience_, 0));
+    AddCommand(help::kDoctor, [this] {
+      if (!common_.endpoint.target.empty()) {
+        RefuseUsage("doctor has no --target: run it where the worker runs");
+      }
+      return Doctor(common_);
+    });
   }
 
   CLI::App app_;
   std::map<CLI::App*, std::function<ExitCode()>> commands_;
 
+  std::optional<std::string> generate_;
   Common common_;
   ShapeArguments key_;
   bool offsets_ = false;
@@ -371,6 +428,8 @@ class CommandLine {
   milliseconds interval_{1000};
   DumpOptions dump_;
   std::optional<std::string> client_;
+  bool release_ = false;
+  uint64_t limit_ = 0;
   std::vector<std::string> files_;
   std::string output_ = "-";
   ReplayOptions replay_;

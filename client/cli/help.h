@@ -15,14 +15,15 @@ inline constexpr Page kProgram = {
   shapecache run -- java -jar job.jar
   shapecache get 32x128x768 --dtype float32 --dims -1
   shapecache stats --watch
+  shapecache doctor
   shapecache dump --help
 
 Exit codes:
   0  success
-  1  "no": not in the pool, not serving, no such client, or a failed replay
+  1  "no": not in the pool, not serving, no such client, or a fault was found
   2  bad input, or a file that cannot be read or written
   3  no daemon answered, or it refused this user
-  4  the pool is full)"};
+  4  the pool is full, or the host has no room for a resize)"};
 
 inline constexpr Page kRun = {
     "run", "Run a command with a pool, and put its JVMs' ND4J on it",
@@ -78,11 +79,13 @@ Examples:
   shapecache dump --tads --sort size --max-entries 10
   shapecache dump --rank 4 --dtype float32 --min-bytes 1MiB --json)"};
 
-inline constexpr Page kClients = {"clients", "List the attached workers, or what one holds",
-                                  R"(The options of `dump` apply to one client's entries.
+inline constexpr Page kClients = {
+    "clients", "List the attached workers, or what one holds",
+    R"(The options of `dump` apply to one client's entries. A number is taken for an
+ID if a client has that ID, and else for a PID.
 
 Examples:
-  shapecache clients
+  shapecache clients --watch
   shapecache clients 3
   shapecache clients worker-3 --sort size --max-entries 10)"};
 
@@ -91,7 +94,17 @@ inline constexpr Page kClear = {"clear", "Drop the entries that no worker holds"
 
 Examples:
   shapecache clear
-  shapecache clear --tads --json)"};
+  shapecache clear --tads --json
+  shapecache clear --release)"};
+
+inline constexpr Page kResize = {
+    "resize", "Change the pool's memory limit, while it serves",
+    R"(The hottest entries that fit move to a new pool. Workers' handles stay valid,
+and so do peaks and counters. For a moment the host needs room for both pools.
+The new limit lasts until the daemon ends.
+
+Examples:
+  shapecache resize 1GiB)"};
 
 inline constexpr Page kImport = {"import", "Add the keys of key files to the pool",
                                  R"(A key file is JSON Lines, plain or gzip:
@@ -108,14 +121,15 @@ inline constexpr Page kExport = {"export", "Write the pool's keys as a key file"
                                  R"(A file is replaced only once the export is complete.
 
 Examples:
-  shapecache export > warm.jsonl
+  shapecache export warm.jsonl
   shapecache export warm.jsonl.gz --tads)"};
 
 inline constexpr Page kReplay = {
     "replay", "Replay traces in workers, and check the answers",
     R"(Each worker replays every trace, in turn. NAME.keys.jsonl.gz is played in the
 order of NAME.order.u32.gz beside it, or else each key once. A wrong answer or
-a dead worker makes the exit code 1.
+a dead worker makes the exit code 1. It then tries the traces in temporary pools
+of several sizes, and recommends a --memory-limit.
 
 Examples:
   shapecache replay bert_base.keys.jsonl.gz --workers 4
@@ -128,5 +142,15 @@ inline constexpr Page kHealth = {
 Examples:
   shapecache health --timeout 2
   shapecache health --wait 30)"};
+
+inline constexpr Page kDoctor = {
+    "doctor", "Find out why a worker does not share the pool",
+    R"(Run it as the worker's user, with the worker's environment. It tries what the
+client library would, and gives the remedy for each fault. Exits with 1 if it
+finds one.
+
+Examples:
+  shapecache doctor
+  sudo -u trainer shapecache doctor)"};
 
 }  // namespace shapecache::cli::help

@@ -1,5 +1,7 @@
 #include "client/lib/dialer.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -87,7 +89,7 @@ void Dialer::SayHello() {
       if (&dir == &dirs.back()) throw;
     }
   }
-  FrameWriter hello = HelloFrame({.name = client_name_});
+  FrameWriter hello = HelloFrame({.name = client_name_, .pid = getpid()});
   channel_.Send(hello);
 }
 

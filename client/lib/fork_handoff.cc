@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -86,7 +87,7 @@ Channel ForkHandoff::AfterForkInChild(const std::string& client_name) noexcept {
       child_ = {Mapping::Private(lease_.mapped_size()), HoldsThatFit(lease_.mapped_size())};
     }
     if (state_ != State::kKeptLease) {
-      FrameWriter hello = HelloFrame({.name = client_name});
+      FrameWriter hello = HelloFrame({.name = client_name, .pid = getpid()});
       channel.Announce(hello);
       lease_.MoveTo(child_.lease, child_.capacity);
       state_ = State::kNotForking;

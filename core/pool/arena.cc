@@ -1,6 +1,7 @@
 #include "core/pool/arena.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -18,6 +19,11 @@ constexpr size_t AlignDown(size_t bytes) { return bytes / kAlignment * kAlignmen
 
 size_t ArenaSize(uint64_t memory_limit) {
   return AlignDown(memory_limit - UseMap::SizeFor(memory_limit));
+}
+
+size_t BytesTakenBy(int file) {
+  struct stat status {};
+  return fstat(file, &status) == 0 ? status.st_blocks * S_BLKSIZE : 0;
 }
 
 }  // namespace
@@ -50,6 +56,10 @@ Arena::Arena(uint64_t memory_limit, bool collide_hashes)
   AllocateMemoryFile(file_.get(), next);
   SealMemoryFile(use_file_.get(), 0);
   SealMemoryFile(file_.get(), F_SEAL_FUTURE_WRITE);
+}
+
+size_t Arena::ResidentBytes() const noexcept {
+  return BytesTakenBy(fd()) + BytesTakenBy(use_map_fd());
 }
 
 }  // namespace shapecache::internal

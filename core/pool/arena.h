@@ -30,8 +30,8 @@ class Arena {
   [[nodiscard]] size_t size() const noexcept { return memory_.size(); }
   // Where the trie's nodes and the records go.
   [[nodiscard]] Range heap() const noexcept { return {heap_begin_, size()}; }
-  // The header, the roots and the use map.
-  [[nodiscard]] size_t fixed_bytes() const noexcept { return heap_begin_ + use_memory_.size(); }
+  // The memory that its two files have taken so far.
+  [[nodiscard]] size_t ResidentBytes() const noexcept;
 
  private:
   UniqueFd use_file_;

@@ -117,11 +117,13 @@ OldArenaBytes Lease::old_arena_bytes() const {
 
 ClientInfo Lease::Describe() const {
   const LeaseCounters own = counters();
+  const OldArenaBytes old = old_arena_bytes();
   const MutexLock lock(mutex_);
   return {.peer = peer_,
           .hits = own.shape_hits + own.tad_hits + served_hits_,
           .misses = served_misses_,
-          .fallbacks = ToStats(own.fallbacks).total()};
+          .fallbacks = ToStats(own.fallbacks).total(),
+          .old_arena_bytes = old.copied + old.whole};
 }
 
 void Lease::SetPeer(Peer peer) {

@@ -1,5 +1,7 @@
 #include "core/pool/lease_registry.h"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -25,7 +27,56 @@ uint64_t LeaseRegistry::Add(std::shared_ptr<const Lease> lease) {
 
 void LeaseRegistry::Remove(uint64_t id) {
   const MutexLock lock(mutex_);
-  departed_ += leases_.extract(id).mapped()->counters();
+  departed_ += retired_.contains(id) ? retired_.extract(id).mapped().first->counters()
+                                     : leases_.extract(id).mapped()->counters();
+}
+
+void LeaseRegistry::RetireAll(RetiredArena arena) {
+  const MutexLock lock(mutex_);
+  for (auto& [id, lease] : leases_) retired_.try_emplace(id, std::move(lease), arena);
+  leases_.clear();
+}
+
+bool LeaseRegistry::IsRetired(uint64_t id) const {
+  const MutexLock lock(mutex_);
+  return retired_.contains(id);
+}
+
+size_t LeaseRegistry::retired_count() const {
+  const MutexLock lock(mutex_);
+  return retired_.size();
+}
+
+void LeaseRegistry::AddRetiredClients(std::vector<ClientInfo>& clients) const {
+  std::set<Peer> reporting;
+  for (const ClientInfo& client : clients) {
+    if (client.old_arena_bytes > 0) reporting.insert(client.peer);
+  }
+  const MutexLock lock(mutex_);
+  for (const auto& [id, retired] : retired_) {
+    ClientInfo client = retired.first->Describe();
+    Peer reattached = client.peer;
+    reattached.forked = false;
+    if (reporting.contains(reattached)) continue;
+    client.id = id;
+    client.old_arena_bytes += retired.second.resident_bytes;
+    client.on_old_pool = true;
+    clients.push_back(std::move(client));
+  }
+}
+
+uint64_t LeaseRegistry::OldArenaTotal() const {
+  const MutexLock lock(mutex_);
+  OldArenaBytes total;
+  std::set<uint64_t> arenas;
+  for (const auto& [id, retired] : retired_) {
+    if (arenas.insert(retired.second.number).second) total.whole += retired.second.resident_bytes;
+  }
+  for (const auto& [id, lease] : leases_) {
+    const OldArenaBytes own = lease->old_arena_bytes();
+    total = {.copied = total.copied + own.copied, .whole = std::max(total.whole, own.whole)};
+  }
+  return total.copied + total.whole;
 }
 
 LeaseRegistry::Leases LeaseRegistry::Snapshot(uint64_t after) const {
@@ -37,6 +88,7 @@ LeaseCounters LeaseRegistry::Totals() const {
   const MutexLock lock(mutex_);
   LeaseCounters totals = departed_;
   for (const auto& [id, lease] : leases_) totals += lease->counters();
+  for (const auto& [id, retired] : retired_) totals += retired.first->counters();
   return totals;
 }
 

@@ -28,7 +28,16 @@ struct CellSample {
   }
 };
 
+// An arena that a resize has replaced.
+struct RetiredArena {
+  uint64_t number = 0;  // That of its pool.
+  uint64_t resident_bytes = 0;
+};
+
 // The leases of all attached clients.
+//
+// A resize retires them. A retired lease protects nothing. It stays here while its worker maps the
+// old arena, so that its hits are counted and an operator can see who keeps that memory.
 //
 // Thread-safe. No lock is held while cells are read, so attaching never waits for a sweep.
 class LeaseRegistry {
@@ -52,11 +61,22 @@ class LeaseRegistry {
   // receive its children first.
   void Remove(uint64_t id);
 
-  // Those whose ids are above `after`.
+  // For when their pool is frozen, and no lease of it can arrive any more.
+  void RetireAll(RetiredArena arena);
+  [[nodiscard]] bool IsRetired(uint64_t id) const;
+  [[nodiscard]] size_t retired_count() const;
+  // Adds those that do not report an old arena as one of `clients` already.
+  void AddRetiredClients(std::vector<ClientInfo>& clients) const;
+  // The memory that workers keep of earlier pools. A worker does not say which whole arenas it
+  // keeps, so this takes it that they are the same ones.
+  [[nodiscard]] uint64_t OldArenaTotal() const;
+
+  // Those that are not retired, and whose ids are above `after`.
   [[nodiscard]] Leases Snapshot(uint64_t after = 0) const;
   // Of all clients, past and present.
   [[nodiscard]] LeaseCounters Totals() const;
 
+  // Without the retired ones.
   [[nodiscard]] size_t size() const;
   // How many leases have ever been added.
   [[nodiscard]] uint64_t added() const;
@@ -81,6 +101,8 @@ class LeaseRegistry {
   mutable Mutex mutex_;
   ReceiveChildren receive_children_ SC_GUARDED_BY(mutex_) = [] { return true; };
   std::map<uint64_t, std::shared_ptr<const Lease>> leases_ SC_GUARDED_BY(mutex_);
+  std::map<uint64_t, std::pair<std::shared_ptr<const Lease>, RetiredArena>> retired_
+      SC_GUARDED_BY(mutex_);
   uint64_t last_id_ SC_GUARDED_BY(mutex_) = 0;
   LeaseCounters departed_ SC_GUARDED_BY(mutex_);
 };

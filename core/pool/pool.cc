@@ -13,17 +13,16 @@
 #include "core/pool/striped_trie.h"
 #include "core/pool/sweeper.h"
 #include "core/pool/tad_cache.h"
+#include "core/shape/refuse.h"
+#include "core/text/byte_size.h"
 #include "shapecache/error.h"
 
 namespace shapecache::internal {
 namespace {
 
-uint64_t CheckedLimit(uint64_t limit) {
-  if (limit < kMinMemoryLimit || limit > kMaxMemoryLimit) {
-    throw Error(ErrorCode::kInvalidArgument, "a memory limit of " + std::to_string(limit) +
-                                                 " bytes is out of range: use 256KiB to 16GiB");
-  }
-  return limit;
+const PoolOptions& Checked(const PoolOptions& options) {
+  CheckMemoryLimit(options.memory_limit);
+  return options;
 }
 
 // Requests that reached the daemon.
@@ -32,29 +31,79 @@ struct Served {
   std::atomic<uint64_t> misses = 0;
 };
 
+// What a pool shares with its successors.
+struct Ledger {
+  explicit Ledger(int fork_lock_fd) : leases(fork_lock_fd) {}
+
+  const std::chrono::system_clock::time_point start_time = std::chrono::system_clock::now();
+  const Clock::time_point steady_start_time = Clock::now();
+  LeaseRegistry leases;
+  Served shapes;
+  Served tads;
+  std::atomic<uint64_t> blocked_sweeps = 0;
+};
+
 CacheStats WithRequests(CacheStats stats, const Served& served, uint64_t hits_in_workers) {
   stats.hits = served.hits + hits_in_workers;
   stats.misses = served.misses;
   return stats;
 }
 
+constexpr size_t kRecordsPerLock = 128;
+
 // A key that outlives its record.
 struct SavedKey {
+  explicit SavedKey(const Record& record)
+      : kind(record.kind), words(record.words().begin(), record.words().end()), axes(record.axes) {}
+
+  [[nodiscard]] Key key() const noexcept { return {kind, words, axes}; }
+
   Kind kind;
   std::vector<int64_t> words;
   AxisSet axes;
 };
 
+// The groups of Pool::VisitHottestFirst. Among entries that are in use, shapes come before packs,
+// since one pack's table can take the room of thousands of them.
+enum class Heat {
+  kShapeUsedLately,
+  kPackUsedLately,
+  kShapeUsedBefore,
+  kPackUsedBefore,
+  kNew,
+  kCold
+};
+
+Heat HeatOf(const Record& entry, bool used_lately) {
+  const bool shape = entry.kind == Kind::kShape;
+  if (used_lately) return shape ? Heat::kShapeUsedLately : Heat::kPackUsedLately;
+  if (!entry.standing.hot) return Heat::kCold;
+  if (!entry.standing.reused) return Heat::kNew;
+  return shape ? Heat::kShapeUsedBefore : Heat::kPackUsedBefore;
+}
+
 }  // namespace
 
-struct Pool::Parts {
-  explicit Parts(const PoolOptions& options)
-      : limit(CheckedLimit(options.memory_limit)),
-        arena(limit, options.collide_hashes),
-        leases(options.fork_lock_fd),
-        sweeper(arena, store, trie, leases, options.fork_patience) {}
+void CheckMemoryLimit(uint64_t limit) {
+  if (limit >= kMinMemoryLimit && limit <= kMaxMemoryLimit) return;
+  const std::string size = text::FormatByteSize(limit);
+  const std::string least = text::FormatByteSize(kMinMemoryLimit);
+  const std::string most = text::FormatByteSize(kMaxMemoryLimit);
+  Refuse(size == least || size == most ? Concat(limit, " bytes") : size, " is out of range: use ",
+         least, " to ", most);
+}
 
-  Served& ServedFor(const Key& key) { return key.is_tad() ? tads : shapes; }
+struct Pool::Parts {
+  Parts(const PoolOptions& given, std::shared_ptr<Ledger> shared, uint64_t predecessors)
+      : options(Checked(given)), ledger(std::move(shared)), number(predecessors) {}
+
+  Served& ServedFor(const Key& key) { return key.is_tad() ? ledger->tads : ledger->shapes; }
+
+  void NoteBlockedSweep() {
+    ++ledger->blocked_sweeps;
+    options.on_trouble(Trouble::kEvictionBlocked,
+                       "nothing can be evicted until a forked worker has attached or ended");
+  }
 
   void TendHugePages() {
     if (!huge_pages.index_due()) return;
@@ -62,21 +111,24 @@ struct Pool::Parts {
     huge_pages.CoverIndex(small_zone, trie.node_bytes());
   }
 
-  // Counts the request, unless it returns nothing.
-  Interned Answer(const Key& key, Blocking blocking) try {
+  Interned Intern(const Key& key, Blocking blocking) {
     Interned answer = key.is_tad() ? tad_cache.GetOrCreate(key, blocking)
                                    : shape_cache.GetOrCreate(key, blocking);
+    if (answer.created) huge_pages.NoteEntry(arena.view().OffsetOf(&*answer.entry));
+    return answer;
+  }
+
+  // Counts the request, unless it returns nothing.
+  Interned Answer(const Key& key, Blocking blocking) try {
+    Interned answer = Intern(key, blocking);
     if (!answer.entry) return answer;
     ++(answer.created ? ServedFor(key).misses : ServedFor(key).hits);
-    const Offset entry = arena.view().OffsetOf(&*answer.entry);
-    if (answer.created) {
-      huge_pages.NoteEntry(entry);
-    } else {
-      arena.uses().Set(entry);
-    }
+    if (!answer.created) arena.uses().Set(arena.view().OffsetOf(&*answer.entry));
     return answer;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (frozen) throw;  // The request will be made again, of the next pool.
     ++ServedFor(key).misses;
+    options.on_trouble(Trouble::kNoRoom, error.what());
     throw;
   }
 
@@ -88,33 +140,38 @@ struct Pool::Parts {
     return {};
   }
 
-  // Empty if there is no such client.
-  [[nodiscard]] OffsetSet HeldBy(uint64_t client) const {
+  // By one client, or by all. Empty if there is no such client.
+  [[nodiscard]] OffsetSet HeldBy(std::optional<uint64_t> client) const {
+    OffsetSet held(arena.size());
     std::vector<Offset> holds;
     for (const auto& [id, lease] : leases.Snapshot()) {
-      if (id == client) lease->ReadHolds(holds);
+      if (client && id != client) continue;
+      lease->ReadHolds(holds);
+      for (const Offset record : holds) held.Insert(record);
     }
-    OffsetSet held(arena.size());
-    for (const Offset record : holds) held.Insert(record);
     return held;
   }
 
-  const std::chrono::system_clock::time_point start_time = std::chrono::system_clock::now();
-  const uint64_t limit;
-  const Arena arena;
-  LeaseRegistry leases;
+  const PoolOptions options;
+  const std::shared_ptr<Ledger> ledger;
+  const uint64_t number;
+  LeaseRegistry& leases = ledger->leases;
+  const Arena arena{options.memory_limit, options.collide_hashes};
   Store store{arena};
   StripedTrie trie{arena, store};
-  Sweeper sweeper;
+  Sweeper sweeper{
+      arena, store, trie, leases, options.fork_patience, [this] { NoteBlockedSweep(); }};
   ShapeCache shape_cache{store, trie, sweeper};
   HugePages huge_pages{arena};
   OffsetTables tables{arena, store, trie, huge_pages};
   TadCache tad_cache{store, trie, sweeper, shape_cache, tables};
-  Served shapes;
-  Served tads;
+  std::atomic<bool> frozen = false;
 };
 
-Pool::Pool(const PoolOptions& options) : parts_(std::make_unique<Parts>(options)) {}
+Pool::Pool(const PoolOptions& options)
+    : Pool(std::make_unique<Parts>(options, std::make_shared<Ledger>(options.fork_lock_fd), 0)) {}
+
+Pool::Pool(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 
 Pool::~Pool() = default;
 
@@ -157,7 +214,43 @@ bool Pool::Prefetch(Lease* lease, std::span<const Key> keys) {
   return shortage.empty();
 }
 
+void Pool::Preload(const Key& key) {
+  parts_->TendHugePages();
+  parts_->Intern(key, Blocking::kAllowed);
+}
+
+bool Pool::AddIfRoom(const Key& key, bool used) try {
+  parts_->TendHugePages();
+  const Interned added = parts_->Intern(key, Blocking::kWithoutEviction);
+  if (used) arena().uses().Set(arena().view().OffsetOf(&*added.entry));
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
 bool Pool::Exists(const Key& key) const { return parts_->trie.Contains(key); }
+
+void Pool::VisitHottestFirst(const std::function<bool(const Key&, bool used)>& visit) const {
+  const OffsetSet held = parts_->HeldBy(std::nullopt);
+  OffsetSet visited(arena().size());
+  std::vector<SavedKey> keys;
+  // A pass for each group needs no list of the entries. It also takes those that have grown hotter
+  // since their own pass.
+  for (Heat heat{}; heat <= Heat::kCold; heat = Heat{static_cast<int>(heat) + 1}) {
+    for (std::optional<Offset> next = Offset::kNone; next; keys.clear()) {
+      next = parts_->store.Visit(*next, kRecordsPerLock, [&](const Record& record) {
+        if (record.kind == Kind::kTable) return;
+        const Offset offset = arena().view().OffsetOf(&record);
+        const bool used_lately = arena().uses().Test(offset) || held.Contains(offset);
+        if (HeatOf(record, used_lately) <= heat && visited.Insert(offset))
+          keys.emplace_back(record);
+      });
+      for (const SavedKey& saved : keys) {
+        if (!visit(saved.key(), heat < Heat::kNew)) return;
+      }
+    }
+  }
+}
 
 ClearResult Pool::Clear(Caches caches) {
   const std::optional<ClearResult> result = parts_->sweeper.Clear(caches);
@@ -169,7 +262,6 @@ ClearResult Pool::Clear(Caches caches) {
 }
 
 ListPage Pool::List(const ListRequest& request) const {
-  constexpr size_t kRecordsPerLock = 128;
   ListPage page;
   if (request.cursor >= parts_->arena.size()) return page;
   std::optional<OffsetSet> held;
@@ -185,10 +277,10 @@ ListPage Pool::List(const ListRequest& request) const {
     next = parts_->store.Visit(*next, limit, [&](const Record& record) {
       if (!request.caches.Includes(record.kind)) return;
       if (held && !held->Contains(parts_->arena.view().OffsetOf(&record))) return;
-      keys.push_back({record.kind, {record.words().begin(), record.words().end()}, record.axes});
+      keys.emplace_back(record);
     });
-    for (const SavedKey& key : keys) {
-      RecordRef entry = parts_->trie.Find({key.kind, key.words, key.axes});
+    for (const SavedKey& saved : keys) {
+      RecordRef entry = parts_->trie.Find(saved.key());
       if (entry) page.entries.push_back(std::move(entry));
     }
   }
@@ -198,29 +290,29 @@ ListPage Pool::List(const ListRequest& request) const {
 
 PoolStats Pool::Stats() const {
   PoolStats stats;
-  OldArenaBytes old;
   OffsetSet counted(parts_->arena.size());
   std::vector<Offset> holds;
   for (const auto& [id, lease] : parts_->leases.Snapshot()) {
     lease->ReadHolds(holds);
     stats.memory.held_bytes += parts_->store.BytesOf(holds, counted);
-    const OldArenaBytes own = lease->old_arena_bytes();
-    old = {.copied = old.copied + own.copied, .whole = std::max(old.whole, own.whole)};
     ++stats.clients;
   }
-  stats.old_arena_bytes = old.copied + old.whole;
+  const Ledger& ledger = *parts_->ledger;
   const Store::Usage usage = parts_->store.usage();
-  const LeaseCounters workers = parts_->leases.Totals();
-  stats.shapes = WithRequests(usage.shapes, parts_->shapes, workers.shape_hits);
-  stats.tads = WithRequests(usage.tads, parts_->tads, workers.tad_hits);
-  stats.memory.used_bytes =
-      parts_->arena.fixed_bytes() + parts_->trie.node_bytes() + usage.heap_bytes;
-  stats.memory.limit_bytes = parts_->limit;
+  const LeaseCounters workers = ledger.leases.Totals();
+  stats.shapes = WithRequests(usage.shapes, ledger.shapes, workers.shape_hits);
+  stats.tads = WithRequests(usage.tads, ledger.tads, workers.tad_hits);
+  stats.memory.used_bytes = parts_->trie.node_bytes() + usage.heap_bytes;
+  stats.memory.limit_bytes = parts_->options.memory_limit;
   stats.fallbacks = ToStats(workers.fallbacks);
-  stats.attachments = parts_->leases.added();
+  stats.old_arena_bytes = ledger.leases.OldArenaTotal();
+  stats.resident_bytes = parts_->arena.ResidentBytes();
+  stats.resizes = parts_->number;
+  stats.attachments = ledger.leases.added();
   stats.unshared = usage.unshared;
-  stats.start_time = parts_->start_time;
-  stats.blocked_sweeps = parts_->sweeper.blocked_sweeps();
+  stats.start_time = ledger.start_time;
+  stats.uptime = Clock::now() - ledger.steady_start_time;
+  stats.blocked_sweeps = ledger.blocked_sweeps;
   return stats;
 }
 
@@ -235,10 +327,28 @@ std::vector<ClientInfo> Pool::Clients() const {
     client.handles = holds.size();
     client.held_bytes = parts_->store.BytesOf(holds, counted);
   }
+  parts_->leases.AddRetiredClients(clients);
   return clients;
 }
 
-void Pool::Freeze() { parts_->sweeper.Freeze(); }
+void Pool::Freeze() {
+  parts_->frozen = true;
+  parts_->sweeper.Freeze();
+}
+
+std::unique_ptr<Pool> Pool::MakeSuccessor(uint64_t memory_limit) const {
+  PoolOptions options = parts_->options;
+  options.memory_limit = memory_limit;
+  return std::unique_ptr<Pool>(
+      new Pool(std::make_unique<Parts>(options, parts_->ledger, parts_->number + 1)));
+}
+
+void Pool::TakeOver(const Pool& predecessor) {
+  parts_->store.CarryOn(predecessor.parts_->store.usage());
+  parts_->leases.RetireAll({predecessor.number(), predecessor.arena().ResidentBytes()});
+}
+
+uint64_t Pool::number() const noexcept { return parts_->number; }
 
 const Arena& Pool::arena() const { return parts_->arena; }
 

@@ -3,9 +3,11 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "core/arena/record.h"
@@ -25,6 +27,11 @@ class LeaseRegistry;
 inline constexpr uint64_t kMinMemoryLimit = uint64_t{256} << 10;
 inline constexpr uint64_t kMaxMemoryLimit = uint64_t{16} << 30;
 
+// Throws Error(kInvalidArgument), which names the range, unless a pool can have this limit.
+void CheckMemoryLimit(uint64_t limit);
+
+enum class Trouble { kNoRoom, kEvictionBlocked };
+
 struct PoolOptions {
   uint64_t memory_limit = uint64_t{256} << 20;
   // The runtime directory's fork.lock, which must outlive the pool, or -1. See Version1Forks.
@@ -34,11 +41,14 @@ struct PoolOptions {
   std::chrono::milliseconds fork_patience{250};
   // For tests: every key gets the same hash.
   bool collide_hashes = false;
+  // Called for each request that is refused, and each sweep that is put off. It must be thread-safe
+  // and quick, and must not use the pool.
+  std::function<void(Trouble, std::string_view message)> on_trouble = [](auto, auto) {};
 };
 
 // Whether a call may evict, fill a large table, or wait for another thread that does. If it may
-// not, it returns nothing instead.
-enum class Blocking { kNever, kAllowed };
+// not, it returns nothing instead. kWithoutEviction may do all but evict, and throws instead.
+enum class Blocking { kNever, kAllowed, kWithoutEviction };
 
 // Which of the two caches a call is about.
 struct Caches {
@@ -52,11 +62,14 @@ struct Caches {
 
 struct PoolStats : Stats {
   FallbackStats fallbacks;       // Summed over all clients, past and present.
-  uint64_t old_arena_bytes = 0;  // Summed over attached clients: an arena counts once for each.
+  uint64_t old_arena_bytes = 0;  // The memory of earlier pools that workers are known to keep.
+  uint64_t resident_bytes = 0;   // The memory that the arena and its use map have taken.
+  uint64_t resizes = 0;          // How many pools came before this one.
   uint64_t blocked_sweeps = 0;   // Sweeps that freed nothing because a fork was under way.
   uint64_t attachments = 0;      // Clients that have attached, past and present.
   UnsharedBytes unshared;
-  std::chrono::system_clock::time_point start_time;
+  std::chrono::system_clock::time_point start_time;  // Of the first pool, as is `uptime`.
+  std::chrono::nanoseconds uptime{};
 };
 
 struct ClearResult {
@@ -102,7 +115,20 @@ class Pool {
   // room. `lease` is null if the worker has gone.
   bool Prefetch(Lease* lease, std::span<const Key> keys);
 
+  // Adds a key that no client has asked for, and so counts no hit and no miss. Throws
+  // Error(kExhausted) if there is no room.
+  void Preload(const Key& key);
+  // The same, but it takes only room that is free, and returns false if there is none. `used` ranks
+  // the entry as one that has been asked for again.
+  bool AddIfRoom(const Key& key, bool used = false);
+
   [[nodiscard]] bool Exists(const Key& key) const;
+
+  // Calls `visit`, with no lock held, until it returns false. First come the entries that are held
+  // or were used lately, then those that were used before, then the others, and last those that are
+  // next to be evicted. `used` is true of the first two groups. An entry that is in the pool
+  // throughout is visited once. It takes time in proportion to the entries.
+  void VisitHottestFirst(const std::function<bool(const Key&, bool used)>& visit) const;
 
   // Drops what nobody holds. Throws Error(kUnavailable) if an unfinished fork prevents that.
   ClearResult Clear(Caches caches);
@@ -117,7 +143,18 @@ class Pool {
   // After this returns nothing is ever freed again, so leases may be dropped.
   void Freeze();
 
-  // For attaching workers.
+  // An arena can neither grow nor return memory, so a resize makes another pool. These are its
+  // steps.
+
+  // An empty pool that shares this one's counters and its LeaseRegistry. Until it has taken over,
+  // use only AddIfRoom on it. Throws as the constructor does.
+  [[nodiscard]] std::unique_ptr<Pool> MakeSuccessor(uint64_t memory_limit) const;
+  // Carries on the peaks of `predecessor`, which is frozen, and retires all leases.
+  void TakeOver(const Pool& predecessor);
+  // How many pools came before this one.
+  [[nodiscard]] uint64_t number() const noexcept;
+
+  // For attaching workers. The registry lasts as long as this pool or a successor does.
   [[nodiscard]] const Arena& arena() const;
   [[nodiscard]] LeaseRegistry& leases();
 
@@ -127,6 +164,9 @@ class Pool {
 
  private:
   struct Parts;
+
+  explicit Pool(std::unique_ptr<Parts> parts);
+
   std::unique_ptr<Parts> parts_;
 };
 

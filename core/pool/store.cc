@@ -101,6 +101,19 @@ Store::Usage Store::usage() const {
   return usage;
 }
 
+void Store::CarryOn(const Usage& earlier) {
+  const auto carry_on = [](CacheStats& cache, const CacheStats& from) {
+    cache.peak_entries = std::max(cache.peak_entries, from.peak_entries);
+    cache.peak_bytes = std::max(cache.peak_bytes, from.peak_bytes);
+    cache.evictions += from.evictions;
+  };
+  const MutexLock lock(mutex_);
+  carry_on(usage_.shapes, earlier.shapes);
+  carry_on(usage_.tads, earlier.tads);
+  usage_.unshared.peak = std::max(usage_.unshared.peak, earlier.unshared.peak);
+  usage_.unshared.total = std::max(usage_.unshared.total, earlier.unshared.total);
+}
+
 size_t Store::headroom_allowance() const {
   const MutexLock lock(mutex_);
   return headroom_.allowance();

@@ -105,6 +105,8 @@ class Store {
   size_t BytesOf(std::span<const Offset> offsets, OffsetSet& counted);
 
   [[nodiscard]] Usage usage() const;
+  // Goes on from the peaks and totals of the store whose records this one has copied.
+  void CarryOn(const Usage& earlier);
   // See HeadroomBudget.
   [[nodiscard]] size_t headroom_allowance() const;
 

@@ -66,6 +66,8 @@ class Reservation {
 
 }  // namespace
 
+void Sweeper::ThrowFull(size_t size) { ThrowExhausted(size, "it is full"); }
+
 void Sweeper::RefuseIfKnownNotToFit(size_t size) {
   const size_t most = Store::Access(store_)->placement.RangeFor(SizeClassOf(size)).size();
   if (size > most) {
@@ -273,7 +275,7 @@ bool Sweeper::ScanLeases() {
     std::this_thread::sleep_for(kForkPollInterval);
     blocked_ = !held_.Scan(leases_);
   }
-  if (blocked_) ++blocked_sweeps_;
+  if (blocked_) on_blocked_();
   return !blocked_;
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "core/os/mutex.h"
 #include "core/pool/eviction_policy.h"
@@ -28,13 +28,15 @@ namespace shapecache::internal {
 // one lets others run between its steps.
 class Sweeper {
  public:
+  // It calls `on_blocked` for each sweep that a fork keeps from freeing anything.
   Sweeper(const Arena& arena, Store& store, StripedTrie& trie, const LeaseRegistry& leases,
-          std::chrono::milliseconds fork_patience)
+          std::chrono::milliseconds fork_patience, std::function<void()> on_blocked)
       : arena_(arena),
         store_(store),
         trie_(trie),
         leases_(leases),
         fork_patience_(fork_patience),
+        on_blocked_(std::move(on_blocked)),
         held_(arena, store),
         hands_(arena, store, held_),
         windows_(arena, store, held_, hands_),
@@ -47,6 +49,7 @@ class Sweeper {
   Interned WithRoom(size_t size, Blocking blocking, Attempt attempt) {
     Interned result = attempt();
     if (result.entry) return result;
+    if (blocking == Blocking::kWithoutEviction) ThrowFull(size);
     RefuseIfKnownNotToFit(size);
     if (blocking == Blocking::kNever) return result;
     MakeRoom(size, [&] {
@@ -62,13 +65,12 @@ class Sweeper {
   // Waits for the step under way. All later sweeps are blocked, and read no lease.
   void Freeze();
 
-  [[nodiscard]] uint64_t blocked_sweeps() const { return blocked_sweeps_.load(); }
-
  private:
   enum class Outcome { kDone, kAllHeld, kBlocked };
   // Whether a sweep lets others run between its steps.
   enum class Pace { kAtOnce, kInTurns };
 
+  [[noreturn]] static void ThrowFull(size_t size);
   void RefuseIfKnownNotToFit(size_t size);
   void MakeRoom(size_t size, const std::function<bool()>& attempt);
   Outcome EvictUntil(size_t size, const std::function<bool()>& attempt, Pace pace);
@@ -99,7 +101,7 @@ class Sweeper {
   StripedTrie& trie_;
   const LeaseRegistry& leases_;
   const std::chrono::milliseconds fork_patience_;
-  std::atomic<uint64_t> blocked_sweeps_ = 0;
+  const std::function<void()> on_blocked_;
   Shortage shortage_;
 
   // Held by a sweep that goes in turns. So requests that race for one table empty one window.

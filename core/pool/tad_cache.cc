@@ -53,7 +53,7 @@ RecordRef TadCache::GetOrCreateTable(TableFamily& family, int64_t count, Blockin
                                            [&] { return tables_.Claim(family, count); });
   if (!table.entry) return {};
   if (table.created) tables_.Fill(*table.entry, family);
-  if (!tables_.AwaitFilled(*table.entry, blocking == Blocking::kAllowed)) return {};
+  if (!tables_.AwaitFilled(*table.entry, blocking != Blocking::kNever)) return {};
   return std::move(table.entry);
 }
 

@@ -8,10 +8,14 @@ add_library(shapecache_text STATIC
   key_file.cc
   key_line.cc
   line_reader.cc
+  manual.cc
+  output_file.cc
   parse.cc
   printable.cc
   request.cc
-  trace.cc)
+  suggestion.cc
+  trace.cc
+  variables.cc)
 target_link_libraries(shapecache_text
   PUBLIC shapecache_internal
   PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)

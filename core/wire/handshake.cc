@@ -53,6 +53,7 @@ FrameWriter HelloFrame(const Hello& hello) {
   out.Put(hello.layouts.oldest);
   out.Put(hello.layouts.newest);
   out.Put(hello.features);
+  if (hello.pid != 0) out.Put(hello.pid);
   return out;
 }
 
@@ -68,6 +69,7 @@ Hello TakeHello(const Frame& frame) {
   hello.layouts.oldest = in.Take();
   hello.layouts.newest = in.Take();
   hello.features = in.Take();
+  if (!in.done()) hello.pid = static_cast<int64_t>(in.Take());
   return hello;
 }
 

@@ -48,6 +48,8 @@ struct Hello {
   uint64_t features = kAllFeatures;
   // From a forked child of version 1: the generation whose records its lease holds. Otherwise 0.
   uint64_t inherited_generation = 0;
+  // As the worker sees it, since the daemon may be in another PID namespace. 0 if it does not say.
+  int64_t pid = 0;
 };
 
 // What both sides will use.

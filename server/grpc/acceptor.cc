@@ -15,14 +15,13 @@ namespace {
 
 constexpr std::chrono::milliseconds kRetryDelay(50);
 
-// 0 if `fd` is not an open socket.
+}  // namespace
+
 uint64_t CookieOf(int fd) {
   uint64_t cookie = 0;
   socklen_t size = sizeof(cookie);
   return getsockopt(fd, SOL_SOCKET, SO_COOKIE, &cookie, &size) == 0 ? cookie : 0;
 }
-
-}  // namespace
 
 Acceptor::Acceptor(internal::UniqueFd listener, Options options)
     : listener_(std::move(listener)),

@@ -10,6 +10,9 @@
 
 namespace shapecache::server {
 
+// The kernel's number for an open socket, which it never reuses. 0 if `fd` is not one.
+uint64_t CookieOf(int fd);
+
 // Accepts connections in gRPC's stead, on a thread of its own. gRPC 1.51's own listener stops for
 // good after one EMFILE, has no cap, unlinks a live Unix socket and hides the peer's user.
 class Acceptor {

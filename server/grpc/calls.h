@@ -14,6 +14,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <grpc/grpc_security_constants.h>
 #include <grpcpp/alarm.h>
@@ -21,6 +22,7 @@
 
 #include "server/grpc/grpc_server.h"
 #include "server/grpc/handlers.h"
+#include "server/grpc/local_callers.h"
 #include "server/grpc/reply_budget.h"
 #include "server/grpc/request_parser.h"
 #include "server/log.h"
@@ -42,9 +44,9 @@ class Service final : public v1::ShapeCache::AsyncService {
 struct CallContext {
   ~CallContext() { queue.Shutdown(); }
 
-  internal::Pool& pool;
-  Traffic& traffic;
+  const Backend backend;
   const GrpcOptions& options;
+  const LocalCallers& local_callers;
   Service& service;
   grpc::ServerCompletionQueue& queue;
   // These are apart, so that slow readers of offsets hold up no listing and no import.
@@ -53,7 +55,14 @@ struct CallContext {
   // Each has the cap to itself, so that a daemon that is full of calls can still be observed.
   std::atomic<uint32_t> stats_calls = 0;
   std::atomic<uint32_t> other_calls = 0;
+  TroubleLog calls_past_cap;
+  TroubleLog calls_denied;
 };
+
+// Whether only some callers may make this request.
+template <typename Request>
+constexpr bool kIsPrivileged =
+    std::is_same_v<Request, v1::ClearRequest> || std::is_same_v<Request, v1::ResizeRequest>;
 
 // What an operation on the queue is tagged with.
 class Tag {
@@ -111,7 +120,7 @@ class Call : public Tag {
   // Counts the request in the metrics, and returns its status.
   [[nodiscard]] grpc::Status Conclude(const std::optional<Error>& failure) const {
     const auto code = failure ? std::optional(failure->code()) : std::nullopt;
-    context_->traffic.CountRequest(Transport::kGrpc, method_.name(), code, worked_);
+    context_->backend.traffic.CountRequest(Transport::kGrpc, method_.name(), code, worked_);
     if (!failure) return grpc::Status::OK;
     const v1::ItemError item = ToStatus(*failure);
     return {static_cast<grpc::StatusCode>(item.code()), item.message()};
@@ -122,7 +131,14 @@ class Call : public Tag {
   void Admit() {
     CountIn(std::is_same_v<Request, v1::StatsRequest> ? context_->stats_calls
                                                       : context_->other_calls);
-    if constexpr (std::is_same_v<Request, v1::ClearRequest>) RequireRightToClear();
+    if constexpr (kIsPrivileged<Request>) RequirePrivilege();
+  }
+
+  // For the log.
+  [[nodiscard]] std::string Caller() const {
+    if (!rpc_.peer().starts_with("ipv")) return context_->local_callers.Describe(IsOwnerOrRoot());
+    const std::string name = AuthProperty(GRPC_X509_CN_PROPERTY_NAME);
+    return name.empty() ? rpc_.peer() : rpc_.peer() + " (certificate \"" + name + "\")";
   }
 
   // Takes the request's bytes out of gRPC's buffers, which may be far larger than they are.
@@ -143,24 +159,32 @@ class Call : public Tag {
     const uint32_t cap = context_->options.max_calls;
     if (calls.fetch_add(1, std::memory_order_relaxed) >= cap) {
       calls.fetch_sub(1, std::memory_order_relaxed);
-      throw Error(ErrorCode::kExhausted, "the daemon has " + std::to_string(cap) +
-                                             " calls in progress (--max-grpc-calls): try again");
+      const std::string cause =
+          "the daemon has " + std::to_string(cap) + " calls in progress (--max-grpc-calls)";
+      context_->calls_past_cap.Warn("refused a gRPC call: " + cause);
+      throw Error(ErrorCode::kExhausted, cause + ": try again");
     }
     counted_in_ = &calls;
   }
 
+  // Empty if the connection has none.
+  [[nodiscard]] std::string AuthProperty(const char* name) const {
+    const auto auth = rpc_.auth_context();
+    const auto values = auth ? auth->FindPropertyValues(name) : std::vector<grpc::string_ref>();
+    return values.empty() ? "" : std::string(values[0].data(), values[0].size());
+  }
+
   // GrpcServer gives "local" credentials to the connections of its own user and root alone.
-  void RequireRightToClear() const {
-    if (context_->options.allow_clear_by_anyone) return;
-    if (const auto auth = rpc_.auth_context()) {
-      for (const auto& type :
-           auth->FindPropertyValues(GRPC_TRANSPORT_SECURITY_TYPE_PROPERTY_NAME)) {
-        if (type == "local") return;
-      }
-    }
+  [[nodiscard]] bool IsOwnerOrRoot() const {
+    return AuthProperty(GRPC_TRANSPORT_SECURITY_TYPE_PROPERTY_NAME) == "local";
+  }
+
+  void RequirePrivilege() const {
+    if (context_->options.allow_clear_by_anyone || IsOwnerOrRoot()) return;
+    context_->calls_denied.Warn("denied " + method_.name() + " to " + Caller());
     throw Error(ErrorCode::kPermissionDenied,
-                "only the daemon's own user and root may clear the pool, through grpc.sock, unless "
-                "the daemon runs with --allow-clear-by-anyone");
+                "only the daemon's own user and root may clear or resize the pool, through "
+                "grpc.sock, unless the daemon runs with --allow-clear-by-anyone");
   }
 
   std::shared_ptr<CallContext> context_;
@@ -252,10 +276,20 @@ class UnaryCall final : public Call {
   void Answer(const Request& request) {
     Response response;
     const std::optional<Error> failure = Try([&] {
-      if constexpr (kIsBatch) {
-        Handle(context()->pool, request, response, abandoned_);
+      const Backend& backend = context()->backend;
+      if constexpr (kIsPrivileged<Request>) {
+        Handle(backend.admin, request, response, Caller());
       } else {
-        Handle(context()->pool, request, response);
+        backend.pool.Use([&](internal::Pool& pool) {
+          response.Clear();
+          if constexpr (kIsBatch) {
+            Handle(pool, request, response, abandoned_);
+          } else if constexpr (std::is_same_v<Request, v1::StatsRequest>) {
+            Handle(pool, request, response, backend.status);
+          } else {
+            Handle(pool, request, response);
+          }
+        });
       }
       if (share_) share_->Commit(response.ByteSizeLong());
     });
@@ -303,7 +337,7 @@ class OffsetsCall final : public Call {
         Admit<v1::StreamOffsetsRequest>();
         v1::StreamOffsetsRequest request;
         ParseRequest(TakeRequest(), request);
-        Handle(context()->pool, request, chunks_);
+        context()->backend.pool.Use([&](internal::Pool& pool) { Handle(pool, request, chunks_); });
       }));
     }
     if (v1::StreamOffsetsResponse message; NextMessage(chunks_, message)) {

@@ -111,6 +111,7 @@ void AwaitEachMethod(const std::shared_ptr<CallContext>& context) {
   UnaryCall<v1::ListRequest, v1::ListResponse>::Await(context, named("List"));
   UnaryCall<v1::ListClientsRequest, v1::ListClientsResponse>::Await(context, named("ListClients"));
   UnaryCall<v1::ClearRequest, v1::ClearResponse>::Await(context, named("Clear"));
+  UnaryCall<v1::ResizeRequest, v1::ResizeResponse>::Await(context, named("Resize"));
   OffsetsCall::Await(context, named("StreamOffsets"));
 }
 
@@ -137,7 +138,7 @@ void RunTags(grpc::ServerCompletionQueue& queue) {
 
 class GrpcServer::Impl {
  public:
-  Impl(internal::Pool& pool, Traffic& traffic, GrpcOptions options) : options_(std::move(options)) {
+  Impl(const Backend& backend, GrpcOptions options) : options_(std::move(options)) {
     // Debian's Abseil would otherwise record every lock that gRPC takes, under one global lock.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     ForwardLibraryLogs();
@@ -158,8 +159,8 @@ class GrpcServer::Impl {
     if (!server_) throw Error(ErrorCode::kUnavailable, "cannot start the gRPC server");
     server_->GetHealthCheckService()->SetServingStatus(v1::ShapeCache::service_full_name(), true);
 
-    context_.reset(new CallContext{pool, traffic, options_, service_, *queue_, budget_for_offsets_,
-                                   budget_for_items_});
+    context_.reset(new CallContext{backend, options_, callers_, service_, *queue_,
+                                   budget_for_offsets_, budget_for_items_});
   }
 
   // This is apart from the constructor so that the destructor cleans up if a thread cannot start.
@@ -187,8 +188,9 @@ class GrpcServer::Impl {
 
   void ServeUnix(UniqueFd listener) {
     Serve(std::move(listener), [this](UniqueFd connection) {
-      Entrance& entrance = PeerIsOwnerOrRoot(connection.get()) ? *owners_ : *others_;
-      Enter(entrance, std::move(connection));
+      const bool owner_or_root = PeerIsOwnerOrRoot(connection.get());
+      callers_.Add(connection.get(), owner_or_root);
+      Enter(owner_or_root ? *owners_ : *others_, std::move(connection));
     });
   }
 
@@ -202,13 +204,19 @@ class GrpcServer::Impl {
 
  private:
   void Serve(UniqueFd listener, std::function<void(UniqueFd)> on_connection) {
-    Traffic& traffic = context_->traffic;
-    acceptors_.emplace_back(std::move(listener),
-                            Acceptor::Options{options_.max_connections, std::move(on_connection),
-                                              [&traffic] { traffic.CountGrpcRefusal(); }});
+    const auto on_refusal = [this, &traffic = context_->backend.traffic] {
+      traffic.CountGrpcRefusal();
+      refusals_.Warn("refused a gRPC connection: the daemon has its maximum of " +
+                     std::to_string(options_.max_connections) + "; raise --max-grpc-connections");
+    };
+    acceptors_.emplace_back(
+        std::move(listener),
+        Acceptor::Options{options_.max_connections, std::move(on_connection), on_refusal});
   }
 
   const GrpcOptions options_;
+  LocalCallers callers_;
+  TroubleLog refusals_;
   ReplyBudget budget_for_offsets_{/*total_bytes=*/12 << 20, /*largest_reply_bytes=*/4 << 20};
   ReplyBudget budget_for_items_{/*total_bytes=*/4 << 20, /*largest_reply_bytes=*/1 << 20};
   Service service_;
@@ -236,8 +244,8 @@ GrpcServer::Threads GrpcServer::ThreadsNeeded(int listeners) {
           fixed + executors.busy + event_engine.busy + reflection.busy};
 }
 
-GrpcServer::GrpcServer(internal::Pool& pool, Traffic& traffic, GrpcOptions options)
-    : impl_(std::make_unique<Impl>(pool, traffic, std::move(options))) {
+GrpcServer::GrpcServer(const Backend& backend, GrpcOptions options)
+    : impl_(std::make_unique<Impl>(backend, std::move(options))) {
   impl_->StartThreads();
 }
 

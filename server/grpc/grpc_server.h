@@ -4,9 +4,11 @@
 #include <memory>
 
 #include "core/os/unique_fd.h"
-#include "core/pool/pool.h"
 #include "server/grpc/tls.h"
+#include "server/live_pool.h"
 #include "server/metrics/traffic.h"
+#include "server/pool_admin.h"
+#include "server/status.h"
 
 namespace shapecache::server {
 
@@ -15,6 +17,14 @@ struct GrpcOptions {
   uint32_t max_calls = 256;        // From the request's arrival until the peer has its reply.
   bool allow_clear_by_anyone = false;
   TlsFiles tls;  // For TCP.
+};
+
+// The parts of the daemon that calls use.
+struct Backend {
+  LivePool& pool;
+  PoolAdmin& admin;
+  const Status& status;
+  Traffic& traffic;
 };
 
 // Serves shapecache.v1.ShapeCache, health and reflection, on a fixed number of threads. None of the
@@ -29,7 +39,7 @@ class GrpcServer {
   static Threads ThreadsNeeded(int listeners);
 
   // Throws Error if the TLS files are unusable.
-  GrpcServer(internal::Pool& pool, Traffic& traffic, GrpcOptions options);
+  GrpcServer(const Backend& backend, GrpcOptions options);
   // Gives the calls in progress a second to end, and then breaks their connections.
   ~GrpcServer();
 

@@ -9,6 +9,7 @@
 
 #include "core/shape/tad_plan.h"
 #include "core/text/printable.h"
+#include "server/host/process_usage.h"
 #include "shapecache/shape.h"
 
 namespace shapecache::server {
@@ -102,6 +103,17 @@ void Describe(const internal::ClearResult::Cache& counts, v1::ClearResponse::Cou
   message.set_kept(counts.kept);
 }
 
+void Describe(const internal::PoolStats& stats, v1::ResizeResponse::Pool& message) {
+  message.set_limit_bytes(stats.memory.limit_bytes);
+  message.set_entries(stats.shapes.entries + stats.tads.entries);
+  message.set_resident_bytes(stats.resident_bytes);
+}
+
+void Describe(const Resized& resized, v1::ResizeResponse& message) {
+  Describe(resized.before, *message.mutable_before());
+  Describe(resized.after, *message.mutable_after());
+}
+
 template <typename Response>
 void InternShape(Pool& pool, const Shape& shape, Response& response) {
   const internal::Interned interned = pool.GetOrCreate(KeyOf(shape));
@@ -163,13 +175,25 @@ class EntryFilter {
   uint64_t min_bytes_;
 };
 
-uint64_t ParsePageToken(const std::string& token) {
-  uint64_t cursor = 0;
-  const auto [end, error] = std::from_chars(token.data(), token.data() + token.size(), cursor);
-  if (!token.empty() && (error != std::errc() || end != token.data() + token.size())) {
+// A cursor is a place in one arena, so a token also has its pool's number, in these higher bits.
+constexpr int kCursorBits = 36;
+static_assert(internal::kMaxMemoryLimit >> kCursorBits == 0);
+
+std::string PageToken(const Pool& pool, uint64_t cursor) {
+  return std::to_string(pool.number() << kCursorBits | cursor);
+}
+
+uint64_t CursorOf(const Pool& pool, const std::string& token) {
+  if (token.empty()) return 0;
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(token.data(), token.data() + token.size(), number);
+  if (error != std::errc() || end != token.data() + token.size()) {
     Refuse("the page_token is not one that List returned");
   }
-  return cursor;
+  if (number >> kCursorBits != pool.number()) {
+    throw Error(ErrorCode::kUnavailable, "the pool was resized during the listing: start again");
+  }
+  return number % (uint64_t{1} << kCursorBits);
 }
 
 grpc_status_code ToStatusCode(ErrorCode code) {
@@ -234,7 +258,9 @@ void Handle(Pool& pool, const v1::ExistsRequest& request, v1::ExistsResponse& re
   response.set_id(internal::IdOf(key).ToString());
 }
 
-void Handle(Pool& pool, const v1::StatsRequest& /*request*/, v1::StatsResponse& response) {
+void Handle(Pool& pool, const v1::StatsRequest& /*request*/, v1::StatsResponse& response,
+            const Status& status) {
+  response.set_loading(status.loading);  // First, so that "no" comes with all the keys.
   const internal::PoolStats stats = pool.Stats();
   Describe(stats.shapes, *response.mutable_shapes());
   Describe(stats.tads, *response.mutable_tads());
@@ -243,6 +269,7 @@ void Handle(Pool& pool, const v1::StatsRequest& /*request*/, v1::StatsResponse& 
   memory.set_limit_bytes(stats.memory.limit_bytes);
   memory.set_held_bytes(stats.memory.held_bytes);
   memory.set_old_arena_bytes(stats.old_arena_bytes);
+  memory.set_resident_bytes(stats.resident_bytes);
   v1::FallbackStats& fallbacks = *response.mutable_fallbacks();
   fallbacks.set_unavailable(stats.fallbacks.unavailable);
   fallbacks.set_timeout(stats.fallbacks.timeout);
@@ -255,6 +282,9 @@ void Handle(Pool& pool, const v1::StatsRequest& /*request*/, v1::StatsResponse& 
   response.set_attachments(stats.attachments);
   response.set_start_time_unix_nanos(stats.start_time.time_since_epoch() /
                                      std::chrono::nanoseconds(1));
+  response.set_uptime_seconds(std::chrono::duration<double>(stats.uptime).count());
+  response.set_process_resident_bytes(ReadMemoryUsage().resident_bytes);
+  response.set_resizes(stats.resizes);
   response.set_clients(stats.clients);
   response.set_blocked_sweeps(stats.blocked_sweeps);
   response.set_version(SHAPECACHE_VERSION);
@@ -263,7 +293,7 @@ void Handle(Pool& pool, const v1::StatsRequest& /*request*/, v1::StatsResponse& 
 void Handle(Pool& pool, const v1::ListRequest& request, v1::ListResponse& response) {
   const EntryFilter filter(request.filter());
   internal::ListRequest query{.caches = ToCaches(request.filter().cache()),
-                              .cursor = ParsePageToken(request.page_token()),
+                              .cursor = CursorOf(pool, request.page_token()),
                               .max_entries = kMaxPageEntries};
   if (request.page_size() != 0) {
     query.max_entries = std::min<size_t>(request.page_size(), kMaxPageEntries);
@@ -281,7 +311,7 @@ void Handle(Pool& pool, const v1::ListRequest& request, v1::ListResponse& respon
       Describe(*record, *entry.mutable_shape());
     }
   }
-  if (page.next_cursor != 0) response.set_next_page_token(std::to_string(page.next_cursor));
+  if (page.next_cursor != 0) response.set_next_page_token(PageToken(pool, page.next_cursor));
 }
 
 void Handle(Pool& pool, const v1::ListClientsRequest& /*request*/,
@@ -297,13 +327,24 @@ void Handle(Pool& pool, const v1::ListClientsRequest& /*request*/,
     message.set_fallbacks(client.fallbacks);
     message.set_handles(client.handles);
     message.set_held_bytes(client.held_bytes);
+    message.set_old_arena_bytes(client.old_arena_bytes);
+    message.set_on_old_pool(client.on_old_pool);
+    message.set_own_pid(client.peer.own_pid);
+    message.set_forked(client.peer.forked);
   }
 }
 
-void Handle(Pool& pool, const v1::ClearRequest& request, v1::ClearResponse& response) {
-  const internal::ClearResult result = pool.Clear(ToCaches(request.cache()));
-  Describe(result.shapes, *response.mutable_shapes());
-  Describe(result.tads, *response.mutable_tads());
+void Handle(PoolAdmin& admin, const v1::ClearRequest& request, v1::ClearResponse& response,
+            const std::string& caller) {
+  const Cleared cleared = admin.Clear(ToCaches(request.cache()), request.release(), caller);
+  Describe(cleared.counts.shapes, *response.mutable_shapes());
+  Describe(cleared.counts.tads, *response.mutable_tads());
+  if (cleared.release) Describe(*cleared.release, *response.mutable_release());
+}
+
+void Handle(PoolAdmin& admin, const v1::ResizeRequest& request, v1::ResizeResponse& response,
+            const std::string& caller) {
+  Describe(admin.Resize(request.limit_bytes(), caller), response);
 }
 
 void Handle(Pool& pool, const v1::StreamOffsetsRequest& request, OffsetChunks& chunks) {

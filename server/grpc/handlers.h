@@ -3,9 +3,12 @@
 
 #include <algorithm>
 #include <stop_token>
+#include <string>
 
 #include "core/pool/pool.h"
 #include "server/grpc/offset_chunks.h"
+#include "server/pool_admin.h"
+#include "server/status.h"
 #include "shapecache/error.h"
 #include "shapecache/v1/shape_cache.pb.h"
 
@@ -41,12 +44,16 @@ void Handle(internal::Pool& pool, const v1::GetOrCreateTadBatchRequest& request,
             v1::GetOrCreateTadBatchResponse& response, const std::stop_token& abandoned);
 void Handle(internal::Pool& pool, const v1::ReshapeRequest& request, v1::ReshapeResponse& response);
 void Handle(internal::Pool& pool, const v1::ExistsRequest& request, v1::ExistsResponse& response);
-void Handle(internal::Pool& pool, const v1::StatsRequest& request, v1::StatsResponse& response);
+void Handle(internal::Pool& pool, const v1::StatsRequest& request, v1::StatsResponse& response,
+            const Status& status);
 void Handle(internal::Pool& pool, const v1::ListRequest& request, v1::ListResponse& response);
 void Handle(internal::Pool& pool, const v1::ListClientsRequest& request,
             v1::ListClientsResponse& response);
-// The caller has checked that the peer may clear.
-void Handle(internal::Pool& pool, const v1::ClearRequest& request, v1::ClearResponse& response);
+// Call these two only for a `caller` who has the right.
+void Handle(PoolAdmin& admin, const v1::ClearRequest& request, v1::ClearResponse& response,
+            const std::string& caller);
+void Handle(PoolAdmin& admin, const v1::ResizeRequest& request, v1::ResizeResponse& response,
+            const std::string& caller);
 
 void Handle(internal::Pool& pool, const v1::StreamOffsetsRequest& request, OffsetChunks& chunks);
 // Makes the stream's next message. Returns false if there is none.

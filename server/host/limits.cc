@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -11,6 +10,7 @@
 #include <string>
 
 #include "core/os/unique_fd.h"
+#include "server/host/process_usage.h"
 
 namespace shapecache::server {
 namespace {
@@ -29,13 +29,10 @@ uint64_t LowestLimit(const fs::path& mount, const fs::path& group, const char* f
   }
 }
 
-std::optional<ByteLimit> LimitOn(int resource, int statm_column) {
+std::optional<ByteLimit> LimitOn(int resource, uint64_t MemoryUsage::*used) {
   rlimit limit{};
   if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
-  std::ifstream statm("/proc/self/statm");
-  uint64_t pages = 0;
-  for (int column = 0; column <= statm_column; ++column) statm >> pages;
-  return ByteLimit{.allowed = limit.rlim_cur, .used = pages * getpagesize()};
+  return ByteLimit{.allowed = limit.rlim_cur, .used = ReadMemoryUsage().*used};
 }
 
 }  // namespace
@@ -47,9 +44,11 @@ uint64_t RaiseDescriptorLimit() {
   return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
-std::optional<ByteLimit> AddressSpaceLimit() { return LimitOn(RLIMIT_AS, /*statm_column=*/0); }
+std::optional<ByteLimit> AddressSpaceLimit() {
+  return LimitOn(RLIMIT_AS, &MemoryUsage::virtual_bytes);
+}
 
-std::optional<ByteLimit> DataLimit() { return LimitOn(RLIMIT_DATA, /*statm_column=*/5); }
+std::optional<ByteLimit> DataLimit() { return LimitOn(RLIMIT_DATA, &MemoryUsage::data_bytes); }
 
 void KeepHeapSmall() {
 #ifdef __GLIBC__
@@ -58,6 +57,23 @@ void KeepHeapSmall() {
   mallopt(M_TRIM_THRESHOLD, 1 << 20);
   // NOLINTEND(concurrency-mt-unsafe)
 #endif
+}
+
+void TrimHeap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+std::optional<HostMemory> ReadHostMemory() {
+  HostMemory memory;
+  std::ifstream file("/proc/meminfo");
+  uint64_t kib = 0;
+  for (std::string label, unit; file >> label >> kib >> unit;) {
+    if (label == "MemTotal:") memory.total = kib << 10;
+    if (label == "MemAvailable:") return HostMemory{memory.total, kib << 10};
+  }
+  return std::nullopt;
 }
 
 std::optional<uint64_t> CgroupMemoryLimit() {

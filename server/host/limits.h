@@ -23,6 +23,16 @@ std::optional<ByteLimit> DataLimit();
 // large messages to keep as much for good, in each thread.
 void KeepHeapSmall();
 
+// Hands the heap's free pages back to the system.
+void TrimHeap();
+
+// The host's memory, as /proc/meminfo gives it.
+struct HostMemory {
+  uint64_t total = 0;
+  uint64_t available = 0;
+};
+std::optional<HostMemory> ReadHostMemory();
+
 // The lowest memory limit of this process's cgroup and of those above it, in cgroup v1 or v2.
 std::optional<uint64_t> CgroupMemoryLimit();
 

@@ -48,11 +48,16 @@ bool PeerIsInThisUserNamespace(int connection, pid_t pid) {
 
 }  // namespace
 
+ucred CredentialsOfPeer(int connection) {
+  ucred peer{.pid = 0, .uid = static_cast<uid_t>(-1), .gid = static_cast<gid_t>(-1)};
+  socklen_t size = sizeof(peer);
+  getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
+}
+
 bool PeerIsOwnerOrRoot(int connection) {
   static const uid_t overflow_uid = OverflowUid();
-  ucred peer{};
-  socklen_t size = sizeof(peer);
-  if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+  const ucred peer = CredentialsOfPeer(connection);
   if (peer.uid != 0 && peer.uid != geteuid()) return false;
   return peer.uid != overflow_uid || EveryUserIsMapped() ||
          PeerIsInThisUserNamespace(connection, peer.pid);

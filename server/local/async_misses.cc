@@ -22,12 +22,13 @@ constexpr size_t kKeysPerTurn = 256;
 constexpr int kMaxClosedQueues = 16;
 
 // Returns why some keys were not added, if any were not.
-asio::awaitable<std::optional<ErrorCode>> AddKeys(internal::Pool& pool, internal::Lease* lease,
+asio::awaitable<std::optional<ErrorCode>> AddKeys(const LivePool& pool, internal::Lease* lease,
                                                   internal::Words words) {
   try {
     std::vector<internal::Key> keys = internal::TakeKeys(words);
     std::erase_if(keys, [](const internal::Key& key) { return !internal::MayQueue(key); });
-    co_return pool.Prefetch(lease, keys) ? std::nullopt : std::optional(ErrorCode::kExhausted);
+    co_return pool.get()->Prefetch(lease, keys) ? std::nullopt
+                                                : std::optional(ErrorCode::kExhausted);
   } catch (const Error& error) {
     co_return error.code();
   } catch (const std::bad_alloc&) {

@@ -15,6 +15,7 @@ using internal::Frame;
 using internal::FrameType;
 using internal::FrameWriter;
 using internal::Key;
+using internal::Pool;
 
 std::string_view MethodOf(const std::vector<Key>& keys) {
   if (keys.size() > 1) return keys[0].is_tad() ? "GetOrCreateTadBatch" : "GetOrCreateBatch";
@@ -27,30 +28,34 @@ Reply Failed(std::string_view method, const Error& error) {
 
 }  // namespace
 
-AttachedClient::AttachedClient(internal::Pool& pool, std::shared_ptr<internal::Lease> lease)
-    : pool_(pool), lease_(std::move(lease)), id_(pool.leases().Add(lease_)) {}
+AttachedClient::AttachedClient(internal::LeaseRegistry& leases,
+                               std::shared_ptr<internal::Lease> lease)
+    : leases_(leases), lease_(std::move(lease)), id_(leases.Add(lease_)) {}
 
-AttachedClient::~AttachedClient() { pool_.leases().Remove(id_); }
+AttachedClient::~AttachedClient() { leases_.Remove(id_); }
 
-std::optional<Reply> AttachedClient::TryAnswer(const Frame& request) {
-  return Dispatch(request, Blocking::kNever);
+bool AttachedClient::retired() const { return leases_.IsRetired(id_); }
+
+std::optional<Reply> AttachedClient::TryAnswer(Pool& pool, const Frame& request) {
+  return Dispatch(pool, request, Blocking::kNever);
 }
 
-Reply AttachedClient::Answer(const Frame& request) {
-  return Dispatch(request, Blocking::kAllowed).value();
+Reply AttachedClient::Answer(Pool& pool, const Frame& request) {
+  return Dispatch(pool, request, Blocking::kAllowed).value();
 }
 
-std::optional<Reply> AttachedClient::Dispatch(const Frame& request, Blocking blocking) try {
+std::optional<Reply> AttachedClient::Dispatch(Pool& pool, const Frame& request,
+                                              Blocking blocking) try {
   FrameWriter reply(request.header.type);
   switch (request.header.type) {
     case FrameType::kIntern:
-      return Intern(request, blocking);
+      return Intern(pool, request, blocking);
     case FrameType::kExists:
-      reply.Put(pool_.Exists(internal::TakeKeys(request.payload).front()) ? 1 : 0);
+      reply.Put(pool.Exists(internal::TakeKeys(request.payload).front()) ? 1 : 0);
       return Reply{std::move(reply), "Exists"};
     case FrameType::kStats:
       if (blocking == Blocking::kNever) return std::nullopt;
-      internal::PutStats(reply, pool_.Stats());
+      internal::PutStats(reply, pool.Stats());
       return Reply{std::move(reply), "Stats"};
     default:
       throw Error(ErrorCode::kInvalidArgument,
@@ -61,12 +66,12 @@ std::optional<Reply> AttachedClient::Dispatch(const Frame& request, Blocking blo
   return Failed("unknown", error);
 }
 
-std::optional<Reply> AttachedClient::Intern(const Frame& request, Blocking blocking) {
+std::optional<Reply> AttachedClient::Intern(Pool& pool, const Frame& request, Blocking blocking) {
   constexpr size_t kLongestKey = 1 + internal::kMaxWords;
   if (blocking == Blocking::kNever && request.payload.size() > kLongestKey) return std::nullopt;
   const std::vector<Key> keys = internal::TakeKeys(request.payload);
   const std::optional<internal::Interning> interning =
-      pool_.Grant(*lease_, request.header.sequence, keys, blocking);
+      pool.Grant(*lease_, request.header.sequence, keys, blocking);
   if (!interning) return std::nullopt;
 
   Reply reply{FrameWriter(FrameType::kIntern), MethodOf(keys)};

@@ -13,13 +13,12 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <spdlog/spdlog.h>
 
 #include "core/arena/lease_file.h"
 #include "core/os/descriptor_message.h"
 #include "core/pool/arena.h"
 #include "core/pool/lease_registry.h"
-#include "core/text/printable.h"
+#include "core/shape/refuse.h"
 #include "core/wire/messages.h"
 #include "server/local/async_misses.h"
 
@@ -47,14 +46,19 @@ internal::Peer CredentialsOf(int socket) {
   return {.pid = credentials.pid, .uid = credentials.uid};
 }
 
+std::string Describe(const internal::Peer& peer) {
+  return internal::Concat("\"", peer.name, "\" (pid ", peer.pid, ", uid ", peer.uid, ")");
+}
+
 Refusal RefusalFor(ErrorCode code) {
   if (code == ErrorCode::kExhausted) return Refusal::kTooManyClients;
   if (code == ErrorCode::kIncompatible) return Refusal::kIncompatible;
   return code == ErrorCode::kUnavailable ? Refusal::kSilent : Refusal::kBadHello;
 }
 
-asio::awaitable<std::optional<Reply>> AnswerOnHelper(AttachedClient& client, Frame request) {
-  co_return client.Answer(request);
+asio::awaitable<std::optional<Reply>> AnswerOnHelper(AttachedClient& client, internal::Pool& pool,
+                                                     Frame request) {
+  co_return client.Answer(pool, request);
 }
 
 }  // namespace
@@ -68,16 +72,17 @@ Connection::Connection(Connections& all, Socket socket,
                        std::unique_ptr<AttachedClient> forked_child)
     : all_(all), socket_(std::move(socket)), peer_(CredentialsOf(socket_.native_handle())) {
   if (forked_child) {
+    peer_.forked = true;
     Adopt(std::move(forked_child));
+    if (client_->retired()) CutOff();  // The pool was replaced since its lease came.
   } else {
     silent_entry_ = all_.silent.insert(all_.silent.end(), this);
   }
-  ++all_.open;
 }
 
 Connection::~Connection() {
   LeaveSilentList();
-  --all_.open;
+  all_.open.erase(open_entry_);
 }
 
 Task<> Connection::Run(Connections& all, Socket socket,
@@ -97,6 +102,7 @@ Task<> Connection::Run(Connections& all, Socket socket,
     connection.Refuse(Error(ErrorCode::kUnavailable, error.what()));
   }
   if (connection.client_) --all.attached;
+  connection.pool_ = nullptr;
   if (connection.async_misses_) std::exchange(connection.async_misses_, nullptr)->Close();
   // A child of protocol 1 that was refused still relies on its guard.
   if (connection.client_ || (introduction && introduction->fork_guard)) {
@@ -110,6 +116,8 @@ void Connection::StopWaiting() {
   stopped_waiting_ = true;
   shutdown(socket_.native_handle(), SHUT_RD);
 }
+
+void Connection::CutOff() { shutdown(socket_.native_handle(), SHUT_RDWR); }
 
 void Connection::LeaveSilentList() {
   if (silent_entry_) all_.silent.erase(*silent_entry_);
@@ -135,9 +143,10 @@ Task<std::optional<Introduction>> Connection::ReadHello() {
   co_return std::nullopt;
 }
 
-void Connection::Greet(const Introduction& introduction) {
+void Connection::Greet(Introduction& introduction) {
   peer_.name = introduction.hello.name;
   peer_.pid = introduction.sender.value_or(peer_.pid);
+  peer_.own_pid = introduction.hello.pid;
   if (client_) {
     client_->lease()->SetPeer(peer_);  // A forked child has the terms that its parent agreed on.
   } else if (const internal::Terms terms = Agree(introduction.hello); terms.protocol == 1) {
@@ -145,8 +154,7 @@ void Connection::Greet(const Introduction& introduction) {
   } else {
     Attach(terms);
   }
-  spdlog::debug("attached \"{}\" (pid {}, uid {})", text::Printable(peer_.name), peer_.pid,
-                peer_.uid);
+  Log(Severity::kDebug, "attached " + Describe(peer_));
 }
 
 void Connection::Attach(const internal::Terms& terms) {
@@ -159,29 +167,32 @@ void Connection::Attach(const internal::Terms& terms) {
                 "the daemon cannot open its leases through /proc/self/fd: mount /proc for it");
   }
   const UniqueFd fork_socket = all_.forks.AddFamily(peer_);
-  Adopt(std::make_unique<AttachedClient>(all_.pool, std::move(lease)));
-  const internal::Arena& arena = all_.pool.arena();
+  Adopt(std::make_unique<AttachedClient>(all_.leases, std::move(lease)));
+  const internal::Arena& arena = pool_->arena();
   SendWelcome(terms, std::array{arena.fd(), arena.use_map_fd(), lease_file.get(), fork_socket.get(),
                                 all_.forks.lifeline()});
 }
 
-void Connection::AttachVersion1(const Introduction& introduction, const internal::Terms& terms) {
-  const internal::Arena& arena = all_.pool.arena();
+void Connection::AttachVersion1(Introduction& introduction, const internal::Terms& terms) {
+  const std::shared_ptr<const internal::Pool> pool = all_.pool.get();
+  const internal::Arena& arena = pool->arena();
   const uint64_t inherited = introduction.hello.inherited_generation;
   const bool forked = inherited != 0;
   if (!introduction.lease) {
     throw Error(ErrorCode::kInvalidArgument, "bad hello: no lease descriptor comes with it");
   }
   if (forked && inherited != arena.view().header().generation) {
+    introduction.fork_guard = {};  // It holds nothing in this pool, so it need hold up no sweep.
     throw Error(ErrorCode::kInvalidArgument, "bad hello: it inherits from another daemon");
   }
   // A child holds records already, so it is not turned away. The accept loop bounds their number.
   if (!forked) RequireRoom();
 
+  peer_.forked = forked;
   Adopt(std::make_unique<AttachedClient>(
-      all_.pool, Lease::OpenVersion1(introduction.lease.get(), all_.options.max_handles, peer_)));
+      all_.leases, Lease::OpenVersion1(introduction.lease.get(), all_.options.max_handles, peer_)));
   if (forked) {
-    all_.pool.leases().version1_forks().CountChild();
+    all_.leases.version1_forks().CountChild();
   } else {
     SendWelcome(terms, std::array{arena.fd(), arena.use_map_fd()});
   }
@@ -193,7 +204,7 @@ void Connection::RequireRoom() const {
                                            std::to_string(all_.options.max_clients) +
                                            " clients: raise --max-clients");
   }
-  if (all_.pool.leases().size() >= all_.options.max_leases()) {
+  if (all_.leases.size() >= all_.options.max_leases()) {
     throw Error(ErrorCode::kExhausted, "the daemon has its maximum of " +
                                            std::to_string(all_.options.max_leases()) +
                                            " leases: raise --max-clients");
@@ -203,6 +214,7 @@ void Connection::RequireRoom() const {
 
 void Connection::Adopt(std::unique_ptr<AttachedClient> client) {
   client_ = std::move(client);
+  pool_ = all_.pool.get();
   ++all_.attached;
 }
 
@@ -210,7 +222,7 @@ void Connection::SendWelcome(const internal::Terms& terms, std::span<const int> 
   internal::FrameWriter frame =
       internal::WelcomeFrame({.max_handles = all_.options.max_handles,
                               .max_pins = kMaxPins,
-                              .generation = all_.pool.arena().view().header().generation,
+                              .generation = pool_->arena().view().header().generation,
                               .terms = terms});
   internal::DescriptorMessage message(frame.Finish(0), descriptors);
   // The first bytes on a socket fit its buffer.
@@ -241,10 +253,11 @@ Task<> Connection::ServeRequests() {
       continue;
     }
     const Clock::time_point start = Clock::now();
-    std::optional<Reply> reply = client_->TryAnswer(*request);
+    std::optional<Reply> reply = client_->TryAnswer(*pool_, *request);
     if (!reply) {
       if (async_misses_) async_misses_->KeepAwake(true);
-      reply = co_await asio::co_spawn(*all_.helpers, AnswerOnHelper(*client_, *request), kAwait);
+      reply = co_await asio::co_spawn(*all_.helpers, AnswerOnHelper(*client_, *pool_, *request),
+                                      kAwait);
       if (async_misses_) async_misses_->KeepAwake(false);
     }
     all_.options.on_request(reply->method, reply->error, Clock::now() - start);
@@ -282,14 +295,10 @@ void Connection::OpenMissQueue(uint32_t sequence) try {
 }
 
 void Connection::Refuse(const Error& error) {
-  if (!client_) all_.options.on_refusal(RefusalFor(error.code()));
-  // A peer can be refused in a loop, and the metric counts them all.
-  const Clock::time_point now = Clock::now();
-  const bool quiet = now < all_.next_warning;
-  if (!quiet) all_.next_warning = now + std::chrono::seconds(1);
-  spdlog::log(quiet ? spdlog::level::debug : spdlog::level::warn,
-              "refused \"{}\" (pid {}, uid {}): {}", text::Printable(peer_.name), peer_.pid,
-              peer_.uid, error.what());
+  const Refusal refusal = RefusalFor(error.code());
+  if (!client_) all_.options.on_refusal(refusal);
+  all_.refusals.at(static_cast<size_t>(refusal))
+      .Warn("refused " + Describe(peer_) + ": " + error.what());
 
   // A peer that does not read goes without.
   TrySend(internal::ErrorFrame(error).Finish(0));
@@ -321,6 +330,8 @@ Task<> Connection::AwaitEndOfLease() {
   for (std::chrono::milliseconds pause{1};
        lease.InUse() || (lease.has_forked() && !all_.forks.ReceiveAll());
        pause = std::min(2 * pause, kLongestPause)) {
+    // A retired lease is only watched for the operator's sake, and must not keep new clients out.
+    if (client_->retired() && all_.leases.retired_count() > all_.options.max_clients) break;
     co_await Sleep(pause);
   }
 }

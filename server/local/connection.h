@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +20,7 @@
 #include "server/local/fork_inbox.h"
 #include "server/local/hello_reader.h"
 #include "server/local/local_server.h"
+#include "server/log.h"
 
 namespace shapecache::server {
 
@@ -34,15 +36,16 @@ class Connection;
 
 // What all connections share. Only the I/O thread touches it.
 struct Connections {
-  internal::Pool& pool;
+  LivePool& pool;
+  internal::LeaseRegistry& leases;
   const LocalServerOptions options;
   ForkInbox& forks;
   std::optional<IoExecutor> helpers;  // For requests that take long.
-  size_t open = 0;
+  std::list<Connection*> open;
   size_t attached = 0;            // Clients that may still make requests.
   std::list<Connection*> silent;  // Those whose hello has not come yet, oldest first.
   std::list<std::shared_ptr<AsyncMisses>> awake_queues;  // In the order of their turns.
-  std::chrono::steady_clock::time_point next_warning;
+  std::array<TroubleLog, kRefusalCount> refusals;
 };
 
 // Long enough not to spin on a shortage of descriptors, and short enough not to prolong it.
@@ -59,7 +62,7 @@ inline void Rethrow(const std::exception_ptr& failure) {
 // silent peer holds up nobody else.
 //
 // Invariant: a client's lease is dropped only after the client has hung up, no process maps the
-// lease, and the leases of its children have been received.
+// lease, and the leases of its children have been received; or else after its pool is frozen.
 class Connection {
  public:
   // Owns the connection until it ends. `forked_child` is null for a peer on client.sock.
@@ -72,14 +75,17 @@ class Connection {
 
   // Ends the wait for a hello. One that was sent already is still read, and no other can be sent.
   void StopWaiting();
+  // Hangs up on a client of a pool that is frozen. No reply reaches it from now on.
+  void CutOff();
+  [[nodiscard]] bool has_client() const { return client_ != nullptr; }
   [[nodiscard]] std::chrono::steady_clock::time_point opened() const { return opened_; }
 
  private:
   // Each of these throws Error to refuse the peer.
   Task<std::optional<Introduction>> ReadHello();
-  void Greet(const Introduction& introduction);
+  void Greet(Introduction& introduction);
   void Attach(const internal::Terms& terms);
-  void AttachVersion1(const Introduction& introduction, const internal::Terms& terms);
+  void AttachVersion1(Introduction& introduction, const internal::Terms& terms);
   void RequireRoom() const;
   void SendWelcome(const internal::Terms& terms, std::span<const int> descriptors);
   Task<> ServeRequests();
@@ -99,9 +105,11 @@ class Connection {
   const std::chrono::steady_clock::time_point opened_ = std::chrono::steady_clock::now();
   internal::Peer peer_;
   internal::FrameBuffer inbox_;
+  const std::list<Connection*>::iterator open_entry_ = all_.open.insert(all_.open.end(), this);
   std::optional<std::list<Connection*>::iterator> silent_entry_;
   bool stopped_waiting_ = false;
   std::unique_ptr<AttachedClient> client_;
+  std::shared_ptr<internal::Pool> pool_;       // The client's, for as long as it makes requests.
   std::shared_ptr<AsyncMisses> async_misses_;  // Null until the client asks for a miss queue.
 };
 

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "core/os/descriptor_message.h"
-#include "core/pool/lease_registry.h"
 #include "core/wire/frame.h"
 
 namespace shapecache::server {
@@ -42,8 +41,9 @@ void RefuseMore(int fork_socket) { shutdown(fork_socket, SHUT_RD); }
 
 }  // namespace
 
-ForkInbox::ForkInbox(internal::Pool& pool, uint32_t max_holds, size_t max_leases, OnChild on_child)
-    : pool_(pool),
+ForkInbox::ForkInbox(internal::LeaseRegistry& leases, uint32_t max_holds, size_t max_leases,
+                     OnChild on_child)
+    : leases_(leases),
       max_holds_(max_holds),
       max_leases_(max_leases),
       on_child_(std::move(on_child)),
@@ -69,6 +69,12 @@ UniqueFd ForkInbox::AddFamily(const internal::Peer& founder) {
   return std::move(theirs);
 }
 
+void ForkInbox::Reset(Pipe next_lifeline) {
+  const MutexLock lock(mutex_);
+  lifeline_ = std::move(next_lifeline);
+  families_.clear();
+}
+
 bool ForkInbox::ReceiveAll() try {
   const MutexLock lock(mutex_);
   std::vector<epoll_event> events(families_.size() + 1);
@@ -86,7 +92,7 @@ void ForkInbox::Drain(Family& family, bool hung_up) {
   const int fd = family.socket.get();
   Received received = ReceiveOne(family);
   for (; received == Received::kOne; received = ReceiveOne(family)) {
-    if (pool_.leases().size() >= max_leases_) RefuseMore(fd);
+    if (leases_.size() >= max_leases_) RefuseMore(fd);
   }
   if (received == Received::kNothingYet) return;
   if (hung_up) {
@@ -125,7 +131,7 @@ ForkInbox::Received ForkInbox::ReceiveOne(const Family& family) {
     if (error.code() != ErrorCode::kInvalidArgument) throw;
   }
   if (lease) {
-    on_child_(std::make_unique<AttachedClient>(pool_, std::move(lease)), std::move(files[1]));
+    on_child_(std::make_unique<AttachedClient>(leases_, std::move(lease)), std::move(files[1]));
   } else {
     RefuseMore(fd);  // So a flood of bad messages cannot keep a sweep here.
   }

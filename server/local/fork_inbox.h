@@ -9,7 +9,7 @@
 
 #include "core/os/mutex.h"
 #include "core/os/unique_fd.h"
-#include "core/pool/pool.h"
+#include "core/pool/lease_registry.h"
 #include "server/local/attached_client.h"
 
 namespace shapecache::server {
@@ -23,16 +23,18 @@ namespace shapecache::server {
 // Thread-safe.
 // Invariants:
 // 1. A message leaves its socket only once its lease is in the pool, or is known to be bad.
-// 2. This is destroyed only after the pool is frozen.
+// 2. This is reset or destroyed only after the pool is frozen.
 class ForkInbox {
  public:
+  using Pipe = std::pair<internal::UniqueFd, internal::UniqueFd>;
   // Takes over a child whose lease is in the pool. Called on any thread, under this object's lock.
   using OnChild =
       std::function<void(std::unique_ptr<AttachedClient> child, internal::UniqueFd socket)>;
 
   // `max_holds` is for each lease. Once the pool has `max_leases`, a family that sends one more can
   // send no further ones. There are no more families than that either.
-  ForkInbox(internal::Pool& pool, uint32_t max_holds, size_t max_leases, OnChild on_child);
+  ForkInbox(internal::LeaseRegistry& leases, uint32_t max_holds, size_t max_leases,
+            OnChild on_child);
 
   // Returns the client's end of a new fork socket. Throws Error if there can be none.
   internal::UniqueFd AddFamily(const internal::Peer& founder);
@@ -41,6 +43,10 @@ class ForkInbox {
   // nothing will ever be freed again. A fork socket cannot tell it that, since any member of the
   // family can shut the socket down for all of them.
   [[nodiscard]] int lifeline() const noexcept { return lifeline_.first.get(); }
+
+  // Starts afresh for the next pool: it hangs the lifeline up, and closes all fork sockets. Only
+  // the thread that calls `lifeline` may call this.
+  void Reset(Pipe next_lifeline);
 
   // Readable while ReceiveAll has work to do.
   [[nodiscard]] int fd() const noexcept { return epoll_.get(); }
@@ -58,11 +64,11 @@ class ForkInbox {
   void Drain(Family& family, bool hung_up) SC_REQUIRES(mutex_);
   Received ReceiveOne(const Family& family) SC_REQUIRES(mutex_);
 
-  internal::Pool& pool_;
+  internal::LeaseRegistry& leases_;
   const uint32_t max_holds_;
   const size_t max_leases_;
   const OnChild on_child_;
-  const std::pair<internal::UniqueFd, internal::UniqueFd> lifeline_ = internal::CreatePipe();
+  Pipe lifeline_ = internal::CreatePipe();
   const internal::UniqueFd epoll_;
 
   internal::Mutex mutex_;

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <functional>
+#include <future>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -75,22 +77,20 @@ class HelperThreads {
 
 class LocalServer::Impl {
  public:
-  Impl(internal::Pool& pool, internal::UniqueFd listener, LocalServerOptions options)
-      : forks_(pool, options.max_holds(), options.max_leases(),
+  Impl(LivePool& pool, LocalServerOptions options)
+      : forks_(pool.get()->leases(), options.max_holds(), options.max_leases(),
                std::bind_front(&Impl::ServeChild, this)),
-        connections_{.pool = pool, .options = std::move(options), .forks = forks_},
-        acceptor_(io_, asio::local::stream_protocol(), listener.Release()) {
+        connections_{.pool = pool,
+                     .leases = pool.get()->leases(),
+                     .options = std::move(options),
+                     .forks = forks_} {
     helpers_.Start();
     connections_.helpers = helpers_.executor();
-    pool.leases().SetReceiveChildren([this] { return forks_.ReceiveAll(); });
+    connections_.leases.SetReceiveChildren([this] { return forks_.ReceiveAll(); });
   }
 
-  ~Impl() {
-    helpers_.Stop();
-    connections_.pool.Freeze();
-  }
-
-  int Run() {
+  int Run(internal::UniqueFd listener, const std::function<void()>& on_signal) try {
+    acceptor_.assign(asio::local::stream_protocol(), listener.Release());
     int received = 0;
     signals_.async_wait([&](const boost::system::error_code& /*never_cancelled*/, int signal) {
       received = signal;
@@ -100,15 +100,46 @@ class LocalServer::Impl {
     asio::co_spawn(io_.get_executor(), DismissSilentPeers(), Rethrow);
     asio::co_spawn(io_.get_executor(), ReceiveChildren(), Rethrow);
     io_.run();
+    on_signal();
+    Stop();
     return received;
+  } catch (...) {
+    Stop();
+    throw;
+  }
+
+  [[nodiscard]] bool stopped() const { return stopped_; }
+
+  void MoveWorkersTo(std::shared_ptr<internal::Pool> successor) {
+    const auto done = std::make_shared<std::promise<void>>();
+    const std::future<void> outcome = done->get_future();
+    asio::post(io_, [this, done, successor = std::move(successor),
+                     lifeline = internal::CreatePipe()]() mutable {
+      connections_.pool.Replace(std::move(successor), [&] { forks_.Reset(std::move(lifeline)); });
+      for (Connection* connection : connections_.open) {
+        if (connection->has_client()) connection->CutOff();
+      }
+      done->set_value();
+    });
+    while (outcome.wait_for(kRetryPause) != std::future_status::ready) {
+      if (stopped_) throw Error(ErrorCode::kUnavailable, "the daemon is stopping");
+    }
   }
 
  private:
+  void Stop() {
+    stopped_ = true;
+    acceptor_.close();
+    helpers_.Stop();
+    connections_.pool.get()->Freeze();
+    for (Connection* connection : connections_.open) connection->CutOff();
+  }
+
   Task<> Accept() {
     constexpr auto kAwaitResult = asio::as_tuple(asio::use_awaitable_t<IoExecutor>());
     for (;;) {
       if (connections_.silent.size() >= kMaxSilent) connections_.silent.front()->StopWaiting();
-      if (connections_.open >= MaxOpen(connections_.options.max_clients) ||
+      if (connections_.open.size() >= MaxOpen(connections_.options.max_clients) ||
           !HasRoomForPeer(acceptor_.native_handle())) {
         co_await Sleep(kRetryPause);
         continue;
@@ -155,15 +186,15 @@ class LocalServer::Impl {
   ForkInbox forks_;
   Connections connections_;
   asio::io_context io_{1};
-  asio::basic_socket_acceptor<asio::local::stream_protocol, IoExecutor> acceptor_;
+  asio::basic_socket_acceptor<asio::local::stream_protocol, IoExecutor> acceptor_{io_};
   asio::posix::stream_descriptor fork_events_{io_, fcntl(forks_.fd(), F_DUPFD_CLOEXEC, 0)};
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
+  std::atomic<bool> stopped_ = false;
   HelperThreads helpers_;
 };
 
-LocalServer::LocalServer(internal::Pool& pool, internal::UniqueFd listener,
-                         LocalServerOptions options)
-    : impl_(std::make_unique<Impl>(pool, std::move(listener), std::move(options))) {}
+LocalServer::LocalServer(LivePool& pool, LocalServerOptions options)
+    : impl_(std::make_unique<Impl>(pool, std::move(options))) {}
 
 LocalServer::~LocalServer() = default;
 
@@ -173,6 +204,14 @@ uint64_t LocalServer::DescriptorsNeeded(uint32_t max_clients) {
   return kPerClient * MaxOpen(max_clients) + kForAsio;
 }
 
-int LocalServer::Run() { return impl_->Run(); }
+int LocalServer::Run(internal::UniqueFd listener, const std::function<void()>& on_signal) {
+  return impl_->Run(std::move(listener), on_signal);
+}
+
+bool LocalServer::stopped() const { return impl_->stopped(); }
+
+void LocalServer::MoveWorkersTo(std::shared_ptr<internal::Pool> successor) {
+  impl_->MoveWorkersTo(std::move(successor));
+}
 
 }  // namespace shapecache::server

@@ -10,6 +10,7 @@
 
 #include "core/os/unique_fd.h"
 #include "core/pool/pool.h"
+#include "server/live_pool.h"
 #include "shapecache/error.h"
 
 namespace shapecache::server {
@@ -24,6 +25,7 @@ inline constexpr int kHelperThreads = 8;
 
 // Why a connection to client.sock was turned away.
 enum class Refusal { kTooManyClients, kIncompatible, kBadHello, kSilent };
+inline constexpr size_t kRefusalCount = 4;
 
 struct LocalServerOptions {
   uint32_t max_clients = 1024;
@@ -48,17 +50,26 @@ struct LocalServerOptions {
 // table or scan leases.
 class LocalServer {
  public:
-  // `listener` is a Unix stream socket that is bound and listening. From here on SIGTERM and
-  // SIGINT no longer end the process: they make Run return. Throws Error if it cannot start.
-  LocalServer(internal::Pool& pool, internal::UniqueFd listener, LocalServerOptions options);
-  // Freezes the pool, and only then closes the clients' sockets.
+  // From here on SIGTERM and SIGINT no longer end the process: they make Run return. Throws Error
+  // if it cannot start.
+  LocalServer(LivePool& pool, LocalServerOptions options);
   ~LocalServer();
 
   // The most descriptors that a server with this cap keeps open.
   static uint64_t DescriptorsNeeded(uint32_t max_clients);
 
-  // Serves on the calling thread until SIGTERM or SIGINT, and returns that signal's number.
-  int Run();
+  // Serves on the calling thread until SIGTERM or SIGINT, and returns that signal's number. It
+  // first calls `on_signal`, then freezes the pool, and only after that hangs up on the clients.
+  // `listener` is a Unix stream socket that is bound and listening.
+  int Run(internal::UniqueFd listener, const std::function<void()>& on_signal);
+
+  // These two are thread-safe.
+
+  // Whether Run has ended.
+  [[nodiscard]] bool stopped() const;
+  // Has the thread in Run replace the pool and hang up on its clients, who then attach again.
+  // Throws Error, and changes nothing, if it cannot.
+  void MoveWorkersTo(std::shared_ptr<internal::Pool> successor);
 
  private:
   class Impl;

@@ -1,6 +1,11 @@
 #include "server/metrics/metrics_server.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
 #include <exception>
+#include <iterator>
 #include <limits>
 #include <string>
 #include <utility>
@@ -10,7 +15,9 @@
 #include <prometheus/exposer.h>
 #include <prometheus/metric_family.h>
 
+#include "server/host/process_usage.h"
 #include "server/log.h"
+#include "server/metrics/probes.h"
 
 namespace shapecache::server {
 namespace {
@@ -56,19 +63,27 @@ Families PoolFamilies(const internal::PoolStats& stats) {
       {"shapecache_evictions_total", "Entries dropped to make room.", kCounter,
        per_cache(&CacheStats::evictions)},
       {"shapecache_memory_used_bytes",
-       "Arena in use: entries, tables and index.",
+       "Arena in use: entries, tables and their index.",
        kGauge,
        {Sample(stats.memory.used_bytes)}},
       {"shapecache_memory_limit_bytes",
        "Size of the arena.",
        kGauge,
        {Sample(stats.memory.limit_bytes)}},
+      {"shapecache_memory_resident_bytes",
+       "Memory that the arena has taken from the host.",
+       kGauge,
+       {Sample(stats.resident_bytes)}},
+      {"shapecache_resizes_total",
+       "Resizes and releases of the pool.",
+       kCounter,
+       {Sample(stats.resizes)}},
       {"shapecache_held_bytes",
        "Arena that workers' handles keep from eviction.",
        kGauge,
        {Sample(stats.memory.held_bytes)}},
       {"shapecache_old_arena_bytes",
-       "Arenas of earlier daemons, once per worker that maps one.",
+       "Memory of earlier pools that workers keep.",
        kGauge,
        {Sample(stats.old_arena_bytes)}},
       {"shapecache_clients", "Attached workers.", kGauge, {Sample(stats.clients)}},
@@ -83,6 +98,27 @@ Families PoolFamilies(const internal::PoolStats& stats) {
         Sample(fallbacks.timeout, {{"reason", "timeout"}}),
         Sample(fallbacks.exhausted, {{"reason", "exhausted"}}),
         Sample(fallbacks.handles, {{"reason", "handles"}})}},
+  };
+}
+
+// The names are those that Prometheus sets for all client libraries.
+Families ProcessFamilies(const internal::PoolStats& stats) {
+  const auto seconds = [](double value) {
+    return std::vector{ClientMetric{.counter = {value}, .gauge = {value}}};
+  };
+  const MemoryUsage memory = ReadMemoryUsage();
+  return {
+      {"process_cpu_seconds_total", "User and system CPU time.", kCounter, seconds(CpuSeconds())},
+      {"process_start_time_seconds", "When the daemon started, in Unix time.", kGauge,
+       seconds(std::chrono::duration<double>(stats.start_time.time_since_epoch()).count())},
+      {"process_resident_memory_bytes",
+       "Resident memory.",
+       kGauge,
+       {Sample(memory.resident_bytes)}},
+      {"process_virtual_memory_bytes", "Address space.", kGauge, {Sample(memory.virtual_bytes)}},
+      {"process_open_fds", "Open descriptors.", kGauge, {Sample(OpenDescriptors())}},
+      {"process_max_fds", "The limit on those.", kGauge, {Sample(sysconf(_SC_OPEN_MAX))}},
+      {"process_threads", "Threads.", kGauge, {Sample(RunningThreads())}},
   };
 }
 
@@ -131,12 +167,15 @@ MetricFamily Refusals(const Traffic& traffic) {
 
 class Collector final : public prometheus::Collectable {
  public:
-  Collector(const internal::Pool& pool, const Traffic& traffic) : pool_(pool), traffic_(traffic) {}
+  Collector(const LivePool& pool, const Traffic& traffic) : pool_(pool), traffic_(traffic) {}
 
   // Called from C code, which no exception may cross.
   Families Collect() const override {
     try {
-      Families families = PoolFamilies(pool_.Stats());
+      internal::PoolStats stats;
+      pool_.Use([&](const internal::Pool& pool) { stats = pool.Stats(); });
+      Families families = PoolFamilies(stats);
+      std::ranges::move(ProcessFamilies(stats), std::back_inserter(families));
       families.push_back(Requests(traffic_));
       families.push_back(Durations(traffic_));
       families.push_back(Refusals(traffic_));
@@ -152,18 +191,20 @@ class Collector final : public prometheus::Collectable {
   }
 
  private:
-  const internal::Pool& pool_;
+  const LivePool& pool_;
   const Traffic& traffic_;
 };
 
-std::unique_ptr<prometheus::Exposer> Expose(const TcpAddress& address) {
+std::unique_ptr<prometheus::Exposer> Expose(const TcpAddress& address, const Status& status) {
   // The exposer does not say why it cannot listen, so try the address first.
   static_cast<void>(address.Bind("--metrics-listen"));
   try {
     // A connection occupies a thread, so a silent one is soon dropped.
-    return std::make_unique<prometheus::Exposer>(std::vector<std::string>{
-        "listening_ports", address.ToString(), "num_threads",
-        std::to_string(MetricsServer::kWorkerThreads), "request_timeout_ms", "2000"});
+    return std::make_unique<prometheus::Exposer>(
+        std::vector<std::string>{"listening_ports", address.ToString(), "num_threads",
+                                 std::to_string(MetricsServer::kWorkerThreads),
+                                 "request_timeout_ms", "2000"},
+        ProbeCallbacks(status));
   } catch (const std::exception& error) {
     const std::string cause =
         address.is_ipv6() ? "this system's civetweb, the HTTP library, was built without IPv6; "
@@ -176,9 +217,9 @@ std::unique_ptr<prometheus::Exposer> Expose(const TcpAddress& address) {
 
 }  // namespace
 
-MetricsServer::MetricsServer(const TcpAddress& address, const internal::Pool& pool,
-                             const Traffic& traffic)
-    : collector_(std::make_shared<Collector>(pool, traffic)), exposer_(Expose(address)) {
+MetricsServer::MetricsServer(const TcpAddress& address, const LivePool& pool,
+                             const Traffic& traffic, const Status& status)
+    : collector_(std::make_shared<Collector>(pool, traffic)), exposer_(Expose(address, status)) {
   exposer_->RegisterCollectable(collector_);
   Log(Severity::kInfo, "serving metrics on http://" + address.host() + ":" +
                            std::to_string(exposer_->GetListeningPorts().at(0)) + "/metrics");

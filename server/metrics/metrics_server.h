@@ -2,9 +2,10 @@
 
 #include <memory>
 
-#include "core/pool/pool.h"
 #include "server/host/tcp_address.h"
+#include "server/live_pool.h"
 #include "server/metrics/traffic.h"
+#include "server/status.h"
 
 namespace prometheus {
 class Collectable;
@@ -13,14 +14,15 @@ class Exposer;
 
 namespace shapecache::server {
 
-// Serves /metrics on threads of its own. Each scrape reads the pool afresh.
+// Serves /metrics, /healthz and /readyz on threads of its own. Each scrape reads the pool afresh.
 class MetricsServer {
  public:
   static constexpr int kWorkerThreads = 8;
   static constexpr int kThreads = kWorkerThreads + 1;  // One accepts.
 
   // Logs the URL. Throws Error if it cannot listen.
-  MetricsServer(const TcpAddress& address, const internal::Pool& pool, const Traffic& traffic);
+  MetricsServer(const TcpAddress& address, const LivePool& pool, const Traffic& traffic,
+                const Status& status);
   ~MetricsServer();
 
  private:

@@ -73,12 +73,12 @@ void DecodeAsOtherMessages(Words payload) {
 void Serve(std::span<const std::byte> bytes) {
   Pool pool({.memory_limit = kMinMemoryLimit});
   server::AttachedClient client(
-      pool, std::make_shared<Lease>(Mapping::Private(LeaseLayout::SizeFor(1)), Peer{}));
+      pool.leases(), std::make_shared<Lease>(Mapping::Private(LeaseLayout::SizeFor(1)), Peer{}));
   const size_t step = 1 + bytes.size() % 61;
   FrameBuffer inbox;
   while (const std::optional<Frame> request = NextRequest(inbox, bytes, step)) {
-    std::optional<server::Reply> reply = client.TryAnswer(*request);
-    if (!reply) reply = client.Answer(*request);
+    std::optional<server::Reply> reply = client.TryAnswer(pool, *request);
+    if (!reply) reply = client.Answer(pool, *request);
     CheckReply(pool, *request, reply->frame);
     DecodeAsOtherMessages(request->payload);
   }

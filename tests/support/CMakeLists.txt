@@ -1,6 +1,6 @@
 # Small libraries, so that a test waits only for what it uses.
 
-add_library(shapecache_test_process STATIC process.cc)
+add_library(shapecache_test_process STATIC kill_at_step.cc process.cc)
 target_include_directories(shapecache_test_process PUBLIC ${PROJECT_SOURCE_DIR})
 
 # A real daemon and the shared client library.

@@ -63,10 +63,14 @@ std::string ReadToEnd(const UniqueFd& socket) {
   return bytes;
 }
 
+std::string HttpGet(int port, const std::string& path) {
+  const UniqueFd socket = ConnectLoopback(port);
+  Send(socket, "GET " + path + " HTTP/1.0\r\n\r\n");
+  return ReadToEnd(socket);
+}
+
 std::string ScrapeText(const TestDaemon& daemon) {
-  const UniqueFd socket = ConnectLoopback(MetricsPort(daemon.log()));
-  Send(socket, "GET /metrics HTTP/1.0\r\n\r\n");
-  const std::string response = ReadToEnd(socket);
+  const std::string response = HttpGet(MetricsPort(daemon.log()), "/metrics");
   if (!response.starts_with("HTTP/1.1 200")) throw std::runtime_error("scrape: " + response);
   return response.substr(response.find("\r\n\r\n") + 4);
 }
@@ -75,7 +79,7 @@ std::map<std::string, double> Scrape(const TestDaemon& daemon) {
   std::map<std::string, double> samples;
   std::istringstream text(ScrapeText(daemon));
   for (std::string line; getline(text, line);) {
-    if (!line.starts_with("shapecache_")) continue;
+    if (!line.starts_with("shapecache_") && !line.starts_with("process_")) continue;
     const size_t space = line.rfind(' ');
     samples[line.substr(0, space)] = std::stod(line.substr(space));
   }

@@ -28,6 +28,8 @@ void Send(const internal::UniqueFd& socket, const std::string& bytes);
 // Returns once the peer has closed the connection.
 std::string ReadToEnd(const internal::UniqueFd& socket);
 
+// The whole response of the daemon's HTTP server.
+std::string HttpGet(int port, const std::string& path);
 std::string ScrapeText(const TestDaemon& daemon);
 // From a sample's name, with its labels as they are printed, to its value.
 std::map<std::string, double> Scrape(const TestDaemon& daemon);

@@ -59,6 +59,10 @@ class TestDaemon {
   [[nodiscard]] std::string runtime_dir() const { return dir_.path() + "/run"; }
   // The log since the latest Start.
   [[nodiscard]] std::string log() const { return ReadFile(log_path()); }
+  // Whether the log has `text`, or comes to have it.
+  [[nodiscard]] bool Logs(const std::string& text) const {
+    return Eventually([&] { return log().find(text) != std::string::npos; });
+  }
 
  private:
   [[nodiscard]] std::string log_path() const { return dir_.path() + "/log"; }

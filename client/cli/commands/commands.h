@@ -38,7 +38,11 @@ ExitCode ShowStats(const Common& common);
 [[noreturn]] void WatchStats(const Common& common, std::chrono::milliseconds period);
 // Tries for as long as `patience` to find the daemon serving.
 ExitCode Health(const Common& common, std::chrono::milliseconds patience);
-ExitCode Clear(const Common& common, Cache cache);
+// Exits with kNo if it finds a fault.
+ExitCode Doctor(const Common& common);
+
+ExitCode Clear(const Common& common, Cache cache, bool release);
+ExitCode Resize(const Common& common, uint64_t limit);
 
 // The levels of the tree, from the root.
 enum class Level { kRank = 1, kDType, kOrder, kExtents, kEntry };
@@ -52,7 +56,7 @@ struct DumpOptions {
 ExitCode Dump(const Common& common, const DumpOptions& options);
 
 ExitCode ListClients(const Common& common);
-// `client` is an id or a name.
+// `client` is an id, a name or a process id.
 ExitCode DumpClient(const Common& common, const std::string& client, DumpOptions options);
 
 // "-" is standard input, or standard output.
@@ -64,6 +68,7 @@ struct ReplayOptions {
   size_t workers = 4;
   uint64_t repeat = 1;
   bool compare_private = false;
+  bool skip_sizing = false;
 };
 ExitCode Replay(const Common& common, const ReplayOptions& options);
 

@@ -7,9 +7,9 @@
 #include "client/cli/io/interrupt.h"
 #include "client/cli/io/json_writer.h"
 #include "client/cli/io/output.h"
-#include "client/cli/io/output_file.h"
 #include "client/cli/io/progress.h"
 #include "core/text/key_file.h"
+#include "core/text/output_file.h"
 #include "core/text/printable.h"
 
 namespace shapecache::cli {
@@ -38,7 +38,7 @@ ExitCode Export(const Common& common, const std::string& path, const ListFilter&
     return ExitCode::kOk;
   }
   DeferInterrupts();  // So that no draft is left behind.
-  OutputFile file(path);
+  text::OutputFile file(path);
   const uint64_t count = WriteKeys(daemon, filter, /*show_progress=*/true,
                                    [&](std::string_view line) { file.Write(line); });
   file.Commit();

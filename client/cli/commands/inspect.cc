@@ -21,17 +21,38 @@ void AddClient(JsonWriter& json, const ClientInfo& client) {
       .Add("misses", client.misses)
       .Add("fallbacks", client.fallbacks)
       .Add("handles", client.handles)
-      .Add("held_bytes", client.held_bytes);
+      .Add("held_bytes", client.held_bytes)
+      .Add("old_arena_bytes", client.old_arena_bytes)
+      .Add("on_old_pool", client.on_old_pool)
+      .Add("own_pid", client.own_pid)
+      .Add("forked", client.forked);
+}
+
+int64_t PidOf(const ClientInfo& client) { return client.pid != 0 ? client.pid : client.own_pid; }
+
+// One in brackets is of a PID namespace that the daemon cannot see.
+std::string DescribePid(const ClientInfo& client) {
+  if (client.pid != 0) return std::to_string(client.pid);
+  return client.own_pid != 0 ? fmt::format("[{}]", client.own_pid) : "-";
+}
+
+std::string DescribeName(const ClientInfo& client) {
+  return text::Printable(client.name) + (client.forked ? " (forked)" : "") +
+         (client.on_old_pool ? " (on an old pool)" : "");
 }
 
 void PrintClients(std::span<const ClientInfo> clients) {
+  const bool any_old = std::ranges::any_of(clients, &ClientInfo::old_arena_bytes);
   std::vector<Row> rows = {
-      {"ID", "PID", "UID", "HITS", "MISSES", "FALLBACKS", "HANDLES", "HELD", "NAME"}};
+      {"ID", "PID", "UID", "HITS", "MISSES", "FALLBACKS", "HANDLES", "HELD", "OLD ARENAS", "NAME"}};
   for (const ClientInfo& client : clients) {
-    rows.push_back({std::to_string(client.id), client.pid == 0 ? "-" : std::to_string(client.pid),
-                    std::to_string(client.uid), Grouped(client.hits), Grouped(client.misses),
-                    Grouped(client.fallbacks), Grouped(client.handles),
-                    text::FormatByteSize(client.held_bytes), text::Printable(client.name)});
+    rows.push_back({std::to_string(client.id), DescribePid(client), std::to_string(client.uid),
+                    Grouped(client.hits), Grouped(client.misses), Grouped(client.fallbacks),
+                    Grouped(client.handles), text::FormatByteSize(client.held_bytes),
+                    text::FormatByteSize(client.old_arena_bytes), DescribeName(client)});
+  }
+  if (!any_old) {
+    for (Row& row : rows) row.erase(row.end() - 2);
   }
   // The name comes last, where its width on the screen cannot upset the columns.
   std::vector<Align> alignment(rows.front().size(), Align::kRight);
@@ -39,18 +60,24 @@ void PrintClients(std::span<const ClientInfo> clients) {
   PrintTable(rows, alignment);
 }
 
-// An id wins over a name.
-std::optional<ClientInfo> FindClient(std::vector<ClientInfo> clients, const std::string& wanted) {
+// An id wins over a name, and that over a process id.
+std::optional<ClientInfo> FindClient(const std::vector<ClientInfo>& clients,
+                                     const std::string& wanted) {
+  const std::string name = text::Printable(wanted);  // As the daemon reports names.
+  std::vector<ClientInfo> by_name;
+  std::vector<ClientInfo> by_pid;
   for (const ClientInfo& client : clients) {
     if (std::to_string(client.id) == wanted) return client;
+    if (client.name == name) by_name.push_back(client);
+    if (PidOf(client) != 0 && std::to_string(PidOf(client)) == wanted) by_pid.push_back(client);
   }
-  const std::string name = text::Printable(wanted);  // As the daemon reports names.
-  std::erase_if(clients, [&](const ClientInfo& client) { return client.name != name; });
-  if (clients.size() > 1) {
-    internal::Refuse(clients.size(), " clients are named \"", name,
-                     "\": give an id from `shapecache clients`");
+  const std::vector<ClientInfo>& found = by_name.empty() ? by_pid : by_name;
+  if (found.size() > 1) {
+    internal::Refuse(found.size(), " clients ",
+                     by_name.empty() ? "have the PID " + name : "are named \"" + name + '"',
+                     ": give an id from `shapecache clients`");
   }
-  return clients.empty() ? std::nullopt : std::optional(clients.front());
+  return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
 }  // namespace
@@ -71,7 +98,8 @@ ExitCode Dump(const Common& common, const DumpOptions& options) {
 ExitCode ListClients(const Common& common) {
   std::vector<ClientInfo> clients = Daemon(common.endpoint).Clients();
   std::ranges::sort(clients, [](const ClientInfo& a, const ClientInfo& b) {
-    return a.held_bytes != b.held_bytes ? a.held_bytes > b.held_bytes : a.id < b.id;
+    return std::pair(b.held_bytes + b.old_arena_bytes, a.id) <
+           std::pair(a.held_bytes + a.old_arena_bytes, b.id);
   });
   if (common.json) {
     JsonWriter json;
@@ -93,7 +121,7 @@ ExitCode DumpClient(const Common& common, const std::string& client, DumpOptions
   Daemon daemon(common.endpoint);
   const std::optional<ClientInfo> found = FindClient(daemon.Clients(), client);
   if (!found) {
-    Complain(fmt::format("no attached client has the id or name \"{}\"", client));
+    Complain(fmt::format("no attached client has the id, PID or name \"{}\"", client));
     return ExitCode::kNo;
   }
   options.filter.held_by = found->id;

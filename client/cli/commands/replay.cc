@@ -63,6 +63,11 @@ ExitCode Replay(const Common& common, const ReplayOptions& options) {
   } catch (const Error& error) {
     Complain(error.what());  // What the workers found is still worth printing.
   }
+  try {
+    if (!options.skip_sizing) report.sizing = MeasureSizing(workload, endpoint);
+  } catch (const Error& error) {
+    Complain(fmt::format("there is no recommended limit: {}", error.what()));
+  }
   if (report.pool && options.compare_private) {
     workload.order = std::vector<uint32_t>();  // Keeps it out of the workers' memory.
     report.comparison = CompareFootprints(workload.keys, options.workers, endpoint);

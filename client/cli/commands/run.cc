@@ -24,14 +24,6 @@ constexpr const char* kAgentName = "libshapecache-nd4j.so";
 // The command and its signals wait while the daemon is asked for the report's figures.
 constexpr std::chrono::milliseconds kStatsTimeout = std::chrono::seconds(2);
 
-fs::path OwnDirectory() { return fs::read_symlink("/proc/self/exe").parent_path(); }
-
-// The one beside this program, or else the one on PATH.
-std::string DaemonProgram() {
-  const fs::path beside = OwnDirectory() / "shapecached";
-  return fs::exists(beside) ? beside : beside.filename();
-}
-
 // Adds the agent to the options that every JVM reads from its environment.
 void AddAgent(Child::Variables& variables) {
   const std::string options = internal::Environment("JAVA_TOOL_OPTIONS");
@@ -81,7 +73,8 @@ int RunWithPool(const RunOptions& options, Child::Variables variables, Endpoint 
     endpoint.runtime_dir = *dir;
     if (options.memory_limit) Complain("--memory-limit has no effect: the host has a daemon");
   } else {
-    endpoint.runtime_dir = own.emplace(DaemonProgram(), options.memory_limit).runtime_dir();
+    endpoint.runtime_dir =
+        own.emplace(TemporaryDaemon::Purpose::kCommand, options.memory_limit).runtime_dir();
   }
   variables["SHAPECACHE_RUNTIME_DIR"] = endpoint.runtime_dir;
   const Child child(options.command, variables);  // Before gRPC starts its threads.

@@ -1,13 +1,11 @@
 // stats: the pool's figures, once or for ever.
-#include <unistd.h>
-
 #include <algorithm>
-#include <thread>
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/io/json_writer.h"
 #include "client/cli/io/output.h"
 #include "client/cli/io/table.h"
+#include "client/cli/io/watch.h"
 #include "core/text/byte_size.h"
 #include "core/text/printable.h"
 
@@ -37,6 +35,7 @@ void PrintJson(const DaemonStats& stats) {
       .Add("used_bytes", stats.memory.used_bytes)
       .Add("limit_bytes", stats.memory.limit_bytes)
       .Add("held_bytes", stats.memory.held_bytes)
+      .Add("resident_bytes", stats.arena_resident_bytes)
       .End()
       .Add("clients", stats.clients);
   if (stats.payoff) {
@@ -55,6 +54,10 @@ void PrintJson(const DaemonStats& stats) {
       .End();
   json.Add("old_arena_bytes", stats.old_arena_bytes)
       .Add("blocked_sweeps", stats.blocked_sweeps)
+      .Add("resizes", stats.resizes)
+      .Add("loading", stats.loading)
+      .Add("process_resident_bytes", stats.process_resident_bytes)
+      .Add("uptime_seconds", stats.uptime_seconds)
       .Add("version", stats.version)
       .End();
 }
@@ -65,6 +68,14 @@ std::string DescribeFallbacks(const FallbackStats& fallbacks) {
                      Grouped(fallbacks.total()), Grouped(fallbacks.unavailable),
                      Grouped(fallbacks.timeout), Grouped(fallbacks.exhausted),
                      Grouped(fallbacks.handles));
+}
+
+// Such as "3 d 4:05:06".
+std::string DescribeUptime(double seconds) {
+  const auto all = static_cast<uint64_t>(seconds);
+  const uint64_t days = all / 86400;
+  return fmt::format("{}{}:{:02}:{:02}", days == 0 ? "" : fmt::format("{} d ", days),
+                     all / 3600 % 24, all / 60 % 60, all % 60);
 }
 
 void PrintTables(const DaemonStats& stats) {
@@ -103,6 +114,14 @@ void PrintTables(const DaemonStats& stats) {
     pool.push_back({"old arenas", FormatByteSize(stats.old_arena_bytes)});
   }
   if (stats.blocked_sweeps > 0) pool.push_back({"blocked sweeps", Grouped(stats.blocked_sweeps)});
+  if (stats.resizes > 0) pool.push_back({"resizes", Grouped(stats.resizes)});
+  if (stats.loading) pool.push_back({"state file", "still loading"});
+  if (stats.uptime_seconds > 0) {
+    pool.push_back({"resident", fmt::format("{} in the pool, {} in the daemon's process",
+                                            FormatByteSize(stats.arena_resident_bytes),
+                                            FormatByteSize(stats.process_resident_bytes))});
+    pool.push_back({"uptime", DescribeUptime(stats.uptime_seconds)});
+  }
   pool.push_back({"version", text::Printable(stats.version)});
   PrintTable(pool);
 }
@@ -134,29 +153,13 @@ ExitCode ShowStats(const Common& common) {
 }
 
 void WatchStats(const Common& common, std::chrono::milliseconds period) {
-  constexpr const char* kClearScreen = "\x1b[H\x1b[J";
-  const bool redraw = !common.json && IsTerminal(STDOUT_FILENO);
   std::optional<Sample> previous;
-  for (;; std::this_thread::sleep_for(period)) {
-    try {
-      // A new connection each time, so that the watch outlasts a restart.
-      const Sample sample{Daemon(common.endpoint).Stats()};
-      if (common.json) {
-        PrintJson(sample.stats);
-      } else {
-        Write(redraw ? kClearScreen : previous ? "\n" : "");
-        PrintTables(sample.stats);
-        if (previous) PrintRates(*previous, sample);
-      }
-      previous = sample;
-      Flush();
-    } catch (const Error& error) {
-      if (!previous) throw;
-      if (redraw) Write(kClearScreen);
-      Flush();
-      Complain(error.what());
-    }
-  }
+  Watch(period, common.json, [&] {
+    const Sample sample{Daemon(common.endpoint).Stats()};
+    common.json ? PrintJson(sample.stats) : PrintTables(sample.stats);
+    if (previous && !common.json) PrintRates(*previous, sample);
+    previous = sample;
+  });
 }
 
 }  // namespace shapecache::cli

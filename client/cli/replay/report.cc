@@ -39,6 +39,17 @@ void AddComparison(JsonWriter& json, const Comparison& comparison) {
       .End();
 }
 
+void AddSizing(JsonWriter& json, const Sizing& sizing) {
+  json.Object("sizing").Add("recommended_limit_bytes", sizing.recommended).Array("trials");
+  for (const Trial& trial : sizing.trials) {
+    json.Element()
+        .Add("limit_bytes", trial.limit)
+        .Add("hit_ratio", Ratio(trial.hits, trial.lookups))
+        .End();
+  }
+  json.End().End();
+}
+
 void PrintJson(const Report& report) {
   JsonWriter json;
   json.Add("workers", report.workers)
@@ -63,6 +74,7 @@ void PrintJson(const Report& report) {
     json.Object("tads").Add("entries", pool->tads.entries).Add("bytes", pool->tads.bytes).End();
     json.Add("pool_bytes", Payload(*pool)).Add("pool_used_bytes", pool->memory.used_bytes);
   }
+  if (report.sizing) AddSizing(json, *report.sizing);
   if (report.comparison) AddComparison(json, *report.comparison);
   json.End();
 }
@@ -109,6 +121,19 @@ void PrintComparison(const Comparison& comparison) {
   }
 }
 
+void PrintSizing(const Sizing& sizing) {
+  std::vector<Row> rows = {{}, {"LIMIT", "HIT RATIO ONCE WARM"}};
+  for (const Trial& trial : sizing.trials) {
+    rows.push_back({FormatByteSize(trial.limit), Percent(trial.hits, trial.lookups)});
+  }
+  PrintTable(rows, {Align::kRight});
+  if (!sizing.recommended)
+    return Write("\nNo pool is large enough for all the keys of these traces.\n");
+  std::string limit = FormatByteSize(*sizing.recommended);
+  std::erase(limit, ' ');
+  Print("\nRecommended for these traces: --memory-limit {}\n", limit);
+}
+
 void PrintTables(const Report& report) {
   const Tally& tally = report.tally;
   const auto entries = [](uint64_t shapes, uint64_t packs) {
@@ -133,6 +158,7 @@ void PrintTables(const Report& report) {
                   fmt::format("{} ({} for each worker)", FormatByteSize(report.private_bytes),
                               FormatByteSize(report.private_bytes / report.workers))});
   PrintTable(rows);
+  if (report.sizing) PrintSizing(*report.sizing);
   if (report.comparison) PrintComparison(*report.comparison);
 }
 

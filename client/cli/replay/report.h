@@ -6,6 +6,7 @@
 
 #include "client/cli/replay/crew.h"
 #include "client/cli/replay/footprint.h"
+#include "client/cli/replay/sizing.h"
 #include "shapecache/stats.h"
 
 namespace shapecache::cli {
@@ -19,6 +20,7 @@ struct Report {
   uint64_t private_bytes = 0;  // Of all workers.
   Tally tally;
   std::optional<Stats> pool;  // Empty if the daemon was gone by the end.
+  std::optional<Sizing> sizing;
   std::optional<Comparison> comparison;
 };
 

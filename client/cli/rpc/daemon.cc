@@ -1,8 +1,6 @@
 #include "client/cli/rpc/daemon.h"
 
 #include <chrono>
-#include <fstream>
-#include <sstream>
 #include <utility>
 
 #include <fmt/core.h>
@@ -11,6 +9,7 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
+#include "client/cli/rpc/tls.h"
 #include "shapecache/v1/shape_cache.grpc.pb.h"
 
 namespace shapecache::cli {
@@ -19,29 +18,15 @@ namespace {
 using Stub = v1::ShapeCache::Stub;
 using Int64Field = google::protobuf::RepeatedField<int64_t>;
 
-std::string ReadPem(const std::string& path) {
-  if (path.empty()) return {};
-  std::ifstream file(path);
-  if (!file) {
-    const std::string cause = std::generic_category().message(errno);
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("cannot read {}: {}", path, cause));
-  }
-  std::ostringstream text;
-  text << file.rdbuf();
-  if (text.view().find("-----BEGIN ") == std::string::npos) {
-    throw Error(ErrorCode::kInvalidArgument, fmt::format("{} is not a PEM file", path));
-  }
-  return text.str();
-}
-
 std::shared_ptr<grpc::Channel> TcpChannel(const Endpoint& endpoint) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   auto credentials = grpc::InsecureChannelCredentials();
   if (!endpoint.tls_ca.empty() || !endpoint.tls_cert.empty()) {
-    credentials = grpc::SslCredentials({.pem_root_certs = ReadPem(endpoint.tls_ca),
-                                        .pem_private_key = ReadPem(endpoint.tls_key),
-                                        .pem_cert_chain = ReadPem(endpoint.tls_cert)});
+    const TlsPems pems = LoadTls(endpoint);
+    credentials = grpc::SslCredentials({.pem_root_certs = pems.authority,
+                                        .pem_private_key = pems.key,
+                                        .pem_cert_chain = pems.certificate});
   }
   if (!endpoint.tls_server_name.empty()) {
     arguments.SetSslTargetNameOverride(endpoint.tls_server_name);
@@ -120,6 +105,21 @@ std::optional<DaemonStats::Payoff> PayoffOf(const v1::StatsResponse& reply) {
   return {{reply.attachments(), {unshared.bytes(), unshared.peak_bytes(), unshared.total_bytes()}}};
 }
 
+Resized FromProto(const v1::ResizeResponse& reply) {
+  const auto pool = [](const v1::ResizeResponse::Pool& of) {
+    return Resized::Pool{of.limit_bytes(), of.entries(), of.resident_bytes()};
+  };
+  return {pool(reply.before()), pool(reply.after())};
+}
+
+// For a call that drops or copies the whole pool. It takes under a tenth of this on a free core.
+std::chrono::microseconds AllowanceFor(const Stats& pool) {
+  constexpr std::chrono::microseconds kPerEntry{10};
+  constexpr uint64_t kBytesPerMicrosecond = 32;
+  return kPerEntry * (pool.shapes.entries + pool.tads.entries) +
+         std::chrono::microseconds(pool.memory.used_bytes / kBytesPerMicrosecond);
+}
+
 }  // namespace
 
 class Daemon::Connection {
@@ -178,6 +178,9 @@ class Daemon::Connection {
     if (status.error_code() == grpc::DEADLINE_EXCEEDED) {
       return fmt::format("the daemon at {} did not answer within {} s: see --timeout", address_,
                          std::chrono::duration<double>(endpoint_.timeout).count());
+    }
+    if (status.error_code() == grpc::UNIMPLEMENTED) {
+      return fmt::format("the daemon at {} is too old for this command: upgrade it", address_);
     }
     if (CodeOf(status.error_code()) != ErrorCode::kUnavailable) return status.error_message();
     // All that a client sees of a refused certificate, or of TLS at one end only, is a closed
@@ -281,14 +284,21 @@ DaemonStats Daemon::Stats() {
       reply.blocked_sweeps(),
       reply.version(),
       reply.start_time_unix_nanos(),
-      PayoffOf(reply)};
+      PayoffOf(reply),
+      reply.uptime_seconds(),
+      memory.resident_bytes(),
+      reply.process_resident_bytes(),
+      reply.resizes(),
+      reply.loading()};
 }
 
 DaemonStats Daemon::RequireNoRestartSince(const DaemonStats& earlier) {
   DaemonStats now = Stats();
-  if (now.start_time_unix_nanos == earlier.start_time_unix_nanos) return now;
+  const bool restarted = now.start_time_unix_nanos != earlier.start_time_unix_nanos;
+  if (!restarted && now.resizes == earlier.resizes) return now;
   throw Error(ErrorCode::kUnavailable,
-              fmt::format("the daemon at {} has restarted: run the command again", address()));
+              fmt::format("the daemon at {} has {}: run the command again", address(),
+                          restarted ? "restarted" : "resized its pool"));
 }
 
 void Daemon::List(const ListFilter& filter, const std::function<void(std::span<Entry>)>& visit) {
@@ -323,21 +333,34 @@ std::vector<ClientInfo> Daemon::Clients() {
                        .misses = client.misses(),
                        .fallbacks = client.fallbacks(),
                        .handles = client.handles(),
-                       .held_bytes = client.held_bytes()});
+                       .held_bytes = client.held_bytes(),
+                       .old_arena_bytes = client.old_arena_bytes(),
+                       .on_old_pool = client.on_old_pool(),
+                       .own_pid = client.own_pid(),
+                       .forked = client.forked()});
   }
   return clients;
 }
 
-Cleared Daemon::Clear(Cache cache) {
+Cleared Daemon::Clear(Cache cache, bool release) {
   v1::ClearRequest request;
   request.set_cache(ToProto(cache));
-  // Dropping an entry takes the daemon under a microsecond if it has a core to itself.
-  constexpr std::chrono::microseconds kPerEntry{5};
-  const DaemonStats stats = Stats();
-  const auto reply = connection_->Call(&Stub::Clear, request,
-                                       kPerEntry * (stats.shapes.entries + stats.tads.entries));
+  request.set_release(release);
+  const auto reply = connection_->Call(&Stub::Clear, request, AllowanceFor(Stats()));
+  if (release && !reply.has_release()) {
+    throw Error(ErrorCode::kUnavailable,
+                fmt::format("the pool is cleared, but the daemon at {} is too old for --release",
+                            address()));
+  }
   return {.shapes = {reply.shapes().dropped(), reply.shapes().kept()},
-          .tads = {reply.tads().dropped(), reply.tads().kept()}};
+          .tads = {reply.tads().dropped(), reply.tads().kept()},
+          .release = release ? std::optional(FromProto(reply.release())) : std::nullopt};
+}
+
+Resized Daemon::Resize(uint64_t limit) {
+  v1::ResizeRequest request;
+  request.set_limit_bytes(limit);
+  return FromProto(connection_->Call(&Stub::Resize, request, AllowanceFor(Stats())));
 }
 
 bool Daemon::IsServing() {

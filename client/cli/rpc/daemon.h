@@ -53,6 +53,13 @@ struct DaemonStats : Stats {
     UnsharedBytes unshared;
   };
   std::optional<Payoff> payoff;  // An older daemon does not count it.
+
+  // These are 0 from an older daemon.
+  double uptime_seconds = 0;
+  uint64_t arena_resident_bytes = 0;
+  uint64_t process_resident_bytes = 0;
+  uint64_t resizes = 0;
+  bool loading = false;
 };
 
 // One attached client.
@@ -66,6 +73,10 @@ struct ClientInfo {
   uint64_t fallbacks = 0;
   uint64_t handles = 0;
   uint64_t held_bytes = 0;
+  uint64_t old_arena_bytes = 0;
+  bool on_old_pool = false;
+  int64_t own_pid = 0;  // In its own PID namespace; 0 if it does not say.
+  bool forked = false;
 };
 
 // An entry must pass every field that is set.
@@ -82,6 +93,16 @@ struct Entry : text::Request {
   uint64_t bytes = 0;  // 8 per word of a shape, or per offset of a pack.
 };
 
+struct Resized {
+  struct Pool {
+    uint64_t limit_bytes = 0;
+    uint64_t entries = 0;
+    uint64_t resident_bytes = 0;
+  };
+  Pool before;
+  Pool after;
+};
+
 struct Cleared {
   struct Counts {
     uint64_t dropped = 0;
@@ -89,6 +110,7 @@ struct Cleared {
   };
   Counts shapes;
   Counts tads;
+  std::optional<Resized> release;
 };
 
 // Every call has the endpoint's time-out, and throws Error with the cause if it fails.
@@ -114,12 +136,13 @@ class Daemon {
 
   DaemonStats Stats();
   // Returns the stats now. A broken connection is made again unnoticed, so work of several calls
-  // ends with this: a new daemon has none of the keys that the old one had.
+  // ends with this: a new daemon, or a resized pool, may lack keys that the old one had.
   DaemonStats RequireNoRestartSince(const DaemonStats& earlier);
   // Calls `visit` with one page at a time.
   void List(const ListFilter& filter, const std::function<void(std::span<Entry>)>& visit);
   std::vector<ClientInfo> Clients();
-  Cleared Clear(Cache cache);
+  Cleared Clear(Cache cache, bool release);
+  Resized Resize(uint64_t limit);
   // Asks the standard health service.
   bool IsServing();
 

@@ -41,20 +41,26 @@ Error ConnectError(const std::string& path, int error) {
 
 LocalConnection Connect(const std::string& dir) {
   const std::string path = internal::SocketPath(dir, internal::kGrpcSocketName);
+  SocketAttempt attempt = TryToConnect(path);
+  if (attempt.error != 0) throw ConnectError(path, attempt.error);
+  return {std::move(attempt.socket), dir, path, attempt.peer};
+}
+
+}  // namespace
+
+SocketAttempt TryToConnect(const std::string& path) {
   internal::UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!fd) internal::ThrowErrno("cannot make a socket");
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(address.sun_path, path.size());
   if (connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0) {
-    throw ConnectError(path, errno);
+    return {.error = errno};
   }
   ucred peer{};
   socklen_t size = sizeof(peer);
   getsockopt(fd.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return {std::move(fd), dir, path, peer.pid};
+  return {.socket = std::move(fd), .peer = peer.pid};
 }
-
-}  // namespace
 
 LocalConnection ConnectLocally(const std::string& runtime_dir) {
   std::optional<Error> failure;

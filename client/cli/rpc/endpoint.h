@@ -21,6 +21,15 @@ struct Endpoint {
   std::chrono::milliseconds timeout = std::chrono::seconds(10);  // For one request.
 };
 
+struct SocketAttempt {
+  internal::UniqueFd socket;  // Non-blocking.
+  int error = 0;              // Of connect.
+  pid_t peer = 0;             // 0 if it is in another PID namespace.
+};
+
+// `path` fits a socket's address.
+SocketAttempt TryToConnect(const std::string& path);
+
 // A connection to a daemon's grpc.sock, on which nothing has been said yet.
 struct LocalConnection {
   internal::UniqueFd socket;  // Non-blocking.

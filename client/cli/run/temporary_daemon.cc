@@ -53,22 +53,34 @@ void RemoveDirectory(const std::string& path) noexcept {
   std::filesystem::remove_all(path, ignored);
 }
 
-[[noreturn]] void BecomeDaemon(const std::vector<std::string>& command, pid_t keeper, int log) {
+// The one beside this program, or else the one on PATH.
+std::string DaemonProgram() {
+  const std::filesystem::path beside = OwnDirectory() / "shapecached";
+  return std::filesystem::exists(beside) ? beside : beside.filename();
+}
+
+struct Launch {
+  std::vector<std::string> command;
+  // These are meant for the host's daemon, and for the command's service manager.
+  std::vector<const char*> unset = {"SHAPECACHE_SOCKET_GROUP",  "SHAPECACHE_SOCKET_MODE",
+                                    "SHAPECACHE_STATE_FILE",    "SHAPECACHE_TLS_CERT",
+                                    "SHAPECACHE_TLS_KEY",       "SHAPECACHE_TLS_CLIENT_CA",
+                                    "SHAPECACHE_GRPC_INSECURE", "NOTIFY_SOCKET"};
+};
+
+[[noreturn]] void BecomeDaemon(const Launch& launch, pid_t keeper, int log) {
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != keeper) _exit(1);
   dup2(log, STDERR_FILENO);
-  // These are meant for the host's daemon, and for the command's service manager.
-  for (const char* name : {"SHAPECACHE_SOCKET_GROUP", "SHAPECACHE_SOCKET_MODE",
-                           "SHAPECACHE_TLS_CERT", "SHAPECACHE_TLS_KEY", "SHAPECACHE_TLS_CLIENT_CA",
-                           "SHAPECACHE_GRPC_INSECURE", "NOTIFY_SOCKET"}) {
+  for (const char* name : launch.unset) {
     unsetenv(name);  // NOLINT(concurrency-mt-unsafe): there is one thread.
   }
-  Exec(command);
-  std::perror(command[0].c_str());
+  Exec(launch.command);
+  std::perror(launch.command[0].c_str());
   _exit(1);
 }
 
-[[noreturn]] void BecomeKeeper(const std::vector<std::string>& command, const std::string& dir,
-                               int lifeline, UniqueFd log) noexcept {
+[[noreturn]] void BecomeKeeper(const Launch& launch, const std::string& dir, int lifeline,
+                               UniqueFd log) noexcept {
   setsid();
   // Whoever reads the command's output must see its end as soon as the command ends.
   const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -76,7 +88,7 @@ void RemoveDirectory(const std::string& path) noexcept {
 
   const pid_t keeper = getpid();
   const pid_t daemon = fork();
-  if (daemon == 0) BecomeDaemon(command, keeper, log.get());
+  if (daemon == 0) BecomeDaemon(launch, keeper, log.get());
   log = {};
   sigset_t all;
   sigfillset(&all);
@@ -92,9 +104,9 @@ void RemoveDirectory(const std::string& path) noexcept {
   _exit(0);
 }
 
-// Reads the daemon's log up to its "ready" line, and passes its warnings on. The daemon does not
+// Reads the daemon's log up to its "ready" line, and may pass its warnings on. The daemon does not
 // mind that nobody reads the rest.
-void AwaitReady(const UniqueFd& log) {
+void AwaitReady(const UniqueFd& log, bool pass_warnings_on) {
   std::string line;
   std::string last_line = "it ended without a word";
   for (char byte = 0; read(log.get(), &byte, 1) == 1;) {
@@ -102,20 +114,24 @@ void AwaitReady(const UniqueFd& log) {
     if (byte != '\n') continue;
     if (line.find(" ready: ") != std::string::npos) return;
     last_line = text::Trim(std::exchange(line, {}));
-    if (last_line.find(" warning ") != std::string::npos) Complain(last_line);
+    if (pass_warnings_on && last_line.find(" warning ") != std::string::npos) Complain(last_line);
   }
   throw Error(ErrorCode::kUnavailable, "cannot start a daemon: " + last_line);
 }
 
 }  // namespace
 
-TemporaryDaemon::TemporaryDaemon(const std::string& program, std::optional<uint64_t> memory_limit)
+std::filesystem::path OwnDirectory() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+}
+
+TemporaryDaemon::TemporaryDaemon(Purpose purpose, std::optional<uint64_t> memory_limit)
     : runtime_dir_(MakeDirectory()) {
-  std::vector<std::string> command = {program, "--runtime-dir=" + runtime_dir_,
-                                      "--metrics-listen=off", "--grpc-listen=off",
-                                      "--log-level=info"};
-  if (memory_limit) command.push_back("--memory-limit=" + std::to_string(*memory_limit));
   try {
+    Launch launch{{DaemonProgram(), "--runtime-dir=" + runtime_dir_, "--metrics-listen=off",
+                   "--grpc-listen=off", "--log-level=info", "--log-format=text"}};
+    if (memory_limit) launch.command.push_back("--memory-limit=" + std::to_string(*memory_limit));
+    if (purpose == Purpose::kMeasurement) launch.unset.push_back("SHAPECACHE_PRELOAD");
     Pipe lifeline;
     Pipe log;
     keeper_ = fork();
@@ -123,11 +139,11 @@ TemporaryDaemon::TemporaryDaemon(const std::string& program, std::optional<uint6
     if (keeper_ == 0) {
       lifeline.writer = {};
       log.reader = {};
-      BecomeKeeper(command, runtime_dir_, lifeline.reader.get(), std::move(log.writer));
+      BecomeKeeper(launch, runtime_dir_, lifeline.reader.get(), std::move(log.writer));
     }
     lifeline_ = std::move(lifeline.writer);
     log.writer = {};
-    AwaitReady(log.reader);
+    AwaitReady(log.reader, purpose == Purpose::kCommand);
   } catch (...) {
     Remove();
     throw;

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -20,8 +21,11 @@ namespace shapecache::cli {
 // Make it while the process has one thread.
 class TemporaryDaemon {
  public:
+  // One that is for a measurement starts empty, and its warnings are not passed on.
+  enum class Purpose { kCommand, kMeasurement };
+
   // Returns once the daemon is serving. Throws Error, with the daemon's log, if it does not start.
-  TemporaryDaemon(const std::string& program, std::optional<uint64_t> memory_limit);
+  TemporaryDaemon(Purpose purpose, std::optional<uint64_t> memory_limit);
   TemporaryDaemon(const TemporaryDaemon&) = delete;
   TemporaryDaemon& operator=(const TemporaryDaemon&) = delete;
   ~TemporaryDaemon() { Remove(); }
@@ -35,5 +39,8 @@ class TemporaryDaemon {
   internal::UniqueFd lifeline_;  // The pipe's writing end.
   pid_t keeper_ = -1;
 };
+
+// Where this program is.
+std::filesystem::path OwnDirectory();
 
 }  // namespace shapecache::cli

@@ -18,7 +18,7 @@ struct CacheStats {
 };
 
 struct MemoryStats {
-  uint64_t used_bytes = 0;  // Entries, tables and index.
+  uint64_t used_bytes = 0;  // Entries, tables and their index.
   uint64_t limit_bytes = 0;
   uint64_t held_bytes = 0;  // The part of `used_bytes` that workers' handles keep from eviction.
 

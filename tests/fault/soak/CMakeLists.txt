@@ -1,5 +1,5 @@
 add_executable(shapecache_soak main.cc own_descriptors.cc report.cc supervisor.cc worker.cc)
 target_compile_options(shapecache_soak PRIVATE ${SHAPECACHE_TEST_OPTIONS})
-target_link_libraries(shapecache_soak PRIVATE shapecache_fault_support)
+target_link_libraries(shapecache_soak PRIVATE shapecache_fault_support shapecache_test_peers)
 add_test(NAME Soak.ShortRun COMMAND shapecache_soak --seconds 10)
 set_tests_properties(Soak.ShortRun PROPERTIES TIMEOUT 300 LABELS soak)

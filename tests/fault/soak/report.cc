@@ -94,6 +94,7 @@ bool Judge(const Findings& findings, const Scoreboard& board, std::ostream& out)
   verdict.AtLeast(1, "daemon pauses", findings.daemon_pauses);
   verdict.AtLeast(1, "worker pauses", findings.worker_pauses);
   verdict.AtLeast(1, "clears", findings.clears);
+  verdict.AtLeast(per_ten_minutes(100), "resizes", findings.resizes);
   verdict.AtLeast(1, "forks", board.forks);
   verdict.AtLeast(1, "evictions", static_cast<int64_t>(findings.evictions));
   verdict.AtLeast(1, "private answers", board.private_answers);

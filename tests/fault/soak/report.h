@@ -26,7 +26,8 @@ struct Findings {
   int64_t daemon_pauses = 0;
   int64_t worker_kills = 0;
   int64_t worker_pauses = 0;
-  int64_t clears = 0;  // That succeeded.
+  int64_t clears = 0;  // That succeeded, as for `resizes`.
+  int64_t resizes = 0;
   int64_t directory_deletions = 0;
   int64_t daemon_overlaps = 0;  // A daemon was ready while the one that lost its files still ran.
 

@@ -18,6 +18,7 @@
 #include "tests/fault/probes.h"
 #include "tests/fault/soak/worker.h"
 #include "tests/fault/workload.h"
+#include "tests/support/harness.h"
 
 namespace shapecache::test {
 namespace {
@@ -32,6 +33,7 @@ constexpr milliseconds kBetweenWorkerKills{400};
 constexpr milliseconds kBetweenDaemonPauses{3000};
 constexpr milliseconds kBetweenWorkerPauses{500};
 constexpr milliseconds kBetweenClears{1000};
+constexpr milliseconds kBetweenResizes{1000};
 constexpr milliseconds kBetweenSamples{100};
 constexpr milliseconds kPause{300};
 constexpr milliseconds kOutage{100};
@@ -83,6 +85,7 @@ class Supervisor {
     Repeat(kBetweenDaemonPauses, end, &Supervisor::PauseDaemon);
     Repeat(kBetweenWorkerPauses, end, &Supervisor::PauseWorker);
     Repeat(kBetweenClears, end, &Supervisor::Clear);
+    Repeat(kBetweenResizes, calm_, &Supervisor::Resize);
     Repeat(kBetweenSamples, end, &Supervisor::Watch);
     while (!agenda_.empty()) {
       const auto next = agenda_.extract(agenda_.begin());
@@ -216,6 +219,15 @@ class Supervisor {
     clear_ = Process::Spawn(CliCommand(daemon_, "clear"), "/dev/null");
   }
 
+  // To between a half of the first limit and all of it. It fails if it meets a kill.
+  void Resize() {
+    if (resize_ && resize_->running()) return;
+    if (resize_ && resize_->Wait() == 0) ++findings_.resizes;
+    const uint64_t limit = findings_.limit_bytes - random_() % (findings_.limit_bytes / 2);
+    resize_ =
+        Process::Spawn(CliCommand(daemon_, "resize") + Strings{std::to_string(limit)}, "/dev/null");
+  }
+
   void Watch() {
     for (int seat = 0; seat < kWorkers; ++seat) {
       Worker& worker = workers_[seat];
@@ -248,6 +260,7 @@ class Supervisor {
     for (Worker& worker : workers_) ExpectExit(worker.process, 0, "worker");
     AwaitOldDaemons();
     if (clear_ && clear_->Wait() == 0) ++findings_.clears;
+    if (resize_ && resize_->Wait() == 0) ++findings_.resizes;
     ReadStats();
     if (daemon_.process().running()) {
       const Client observer = daemon_.Connect();
@@ -265,6 +278,7 @@ class Supervisor {
   std::vector<Process> old_daemons_;  // Those whose runtime directory was deleted.
   std::array<Worker, kWorkers> workers_;
   std::optional<Process> clear_;
+  std::optional<Process> resize_;
   const Clock::time_point start_ = Clock::now();
   const Clock::time_point calm_ = start_ + findings_.duration * 4 / 5;
   std::multimap<Clock::time_point, std::function<void()>> agenda_;

@@ -2,6 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <fstream>
+
 #include "tests/integration/cli/cli.h"
 
 namespace shapecache::test {
@@ -23,6 +25,8 @@ TEST(CliAccess, EveryCommandExitsWith3WithoutADaemon) {
                                                          {"dump"},
                                                          {"clients"},
                                                          {"clear"},
+                                                         {"resize", "1MiB"},
+                                                         {"clients", "--watch"},
                                                          {"import"},
                                                          {"export"},
                                                          {"replay", kTrace},
@@ -110,6 +114,16 @@ TEST(CliAccess, TargetSpeaksTlsWithAClientCertificate) {
   EXPECT_THAT(health({"--tls-ca", cert, name}), Fails(3, "unavailable"));
   EXPECT_THAT(health({}), Fails(3, "TLS options"));
   EXPECT_THAT(health({"--tls-ca", dir.path() + "/absent"}), Fails(2, "absent"));
+
+  const std::string other = dir.path() + "/other.pem";
+  const auto with_key = [&] {
+    return health({"--tls-ca", cert, "--tls-cert", cert, "--tls-key", other, name});
+  };
+  std::ofstream(other) << ReadFile(key).erase(40, 30);
+  EXPECT_THAT(with_key(), Fails(2, "other.pem is not a PEM file with an unencrypted private key"));
+  RunProgram({"openssl", "genpkey", "-algorithm", "ed25519", "-out", other});
+  EXPECT_THAT(with_key(), Fails(2, "other.pem is not the key of"));
+  EXPECT_THAT(health({"--tls-ca", key}), Fails(2, "not a PEM file with a certificate"));
 }
 
 }  // namespace

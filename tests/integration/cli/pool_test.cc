@@ -77,6 +77,30 @@ TEST(CliStats, WatchOutlastsARestart) {
   EXPECT_THAT(ReadFile(log), Not(HasSubstr("\x1b")));
 }
 
+TEST(CliClients, TellsAForkedWorkerApartFindsItByItsPidAndWatches) {
+  const TestDaemon daemon;
+  const TempDir dir;
+  const std::string log = dir.path() + "/log";
+  const Client client = daemon.Connect({.name = "loader", .deadline = std::chrono::minutes(1)});
+  const Process watch =
+      Process::Spawn(CliCommand(daemon, {"clients", "--watch", "--interval=0.02"}), log);
+  const auto shows = [&](const std::string& text) {
+    return Eventually([&] { return ReadFile(log).find(text) != std::string::npos; });
+  };
+  ASSERT_TRUE(shows("loader"));
+
+  const Process child = Process::Fork([&] {
+    const ShapeRef held = client.GetOrCreate(NumberedShape(0));
+    return pause();
+  });
+
+  EXPECT_TRUE(shows("96 B  loader (forked)"));
+  const CliRun found = Cli(daemon, {"clients", std::to_string(child.pid()), "--json"});
+  EXPECT_EQ(found.Integer("/own_pid"), child.pid());
+  EXPECT_EQ(found.Json("/forked"), "true");
+  EXPECT_EQ(found.Integer("/total_entries"), 1);
+}
+
 TEST(CliDump, DrawsThePoolAsATree) {
   const TestDaemon daemon;
   Fill(daemon.Connect());

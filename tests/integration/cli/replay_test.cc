@@ -21,7 +21,7 @@ CliRun ReplayAllFive(const char* workers) {
   const TestDaemon daemon;
   return Cli(daemon, {"replay", Trace("bert_base"), Trace("gpt2_decode"), Trace("resnet50"),
                       Trace("resnet50_channels_last"), Trace("train_bert_mini"), "--json",
-                      "--workers", workers});
+                      "--no-sizing", "--workers", workers});
 }
 
 class CliReplay : public testing::Test {
@@ -98,6 +98,24 @@ TEST_F(CliReplay, AFullPoolGivesFallbacksAndRightAnswers) {
   const std::string keys = Keys(R"({"dtype":"int8","shape":[200000,3],"dims":[1]})");
   EXPECT_THAT(Cli(daemon, {"replay", keys, "--workers=2"}).out,
               AllOf(ContainsRegex("fallbacks +2\n"), ContainsRegex("wrong answers +0 of 2")));
+}
+
+TEST_F(CliReplay, RecommendsTheLowestLimitAtWhichEveryLookupHits) {
+  const TestDaemon roomy({.memory_limit = 4096_MiB});
+  const CliRun run = Cli(roomy, {"replay", Trace("resnet50"), "--workers=1", "--json"});
+  ASSERT_THAT(run, Prints(testing::_));
+  const uint64_t limit = run.Integer("/sizing/recommended_limit_bytes");
+  EXPECT_GE(run.Size("/sizing/trials"), 3);
+  EXPECT_LT(run.Real("/sizing/trials/0/hit_ratio"), 1);
+
+  for (const uint64_t tried : {limit, limit / 2}) {
+    const TestDaemon daemon({.memory_limit = tried});
+    const Arguments replay = {"replay", Trace("resnet50"), "--workers=1", "--json", "--no-sizing"};
+    Cli(daemon, replay);
+    EXPECT_EQ(Cli(daemon, replay).Real("/hit_ratio") == 1, tried == limit);
+  }
+  EXPECT_THAT(Cli(roomy, {"replay", Keys(NumberedKeys(10))}),
+              Prints(HasSubstr("--memory-limit 256KiB")));
 }
 
 struct Mapping {

@@ -352,5 +352,31 @@ TEST_F(Api, ClearSaysWhatStayedAndKeepsThePeaks) {
   EXPECT_EQ(rpc.Stats().shapes().peak_entries(), 3);
 }
 
+TEST(ResizeRpc, EndsAListingAndFailsNoOtherCall) {
+  const TestDaemon daemon({.memory_limit = 256_KiB});
+  const Rpc rpc(daemon);
+  rpc.GetNumbered(0, 10);
+  v1::ListRequest list;
+  list.set_page_size(3);
+  list.set_page_token(rpc.Call(&Stub::List, list).next_page_token());
+  std::jthread evicting([&](const std::stop_token& stop) {
+    for (int64_t i = 0; !stop.stop_requested(); ++i) {
+      ASSERT_TRUE(StatusOf([&] { rpc.GetTad(Floats({4000, 2 + i}), {1}); }).ok());
+    }
+  });
+
+  v1::ResizeRequest resize;
+  for (uint64_t limit = 256_KiB; limit < 356_KiB; limit += 1_KiB) {
+    resize.set_limit_bytes(limit);
+    ASSERT_EQ(rpc.Call(&Stub::Resize, resize).after().limit_bytes(), limit);
+  }
+
+  EXPECT_EQ(StatusOf([&] { rpc.Call(&Stub::List, list); }).error_code(), grpc::UNAVAILABLE);
+  evicting = {};
+  list.clear_page_token();
+  EXPECT_EQ(rpc.ListAll(list).size(),
+            rpc.Stats().shapes().entries() + rpc.Stats().tads().entries());
+}
+
 }  // namespace
 }  // namespace shapecache::test

@@ -36,6 +36,7 @@ std::vector<Exchange> Conversation() {
       {"List", R"({"filter":{"cache":"CACHE_TADS"}})", R"("tadWords":["1","3","1","8192")"},
       {"ListClients", "{}", R"("name":"bystander")"},
       {"Clear", "{}", R"("tads":{"dropped":"1"})"},
+      {"Resize", R"({"limit_bytes":1048576})", R"("after":{"limitBytes":"1048576")"},
   };
 }
 

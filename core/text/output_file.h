@@ -1,6 +1,6 @@
 #pragma once
 
-#include <zlib.h>
+#include <sys/types.h>
 
 #include <memory>
 #include <string>
@@ -8,13 +8,16 @@
 
 #include "core/os/unique_fd.h"
 
-namespace shapecache::cli {
+struct gzFile_s;
+
+namespace shapecache::text {
 
 // A file that Commit replaces whole, and that is otherwise left as it was. A name that ends in .gz
 // is gzipped. A pipe or a device is written to directly. Failures throw std::system_error.
 class OutputFile {
  public:
-  explicit OutputFile(std::string path);
+  // `mode` is for a file that does not exist yet.
+  explicit OutputFile(std::string path, mode_t mode = 0666);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -22,14 +25,17 @@ class OutputFile {
   void Write(std::string_view text);
   void Commit();
 
+  // Removes the drafts that writers of `path` have left behind by being killed.
+  static void RemoveDrafts(const std::string& path);
+
  private:
-  void OpenDraft();
+  void OpenDraft(mode_t mode);
   void Check(bool succeeded) const;
 
   std::string path_;
   std::string draft_;  // Beside `path_`. Empty if there is none, or no longer.
   internal::UniqueFd fd_;
-  std::unique_ptr<gzFile_s, decltype(&gzclose)> stream_{nullptr, gzclose};
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> stream_;
 };
 
-}  // namespace shapecache::cli
+}  // namespace shapecache::text

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+namespace shapecache::cli {
+
+// One thing that `doctor` has looked at.
+struct Finding {
+  enum class Verdict { kOk, kNote, kFault };
+
+  Verdict verdict = Verdict::kOk;
+  std::string topic;
+  std::string text;
+  std::string remedy;  // Every fault has one.
+};
+
+}  // namespace shapecache::cli

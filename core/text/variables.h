@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace shapecache::text {
+
+struct UnknownVariable {
+  std::string name;
+  std::string suggestion;  // As Suggestion gives it.
+};
+
+// The SHAPECACHE_ variables in the environment that the client library does not read, and that are
+// not among `known`.
+std::vector<UnknownVariable> UnknownVariables(std::vector<std::string> known);
+
+}  // namespace shapecache::text

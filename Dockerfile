@@ -24,7 +24,7 @@ FROM ${BASE_IMAGE} AS runtime
 # owner and mode from the directory that it covers.
 RUN groupadd --gid 17420 shapecache \
  && useradd --uid 17420 --gid 17420 --no-create-home --shell /usr/sbin/nologin shapecache \
- && install -d -o shapecache -g shapecache -m 0755 /run/shapecache
+ && install -d -o shapecache -g shapecache -m 0755 /run/shapecache /var/lib/shapecache
 COPY --from=build /src/dist/shapecache_*.deb /src/dist/libshapecache0_*.deb \
      /src/dist/libshapecache-nd4j_*.deb /packages/
 RUN apt-get update \

@@ -8,6 +8,8 @@ x-confined: &confined
 
 x-shapecache-image: &shapecache-image
   image: ${SHAPECACHE_IMAGE:-shapecache:latest}
+  # If this host lacks the image, the daemon's service builds it.
+  pull_policy: never
 
 services:
   daemon:
@@ -18,17 +20,20 @@ services:
         BASE_IMAGE: ${BASE_IMAGE:-debian:bookworm-slim}
     environment:
       SHAPECACHE_MEMORY_LIMIT: ${SHAPECACHE_MEMORY_LIMIT:-256MiB}
-    # At least the pool, a tenth more, and 48 MiB.
-    mem_limit: ${DAEMON_MEMORY:-384m}
+      SHAPECACHE_STATE_FILE: /var/lib/shapecache/keys.jsonl.gz
+      SHAPECACHE_STATE_INTERVAL: ${SHAPECACHE_STATE_INTERVAL:-300}
+    # The pool, a tenth more, 48 MiB, and a second pool during a resize.
+    mem_limit: ${DAEMON_MEMORY:-640m}
     volumes:
       - sockets:/run/shapecache
+      - state:/var/lib/shapecache
+    # The daemon saves its keys when it stops.
+    stop_grace_period: 1m
     restart: unless-stopped
 
   # All that a worker needs is the directory and its group.
   worker:
     <<: [*confined, *shapecache-image]
-    # The daemon's image, which is built or pulled by the time that a worker starts.
-    pull_policy: never
     entrypoint: [shapecache-example-worker]
     user: "1000:1000"
     group_add: ["17420"]
@@ -70,4 +75,5 @@ services:
 
 volumes:
   sockets:
+  state:
   prometheus:

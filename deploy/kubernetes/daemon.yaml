@@ -24,6 +24,9 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "17420"
     spec:
+      priorityClassName: shapecache
+      # The daemon saves its keys when it stops.
+      terminationGracePeriodSeconds: 60
       automountServiceAccountToken: false
       # A Service named shapecache would otherwise set SHAPECACHE_* variables.
       enableServiceLinks: false
@@ -40,10 +43,10 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       initContainers:
-        # The kubelet makes the directory as root, and fsGroup does not apply to a hostPath.
+        # The kubelet makes the directories as root, and fsGroup does not apply to a hostPath.
         - name: own-directory
           image: shapecache
-          command: [chown, "17420:17420", /run/shapecache]
+          command: [chown, "17420:17420", /run/shapecache, /var/lib/shapecache]
           securityContext:
             runAsUser: 0
             runAsNonRoot: false
@@ -58,34 +61,35 @@ spec:
           volumeMounts:
             - name: sockets
               mountPath: /run/shapecache
+            - name: state
+              mountPath: /var/lib/shapecache
       containers:
         - name: daemon
           image: shapecache
           env:
             - name: SHAPECACHE_MEMORY_LIMIT
               value: 256MiB
+            - name: SHAPECACHE_STATE_FILE
+              value: /var/lib/shapecache/keys.jsonl.gz
           ports:
             - name: metrics
               containerPort: 17420
-          # The limit has room for a second pool: after a crash, the old one stays charged to this
-          # pod until workers let go of it. No CPU limit, since throttling would delay their misses.
+          # The limit has room for a second pool, during a resize or after a crash. There is no CPU
+          # limit, since throttling would delay workers' misses.
           resources:
             requests: {cpu: 100m, memory: 384Mi}
             limits: {memory: 640Mi}
           startupProbe:
-            exec:
-              command: [shapecache, health]
+            httpGet: {path: /healthz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 5
             failureThreshold: 60
           readinessProbe:
-            exec:
-              command: [shapecache, health]
+            httpGet: {path: /readyz, port: metrics}
             periodSeconds: 10
             timeoutSeconds: 5
           livenessProbe:
-            exec:
-              command: [shapecache, health]
+            httpGet: {path: /healthz, port: metrics}
             periodSeconds: 20
             timeoutSeconds: 10
           securityContext:
@@ -96,8 +100,14 @@ spec:
           volumeMounts:
             - name: sockets
               mountPath: /run/shapecache
+            - name: state
+              mountPath: /var/lib/shapecache
       volumes:
         - name: sockets
           hostPath:
             path: /run/shapecache
+            type: DirectoryOrCreate
+        - name: state
+          hostPath:
+            path: /var/lib/shapecache
             type: DirectoryOrCreate

@@ -4,6 +4,7 @@ kind: Kustomization
 namespace: shapecache
 resources:
   - namespace.yaml
+  - priority-class.yaml
   - daemon.yaml
   - example-worker.yaml
 

@@ -3,12 +3,14 @@ groups:
   - name: shapecache
     rules:
       - alert: ShapecacheDown
-        expr: up{job="shapecache"} == 0
+        expr: up{job="shapecache"} == 0 or absent(up{job="shapecache"})
         for: 2m
         labels:
           severity: warning
         annotations:
-          summary: The daemon on {{ $labels.instance }} does not answer, so misses are not shared.
+          summary: >-
+            {{ with $labels.instance }}The daemon on {{ . }} does not answer{{ else }}Prometheus finds
+            no daemon to scrape{{ end }}, so misses are not shared.
           runbook: docs/operations.md#shapecachedown
 
       # The window is shorter than the wait, so the burst of one restart cannot fire this.

@@ -10,7 +10,8 @@ FROM bare AS programs
 COPY dist /dist
 RUN apt-get install -y --no-install-recommends /dist/shapecache_*.deb \
       /dist/libshapecache-nd4j_*.deb \
- && id shapecache
+ && id shapecache \
+ && dpkg --listfiles shapecache | grep -Ec 'man1/.|completions/.' | grep -x 6
 COPY shapecache/tests/data/traces/bert_base.* ./
 USER user
 RUN set -e; shapecached --metrics-listen off & \

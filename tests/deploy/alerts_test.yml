@@ -19,6 +19,21 @@ tests:
               summary: The daemon on bad does not answer, so misses are not shared.
               runbook: docs/operations.md#shapecachedown
 
+  - name: a target that has gone missing alerts
+    interval: 1m
+    input_series:
+      - {series: 'up{job="shapecache",instance="bad"}', values: 1 1 stale}
+      - {series: 'up{job="other",instance="other"}', values: 1+0x5}
+    alert_rule_test:
+      - {alertname: ShapecacheDown, eval_time: 3m}
+      - alertname: ShapecacheDown
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: shapecache}
+            exp_annotations:
+              summary: Prometheus finds no daemon to scrape, so misses are not shared.
+              runbook: docs/operations.md#shapecachedown
+
   - name: steady fallbacks alert, the burst of a restart does not
     interval: 1m
     input_series:

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: compose.sh [--no-build]
 #
-# Brings deploy/compose.yaml up under a name and a port of its own, and kills its daemon.
+# Brings deploy/compose.yaml up under a name and a port of its own, and kills, resizes and
+# restarts its daemon.
 set -euo pipefail
 source tests/deploy/checks.sh
 need curl jq
@@ -9,6 +10,7 @@ docker compose version &>/dev/null || fail "this needs Docker 23 or later, with 
 
 export SHAPECACHE_IMAGE=${SHAPECACHE_IMAGE:-shapecache:latest}
 export COMPOSE_PROJECT_NAME=shapecache-test-$$ COMPOSE_FILE=deploy/compose.yaml PROMETHEUS_PORT=0
+export SHAPECACHE_STATE_INTERVAL=1
 
 tear_down() {
   (($? == 0)) || docker compose logs --tail 20 >&2 || true
@@ -16,7 +18,15 @@ tear_down() {
   clean_sandbox
 }
 
-stats() { docker compose exec -T daemon shapecache stats --json; }
+in_daemon() { docker compose exec -T daemon "$@"; }
+
+stats() { in_daemon shapecache stats --json; }
+
+stat_is() { gives "$2" jq "$1" <<<"$(stats)"; }
+
+state_file_has() { in_daemon zgrep -F "$1" /var/lib/shapecache/keys.jsonl.gz; }
+
+is_warm_with() { eventually stat_is .loading false && in_daemon shapecache exists "$1"; }
 
 workers_are_counted() { eventually gives "$1" query shapecache_clients; }
 
@@ -62,14 +72,29 @@ check "5 workers are attached" workers_are_counted 5
 check "Prometheus agrees with the CLI" eventually prometheus_agrees_with stats
 check "there are still $entries entries" gives "$entries" query 'sum(shapecache_entries)'
 
+check "a key is added that no worker asks for" in_daemon shapecache get 7x11x13
+check "the daemon saves it unasked" eventually state_file_has 7,11,13
 check "the daemon is killed" docker kill "$daemon"
 check "the workers notice" eventually every_worker_says "not attached"
 check "Prometheus notices" eventually gives 0 query 'up{job="shapecache"}'
 check "the daemon starts again" docker start "$daemon"
 check "every worker reattaches" eventually every_worker_says "attached to daemon 2"
 check "5 workers are attached" workers_are_counted 5
-check "they refill the pool" eventually gives "$entries" query 'sum(shapecache_entries)'
-check "they let go of the old one" eventually gives 0 query shapecache_old_arena_bytes
+check "it has the key from before the kill" is_warm_with 7x11x13
+check "it has all the others too" eventually gives $((entries + 1)) query 'sum(shapecache_entries)'
+check "the workers let go of the old pool" eventually gives 0 query shapecache_old_arena_bytes
+
+check "the pool is resized" in_daemon shapecache resize 64MiB
+check "every worker follows" eventually every_worker_says "attached to daemon 3"
+check "Prometheus sees the new limit" eventually gives $((64 << 20)) query shapecache_memory_limit_bytes
+check "no entry is lost" stat_is '.shapes.entries + .tads.entries' $((entries + 1))
+check "the workers let go of the old pool" eventually stat_is .old_arena_bytes 0
+
+check "another key is added" in_daemon shapecache get 17x19x23
+check "the daemon is restarted cleanly" docker restart --time 60 "$daemon"
+check "every worker reattaches" eventually every_worker_says "attached to daemon 4"
+check "it has that key" is_warm_with 17x19x23
+check "doctor finds no fault in a worker's container" docker exec "${workers[0]}" shapecache doctor
 # A worker exits on a wrong byte, and nothing restarts it.
 check "no worker has exited" gives true inspect '{{.State.Running}}' "${workers[@]}"
 

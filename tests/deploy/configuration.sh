@@ -26,12 +26,15 @@ compose_is_confined() {
   "$@" --file deploy/compose.yaml --profile grafana config --format json | jq -e '.services
     | all(.[]; .cap_drop == ["ALL"] and (has("privileged") or has("ipc") | not))
       and ([.[].ports[]?.host_ip] | unique == ["127.0.0.1"])
-      and .daemon.read_only and (.daemon | has("mem_limit"))'
+      and .daemon.pull_policy == "never" and .daemon.read_only and (.daemon | has("mem_limit"))'
 }
 
 check "Prometheus accepts its configuration" promtool check config deploy/prometheus/prometheus.yml
 check "the alerts fire when they should" promtool test rules tests/deploy/alerts_test.yml
 check "every alert has a test and a runbook entry" every_alert_is_tested_and_in_the_runbook
+check "every chart of the dashboard hides series that are all zero" jq -e '.panels
+  | map(select(.type == "timeseries").fieldConfig.overrides[0].matcher.options.reducer)
+  | unique == ["allIsZero"]' deploy/grafana/dashboard.json
 check "systemd accepts the unit" unit_verifies
 check "systemd rates the unit's exposure at 2.0 of 10 or less" \
   systemd-analyze security --offline=true --threshold=20 deploy/systemd/shapecache.service

@@ -75,6 +75,8 @@ check "it accepts the manifests" kube apply --validate=strict --kustomize deploy
 kube create serviceaccount default >/dev/null
 check "it admits the daemon's pod" admits_pod_of daemonset/shapecache
 check "it admits the worker's pod" admits_pod_of deployment/example-worker
+check "the daemon's pod outranks the worker's" gives "0 1000000" \
+  kube get pod/example-worker pod/shapecache --output 'jsonpath={.items[*].spec.priority}'
 check "an update never runs two daemons on a node" gives 0 \
   kube get daemonset/shapecache --output 'jsonpath={.spec.updateStrategy.rollingUpdate.maxSurge}'
 start_prometheus

@@ -18,7 +18,7 @@ metrics_are_clean() { scrape | promtool check metrics; }
 
 every_metric_is_documented() {
   local names name
-  names=$(scrape | grep -oP '^# TYPE \Kshapecache_\w+') || return
+  names=$(scrape | grep -oP '^# TYPE \K(shapecache|process)_\w+') || return
   for name in $names; do
     echo "$name"
     grep -q "^|.*\`$name\`" docs/operations.md || return

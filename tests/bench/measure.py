@@ -129,6 +129,7 @@ def footprint(programs: Path, workers: int) -> Samples:
             f"--runtime-dir={directory}",
             f"--workers={workers}",
             "--compare-private",
+            "--no-sizing",
             "--json",
         )
         pss = json.loads(output_of(programs / "shapecache", "replay", *traces, *options))["pss"]

@@ -10,6 +10,7 @@ import measure
 import nd4j
 import policies
 import released
+import state_file
 from rows import FULL_POOL, ND4J, SCAN_LIMITS_MIB, TARGETS, UNFLATTERING, Row
 
 MIB = 1 << 20
@@ -126,6 +127,8 @@ def main() -> None:
         samples |= measure.python(programs, repetitions)
     if wanted("java"):
         samples |= measure.java(programs, repetitions)
+    if wanted("state_file"):
+        samples |= state_file.loads(programs, repetitions)
     if wanted("pss"):
         for workers in (1, 16):
             samples |= measure.footprint(programs, workers)

@@ -173,6 +173,13 @@ TARGETS = [
 ]
 
 FULL_POOL = [
+    Row(
+        "Loading a key, in a state file of 1M",
+        "state_file/1000000",
+        "in one of 125,000",
+        "state_file/125000",
+        1.25,
+    ),
     *(
         Row(
             f"Evicting miss for a {kind}, {text}",

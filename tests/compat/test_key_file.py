@@ -1,6 +1,7 @@
 """A key file that the release exported warms the current daemon."""
 
 import gzip
+import json
 import tempfile
 from pathlib import Path
 
@@ -47,3 +48,14 @@ def test_import_loses_no_key(released_export: Path, runtime_dir: Path) -> None:
 def test_preload_loses_no_key(released_export: Path, runtime_dir: Path) -> None:
     with running_daemon(CURRENT, runtime_dir, f"--preload={released_export}") as daemon:
         assert exported_keys(daemon) == keys_in(released_export)
+
+
+def test_state_file_loses_no_key(released_export: Path, runtime_dir: Path) -> None:
+    state_file = runtime_dir.parent / "state.jsonl.gz"
+    state_file.write_bytes(released_export.read_bytes())
+    with running_daemon(CURRENT, runtime_dir, f"--state-file={state_file}") as daemon:
+        while json.loads(daemon.cli("stats", "--json"))["loading"]:
+            pass
+
+    assert state_file.read_bytes() != released_export.read_bytes()
+    assert keys_in(state_file) == keys_in(released_export)

@@ -75,6 +75,7 @@ class Daemon:
 
     version: Version
     runtime_dir: Path
+    pid: int
 
     def cli(self, *arguments: Argument) -> str:
         where = f"--runtime-dir={self.runtime_dir}"
@@ -90,7 +91,7 @@ def running_daemon(version: Version, runtime_dir: Path, *options: str) -> Iterat
     arguments = [f"--runtime-dir={runtime_dir}", "--metrics-listen=off", *options]
     with subprocess.Popen([version.program("shapecached"), *arguments]) as process:
         try:
-            daemon = Daemon(version, runtime_dir)
+            daemon = Daemon(version, runtime_dir, process.pid)
             daemon.cli("health", f"--wait={TIMEOUT}")
             yield daemon
         finally:

@@ -1,0 +1,68 @@
+"""Workers of both versions follow resizes and restarts."""
+
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from versions import CURRENT, RELEASED, TIMEOUT, running_daemon
+
+WORKER = Path(__file__).with_name("replaying_worker.py")
+TRACES = sorted((CURRENT.source / "tests/data/traces").glob("*.keys.jsonl.gz"))
+LIMITS_MIB = (64, 2, 16, 1, 8)
+
+
+def catch_up(workers: "list[subprocess.Popen[str]]") -> None:
+    """Returns once each worker has checked more packs, and is attached to the present pool."""
+    for worker in workers:
+        print(file=worker.stdin, flush=True)
+    for worker in workers:
+        assert worker.stdout is not None
+        assert worker.stdout.readline(), "a worker has failed"
+
+
+def arenas_of(pid: int) -> set[str]:
+    return set(re.findall(r"(\d+) +/memfd:shapecache-arena", Path(f"/proc/{pid}/maps").read_text()))
+
+
+def shared_bytes_of(pid: int) -> int:
+    (kib,) = re.findall(r"Pss_Shmem: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())
+    return int(kib) << 10
+
+
+def test_fifty_resizes_and_twenty_restarts_give_no_wrong_answer(runtime_dir: Path) -> None:
+    options = ("--memory-limit=8MiB", f"--state-file={runtime_dir.parent}/keys.jsonl.gz")
+    with ExitStack() as stack:
+        # The released library keeps an old arena whole, so that worker holds nothing for long.
+        workers = [
+            stack.enter_context(
+                subprocess.Popen(
+                    [sys.executable, WORKER, trace, *(["--keep"] if version is CURRENT else [])],
+                    env=version.environment(runtime_dir),
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    text=True,
+                )
+            )
+            for version, trace in zip((RELEASED, CURRENT, CURRENT, CURRENT), TRACES, strict=False)
+        ]
+        for _ in range(20):
+            with running_daemon(CURRENT, runtime_dir, *options):
+                catch_up(workers)
+
+        with running_daemon(CURRENT, runtime_dir, *options) as daemon:
+            for limit in LIMITS_MIB * 10:
+                catch_up(workers)
+                daemon.cli("resize", f"{limit}MiB")
+            for _ in range(3):
+                catch_up(workers)
+
+            pids = [daemon.pid, *(worker.pid for worker in workers)]
+            assert all(arenas_of(pid) == arenas_of(daemon.pid) for pid in pids)
+            assert len(arenas_of(daemon.pid)) == 1
+            assert 0 < sum(map(shared_bytes_of, pids)) <= 1.2 * (LIMITS_MIB[-1] << 20)
+
+            for worker in workers:
+                worker.communicate(timeout=TIMEOUT)
+                assert worker.returncode == 0

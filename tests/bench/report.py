@@ -11,7 +11,7 @@ import nd4j
 import policies
 import released
 import state_file
-from rows import FULL_POOL, ND4J, SCAN_LIMITS_MIB, TARGETS, UNFLATTERING, Row
+from rows import FULL_POOL, ND4J, SCAN_LIMITS_MIB, STATE_FILE, TARGETS, UNFLATTERING, Row
 
 MIB = 1 << 20
 UNITS = {"ns": ((1e6, "ms"), (1e3, "µs"), (1, "ns")), "B": ((MIB, "MiB"), (1, "B"))}
@@ -150,10 +150,11 @@ def main() -> None:
         hit_ratios(cases),
     )
     print_table(header, comparisons(samples, UNFLATTERING))
+    print_table(header, comparisons(samples, STATE_FILE))
     print_table("Limit | Clients | Hot hit ratio | Target | Peak RSS | Target", scans(samples))
     for least in values(samples, "pss/16 break_even_workers"):
         print(f"\nThe fewest workers for which the daemon saves memory on the traces: {least:.0f}")
-    targets = ND4J + TARGETS + FULL_POOL
+    targets = ND4J + TARGETS + FULL_POOL + STATE_FILE
     if absent := sorted({row.path for row in targets if ratio_of(samples, row) is None}):
         print(f"\nNot measured, or not beside every peer: {'; '.join(absent)}.")
 

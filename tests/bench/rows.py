@@ -172,7 +172,7 @@ TARGETS = [
     ),
 ]
 
-FULL_POOL = [
+STATE_FILE = [
     Row(
         "Loading a key, in a state file of 1M",
         "state_file/1000000",
@@ -180,6 +180,9 @@ FULL_POOL = [
         "state_file/125000",
         1.25,
     ),
+]
+
+FULL_POOL = [
     *(
         Row(
             f"Evicting miss for a {kind}, {text}",

@@ -30,6 +30,22 @@ std::shared_ptr<Pool> MakeSuccessor(const Pool& pool, uint64_t limit) try {
               "cannot make a pool of " + FormatByteSize(limit) + ": " + error.what());
 }
 
+// A resize that waits for another occupies one of gRPC's few threads, so only one may.
+class QueuePlace {
+ public:
+  explicit QueuePlace(std::atomic<int>& taken) : taken_(taken) {
+    if (++taken_ <= 2) return;
+    --taken_;
+    throw Error(ErrorCode::kExhausted, "a resize is under way, and another is waiting: try again");
+  }
+  QueuePlace(const QueuePlace&) = delete;
+  QueuePlace& operator=(const QueuePlace&) = delete;
+  ~QueuePlace() { --taken_; }
+
+ private:
+  std::atomic<int>& taken_;
+};
+
 // Freeing a large arena takes long, so this thread should do it, and not one that serves workers.
 void Destroy(std::shared_ptr<Pool> pool) {
   const auto give_up = internal::Clock::now() + std::chrono::seconds(1);
@@ -44,6 +60,7 @@ void Destroy(std::shared_ptr<Pool> pool) {
 
 Resized PoolAdmin::Resize(uint64_t limit, const std::string& caller) try {
   internal::CheckMemoryLimit(limit);
+  const QueuePlace place(resizes_);
   const internal::MutexLock lock(pool_.resize_mutex());
   const Resized resized = MoveToNewPool(limit);
   Log(Severity::kInfo,
@@ -57,6 +74,8 @@ Resized PoolAdmin::Resize(uint64_t limit, const std::string& caller) try {
 }
 
 Cleared PoolAdmin::Clear(internal::Caches caches, bool release, const std::string& caller) {
+  std::optional<QueuePlace> place;
+  if (release) place.emplace(resizes_);
   const internal::MutexLock lock(pool_.resize_mutex());
   Cleared cleared{pool_.get()->Clear(caches)};
   Log(Severity::kInfo, Concat("cleared ", cleared.counts.shapes.dropped, " shapes and ",
@@ -66,6 +85,7 @@ Cleared PoolAdmin::Clear(internal::Caches caches, bool release, const std::strin
     const uint64_t limit = pool_.get()->Stats().memory.limit_bytes;
     cleared.release = MoveToNewPool(limit);
   } catch (const Error& error) {
+    Log(Severity::kWarning, "refused a release for " + caller + ": " + error.what());
     throw Error(error.code(), Concat("the pool is cleared, but not released: ", error.what()));
   }
   Log(Severity::kInfo, "released an arena of " +

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -38,6 +39,7 @@ class PoolAdmin {
 
   LivePool& pool_;
   LocalServer& workers_;
+  std::atomic<int> resizes_ = 0;  // Under way or waiting.
 };
 
 }  // namespace shapecache::server

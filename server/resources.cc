@@ -177,8 +177,9 @@ void RequireAtMost(uint64_t allowed, const char* what, uint64_t needed, const ch
 void RequireRoomToResize(const MemoryStats& present, uint64_t limit) {
   constexpr const char* kCgroup = "the memory limit of its container or cgroup";
   constexpr const char* kOverlap = "while it has both pools";
-  constexpr const char* kShedFirst =
-      "choose a smaller size, or run `shapecache clear --release` first";
+  const char* shed = limit == present.limit_bytes
+                         ? "resize to a smaller limit, or free memory first"
+                         : "choose a smaller size, or run `shapecache clear --release` first";
   const uint64_t private_bytes = limit / kPoolBytesPerPrivateByte + kHeapBytes;
   if (const std::optional<ByteLimit> space = AddressSpaceLimit()) {
     RequireAtMost(space->allowed, "its limit on address space", space->used + limit + private_bytes,
@@ -203,10 +204,10 @@ void RequireRoomToResize(const MemoryStats& present, uint64_t limit) {
   const uint64_t copied = std::min(present.used_bytes, limit);
   const uint64_t added = limit / 64 + copied + copied / 10;
   if (cgroup) {
-    RequireAtMost(*cgroup, kCgroup, ReadMemoryUsage().resident_bytes + added, kOverlap, kShedFirst);
+    RequireAtMost(*cgroup, kCgroup, ReadMemoryUsage().resident_bytes + added, kOverlap, shed);
   }
   if (host) {
-    RequireAtMost(host->available, "the host's available memory", added, "more", kShedFirst);
+    RequireAtMost(host->available, "the host's available memory", added, "more", shed);
   }
 }
 

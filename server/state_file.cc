@@ -1,5 +1,6 @@
 #include "server/state_file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,6 +12,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/os/unique_fd.h"
 #include "core/shape/refuse.h"
 #include "core/text/key_file.h"
 #include "core/text/output_file.h"
@@ -23,6 +25,7 @@ using internal::Concat;
 
 // Shapes can reveal a model's architecture.
 constexpr mode_t kFileMode = 0600;
+constexpr std::chrono::seconds kBetweenAttemptsToLoad{1};
 constexpr const char* kDamagedSuffix = ".damaged";
 
 // Returns whether the file exists.
@@ -30,7 +33,7 @@ bool CheckPath(const std::string& path) {
   const auto refuse = [&](const std::string& cause) {
     internal::Refuse("--state-file ", path, ": ", cause);
   };
-  const std::string directory = fs::path(path).parent_path();
+  const std::string directory = fs::path(text::OutputFile::Target(path)).parent_path();
   // A full or read-only disk may get better while the daemon runs.
   if (access((directory + "/").c_str(), R_OK | W_OK | X_OK) != 0 && errno != EROFS) {
     refuse("cannot use its directory: " + std::generic_category().message(errno));
@@ -43,6 +46,13 @@ bool CheckPath(const std::string& path) {
     refuse(std::generic_category().message(errno));
   }
   return true;
+}
+
+void KeepCopyOfDamaged(const std::string& path) {
+  const std::string copy = path + kDamagedSuffix;
+  fs::copy_file(path, copy, fs::copy_options::overwrite_existing);
+  const internal::UniqueFd file(open(copy.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file || fsync(file.get()) != 0) internal::ThrowErrno("cannot write " + copy);
 }
 
 // It differs whenever the set of keys may.
@@ -81,7 +91,9 @@ void StateFile::Finish() {
 }
 
 void StateFile::Run(const std::stop_token& stop) {
-  loaded_ = loaded_ || Load(stop);
+  do {
+    loaded_ = loaded_ || Load(stop);
+  } while (!loaded_ && Sleep(kBetweenAttemptsToLoad, stop));
   status_.loading = false;
   std::optional<decltype(Fingerprint({}))> saved;
   while (loaded_ && Sleep(options_.interval, stop)) {
@@ -103,11 +115,12 @@ bool StateFile::Load(const std::stop_token& stop) try {
     if (pool_.get()->number() == pool_number) return true;
   }
 } catch (const std::exception& error) {
-  Log(Severity::kError, Concat(error.what(), "; ", options_.path, " will not be saved either"));
+  failures_.Warn(Concat(error.what(), "; it is not saved either until it can be loaded"));
   return false;
 }
 
 bool StateFile::LoadInto(uint64_t pool_number, const std::stop_token& stop) {
+  if (!fs::exists(options_.path)) return true;  // Somebody has removed it.
   text::KeyFileReader reader(options_.path);
   uint64_t loaded = 0;
   uint64_t bad_lines = 0;
@@ -129,8 +142,9 @@ bool StateFile::LoadInto(uint64_t pool_number, const std::stop_token& stop) {
   damaged_ = bad_lines > 0;
   if (damaged_) {
     Log(Severity::kWarning,
-        Concat(options_.path, " is damaged, and will be kept as ", options_.path, kDamagedSuffix,
-               "; bad lines: ", bad_lines, ", of which the first is ", first_fault));
+        Concat(options_.path, " is damaged, and will be kept as ",
+               text::OutputFile::Target(options_.path), kDamagedSuffix, "; bad lines: ", bad_lines,
+               ", of which the first is ", first_fault));
   }
   Log(Severity::kInfo, Concat("loaded ", loaded, " keys from ", options_.path,
                               all_fit ? "" : "; the pool has no room for the others"));
@@ -140,8 +154,7 @@ bool StateFile::LoadInto(uint64_t pool_number, const std::stop_token& stop) {
 std::optional<uint64_t> StateFile::Save(const std::stop_token& stop) try {
   text::OutputFile::RemoveDrafts(options_.path);
   if (damaged_ && fs::exists(options_.path)) {
-    fs::copy_file(options_.path, options_.path + kDamagedSuffix,
-                  fs::copy_options::overwrite_existing);
+    KeepCopyOfDamaged(text::OutputFile::Target(options_.path));
   }
   damaged_ = false;
 

@@ -36,7 +36,8 @@ class StateFile {
 
  private:
   void Run(const std::stop_token& stop);
-  // These two return false if they were stopped.
+  // These two return false if they were stopped, and the first also if it has failed and logged
+  // why.
   bool Load(const std::stop_token& stop);
   bool LoadInto(uint64_t pool_number, const std::stop_token& stop);
   // Returns the number of keys, or nothing if it was stopped, or has failed and logged why.

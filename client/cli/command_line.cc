@@ -172,6 +172,7 @@ class CommandLine {
     const std::vector<CLI::App*> chosen = app_.get_subcommands();
     const text::Command scope = text::DescribeCommand(chosen.empty() ? app_ : *chosen[0]);
     std::vector<std::string> names;
+    names.reserve(scope.commands.size());
     for (const text::Command& command : scope.commands) names.push_back(command.name);
     for (const text::Option& option : scope.options) {
       names.insert(names.end(), option.flags.begin(), option.flags.end());
@@ -226,18 +227,18 @@ class CommandLine {
     app.add_flag_callback(
         "--json", [this] { common_.json = true; }, "Print JSON, for programs");
     app.option_defaults()->group("Reaching the daemon");
-    AddOption(app, "--runtime-dir", "DIR", "Its directory [$SHAPECACHE_RUNTIME_DIR]",
+    AddOption(app, "--runtime-dir", "DIR", "The daemon's directory [$SHAPECACHE_RUNTIME_DIR]",
               Into(to.runtime_dir));
-    AddOption(app, "--target", "HOST:PORT", "Its TCP address, instead",
+    AddOption(app, "--target", "HOST:PORT", "The daemon's TCP address, instead",
               [&](const std::string& value) {
                 CheckTarget(value);
                 to.target = value;
               });
-    AddOption(app, "--tls-ca", "FILE", "The authority that signed its certificate",
+    AddOption(app, "--tls-ca", "FILE", "The authority of the daemon's certificate",
               Into(to.tls_ca));
     AddOption(app, "--tls-cert", "FILE", "This client's certificate", Into(to.tls_cert));
     AddOption(app, "--tls-key", "FILE", "This client's private key", Into(to.tls_key));
-    AddOption(app, "--tls-server-name", "NAME", "The name in its certificate [HOST]",
+    AddOption(app, "--tls-server-name", "NAME", "The name in the daemon's certificate [HOST]",
               Into(to.tls_server_name));
     AddOption(app, "--timeout", "SECONDS", "How long to wait for one answer [10]",
               Into(to.timeout));
@@ -346,8 +347,7 @@ class CommandLine {
 
   void AddViews() {
     CLI::App& stats = AddCommand(help::kStats, [this] {
-      if (watch_) WatchStats(common_, interval_);
-      return ShowStats(common_);
+      return watch_ ? WatchStats(common_, interval_) : ShowStats(common_);
     });
     AddWatchOptions(stats);
 
@@ -357,8 +357,7 @@ class CommandLine {
       const auto show = [this] {
         return client_ ? DumpClient(common_, *client_, dump_) : ListClients(common_);
       };
-      if (watch_) Watch(interval_, common_.json, show);
-      return show();
+      return watch_ ? Watch(interval_, common_.json, show) : show();
     });
     CLI::Option* client =
         AddOption(clients, "client", "ID|PID|NAME", "Show what this client holds", Into(client_));

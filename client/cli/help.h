@@ -151,6 +151,6 @@ finds one.
 
 Examples:
   shapecache doctor
-  sudo -u trainer shapecache doctor)"};
+  sudo -u trainer SHAPECACHE_RUNTIME_DIR=/srv/pool shapecache doctor)"};
 
 }  // namespace shapecache::cli::help

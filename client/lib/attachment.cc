@@ -14,8 +14,8 @@ Attachment::Attachment(Parts parts, std::string client_name)
       client_name_(std::move(client_name)),
       lease_(parts.lease_file.get(), parts.welcome, *this),
       channel_(std::move(parts.channel)),
-      fork_handoff_(std::move(parts.fork_socket), std::move(parts.lifeline), reader_, lease_) {
-  pool_->AddUser();
+      fork_handoff_(std::move(parts.fork_socket), *pool_, reader_, lease_) {
+  pool_->AddUser(std::move(parts.lifeline));
 }
 
 Attachment::State Attachment::state() const noexcept {
@@ -39,8 +39,8 @@ void Attachment::OpenMissQueue() try {
 
 void Attachment::WindDownIfRetired() noexcept {
   if (state() != State::kRetired) return;
-  if (!lease_.ended() && fork_handoff_.PoolIsFrozen()) {
-    pool_->NoteFrozen();
+  if (!lease_.ended() && pool_->IsFrozen()) {
+    fork_handoff_.CloseForkSocket();
     async_sender_ = nullptr;
     channel_.Close();
   }

@@ -77,9 +77,6 @@ class Attachment {
   void WindDownIfRetired() noexcept SC_REQUIRES(process_mutex);
   // For when its handles no longer point into the daemon's memory.
   void EndLease() noexcept SC_REQUIRES(process_mutex);
-  void ForgetLifelineIfClosed() noexcept SC_REQUIRES(process_mutex) {
-    fork_handoff_.ForgetLifelineIfClosed();
-  }
   void BeforeFork(Clock::time_point until) noexcept SC_REQUIRES(process_mutex) {
     if (!lease_.ended()) fork_handoff_.BeforeFork(until);
   }

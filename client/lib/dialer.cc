@@ -89,7 +89,8 @@ void Dialer::SayHello() {
       if (&dir == &dirs.back()) throw;
     }
   }
-  FrameWriter hello = HelloFrame({.name = client_name_, .pid = getpid()});
+  FrameWriter hello =
+      HelloFrame({.name = client_name_, .pid = getpid(), .forked = getpid() != first_pid_});
   channel_.Send(hello);
 }
 

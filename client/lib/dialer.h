@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <memory>
 #include <string>
 
@@ -48,6 +50,7 @@ class Dialer {
   const std::string runtime_dir_;
   const std::string client_name_;
   const bool declined_;  // The user wants no daemon, so every Dial fails.
+  const pid_t first_pid_ = getpid();
   std::string directory_;
   Channel channel_;
   Clock::time_point next_try_;

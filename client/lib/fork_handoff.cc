@@ -34,10 +34,10 @@ bool SendWhenThereIsRoom(int socket, DescriptorMessage& message, Clock::time_poi
 
 void ForkHandoff::BeforeFork(Clock::time_point until) noexcept {
   if (state_ == State::kKeptLease) return;
-  if (PoolIsFrozen()) {
-    state_ = State::kPoolFrozen;
-  } else if (SendChild(until)) {
+  if (!pool_.IsFrozen() && SendChild(until)) {
     state_ = State::kOwnLease;
+  } else if (pool_.IsFrozen()) {  // That may also be why the send has failed.
+    state_ = State::kPoolFrozen;
   } else {
     hazard::KeepForChild(reader_.gate(), lease_.layout(), lease_.holds().size());
     state_ = State::kKeptLease;
@@ -74,7 +74,7 @@ bool ForkHandoff::SendChild(Clock::time_point until) noexcept try {
 
 void ForkHandoff::AfterForkInParent() noexcept {
   // KeepForChild does not retire a parent that holds nothing, and has then made no copies.
-  if (state_ == State::kKeptLease && reader_.retired()) return CloseDescriptors();
+  if (state_ == State::kKeptLease && reader_.retired()) return CloseForkSocket();
   state_ = State::kNotForking;
   child_ = {};
   hazard::SetGate(reader_.gate(), hazard::Gate::kOpen);
@@ -99,26 +99,13 @@ Channel ForkHandoff::AfterForkInChild(const std::string& client_name) noexcept {
   }
   reader_.Retire();
   lease_.StopWriting();
-  CloseDescriptors();
+  CloseForkSocket();
   return channel;
 }
 
-bool ForkHandoff::PoolIsFrozen() noexcept {
-  if (!pool_is_frozen_ && HungUp(lifeline_.Get())) {
-    pool_is_frozen_ = true;
-    CloseDescriptors();
-  }
-  return pool_is_frozen_;
-}
-
 void ForkHandoff::Close() noexcept {
-  CloseDescriptors();
+  CloseForkSocket();
   child_ = {};
-}
-
-void ForkHandoff::CloseDescriptors() noexcept {
-  fork_socket_ = {};
-  lifeline_ = {};
 }
 
 }  // namespace shapecache::internal

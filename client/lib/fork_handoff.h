@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "client/lib/channel.h"
 #include "client/lib/checked_fd.h"
 #include "client/lib/client_lease.h"
+#include "client/lib/pool_mapping.h"
 #include "core/arena/trie_reader.h"
 #include "core/os/mapping.h"
 
@@ -22,26 +22,18 @@ namespace shapecache::internal {
 // Its owner guards it with the process lock, which is held from BeforeFork until after the fork.
 class ForkHandoff {
  public:
-  ForkHandoff(UniqueFd fork_socket, UniqueFd lifeline, TrieReader& reader,
+  ForkHandoff(UniqueFd fork_socket, PoolMapping& pool, TrieReader& reader,
               ClientLease& lease) noexcept
-      : fork_socket_(std::move(fork_socket)),
-        lifeline_(std::move(lifeline)),
-        reader_(reader),
-        lease_(lease) {}
+      : fork_socket_(std::move(fork_socket)), pool_(pool), reader_(reader), lease_(lease) {}
 
   // It may wait for the daemon to make room on the fork socket, up to `until`.
-  void BeforeFork(Clock::time_point until) noexcept;
+  void BeforeFork(Clock::time_point until) noexcept SC_REQUIRES(process_mutex);
   void AfterForkInParent() noexcept;
   // Returns the child's connection, which is lost already if it has none.
   Channel AfterForkInChild(const std::string& client_name) noexcept;
 
-  // Call before asking a daemon for a new attachment. All its lifelines are one pipe, so a new one
-  // at the number of one that the program has closed would pass for that one.
-  void ForgetLifelineIfClosed() noexcept { std::ignore = lifeline_.Get(); }
-
-  // Whether the daemon is known to have frozen this pool. If so, this keeps no descriptor.
-  [[nodiscard]] bool PoolIsFrozen() noexcept;
-
+  // For when the pool is frozen.
+  void CloseForkSocket() noexcept { fork_socket_ = {}; }
   // For an attachment whose lease has ended.
   void Close() noexcept;
 
@@ -67,11 +59,9 @@ class ForkHandoff {
 
   // Returns false if the process lacks something that this takes, or the daemon accepts no more.
   bool SendChild(Clock::time_point until) noexcept;
-  void CloseDescriptors() noexcept;
 
   CheckedFd fork_socket_;
-  CheckedFd lifeline_;  // A pipe that hangs up when the pool is frozen, and only then.
-  bool pool_is_frozen_ = false;
+  PoolMapping& pool_;
   TrieReader& reader_;
   ClientLease& lease_;
   State state_ = State::kNotForking;

@@ -67,6 +67,14 @@ class PinTable {
 constinit PinTable<ShapeRef> pinned_shapes;
 constinit PinTable<TadRef> pinned_packs;
 
+// A pin that is found counts as no hit. Without this, a worker that only pins would keep an old
+// pool for ever.
+void NotePinFound(Session& session, const Key& key) {
+  static constinit thread_local uint64_t found = 0;
+  if (++found % ThreadCache::kHitsPerUpkeep == 0) session.Upkeep();
+  session.Trace(key);
+}
+
 const ShapeRef& PinNewShape(Session& session, RawWords shape) {
   RecordHandle held = session.GetOrCreatePin(ShapeKey(shape));
   const Record& record = *held.record;
@@ -81,7 +89,7 @@ const ShapeRef& Client::Pin(RawWords shape) const {
   const ShapeRef* pinned =
       internal::IsHashable(key.words.size()) ? internal::pinned_shapes.Find(key) : nullptr;
   if (pinned == nullptr) return internal::PinNewShape(*session_, shape);
-  session_->Trace(key);
+  internal::NotePinFound(*session_, key);
   return *pinned;
 }
 
@@ -89,7 +97,7 @@ const TadRef& Client::PinTad(RawWords shape, Int64s dims, bool keep_dims) const 
   if (const std::optional<internal::Key> key = internal::TryTadKey(shape.words(), dims, keep_dims);
       key && internal::IsHashable(key->words.size())) {
     if (const TadRef* pinned = internal::pinned_packs.Find(*key)) {
-      session_->Trace(*key);
+      internal::NotePinFound(*session_, *key);
       return *pinned;
     }
   }

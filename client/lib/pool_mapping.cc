@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/lib/channel.h"
 #include "core/text/byte_size.h"
 #include "shapecache/error.h"
 
@@ -33,9 +34,10 @@ void RequireAtMost(const char* fraction, size_t allowed, size_t others, size_t s
 }
 
 // Each worker makes a copy of its own, where all could share the arena. So a copy must be small,
-// either in itself or beside the arena.
+// either in itself or beside the arena. It is also charged to the worker, and made during one call.
 constexpr size_t kSmallCopyBytes = size_t{1} << 20;
 constexpr size_t kSmallCopyShare = 8;
+constexpr size_t kLargestCopyBytes = size_t{16} << 20;
 
 // From one byte of an arena up to another.
 using Extent = std::pair<size_t, size_t>;
@@ -96,27 +98,36 @@ PoolMapping::PoolMapping(int arena_fd, int use_map_fd, uint64_t generation)
 
 PoolMapping::~PoolMapping() { bytes_mapped -= arena_size(); }
 
-void PoolMapping::AddUser() noexcept {
+void PoolMapping::AddUser(UniqueFd lifeline) noexcept {
+  lifeline_ = CheckedFd(std::move(lifeline));
   if (users_++ == 0) bytes_in_use += arena_size();
 }
 
 void PoolMapping::RemoveUser() noexcept try {
   if (--users_ > 0) return;
   bytes_in_use -= arena_size();
+  lifeline_ = {};
   uses_ = {};
   arena_.ReplaceWithZeros(Access::kRead);
 } catch (const std::exception&) {
   // The arena then stays until the destructor, which costs only memory.
 }
 
+bool PoolMapping::IsFrozen() noexcept {
+  if (!frozen_ && HungUp(lifeline_.Get())) {
+    frozen_ = true;
+    lifeline_ = {};
+  }
+  return frozen_;
+}
+
 bool PoolMapping::ShrinkTo(std::span<const Offset> records) {
   may_shrink_ = false;
   const std::vector<Extent> extents = ExtentsOf(arena(), records);
   const size_t needed = BytesInPagesOf(extents);
-  const bool pays = is_copy_
-                        ? needed <= ResidentBytes() / 2
-                        : needed <= kSmallCopyBytes || needed <= ResidentBytes() / kSmallCopyShare;
-  if (!pays) return false;
+  const bool small = needed <= kSmallCopyBytes ||
+                     (needed <= kLargestCopyBytes && needed <= ResidentBytes() / kSmallCopyShare);
+  if (is_copy_ ? needed > ResidentBytes() / 2 : !small) return false;
 
   Mapping copy = Mapping::Unlocked(-1, arena_size(), Access::kReadWrite);
   for (const auto& [begin, end] : extents) {
@@ -131,7 +142,13 @@ bool PoolMapping::ShrinkTo(std::span<const Offset> records) {
 }
 
 size_t PoolMapping::ResidentBytes() noexcept {
-  if (!resident_bytes_) resident_bytes_ = arena_.ResidentBytes() + uses_.ResidentBytes();
+  if (users_ == 0) return 0;
+  if (!resident_bytes_) {
+    // The daemon has allocated all the roots, also those that nobody has touched.
+    const ArenaHeader::Root& last = arena().header().roots.back();
+    const size_t roots_end = BytesTo(last.slots) + (sizeof(Slot) << (64 - last.shift));
+    resident_bytes_ = roots_end + arena_.ResidentBytes(roots_end) + uses_.ResidentBytes();
+  }
   return *resident_bytes_;
 }
 

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <tuple>
 
+#include "client/lib/checked_fd.h"
 #include "client/lib/process_lock.h"
 #include "core/arena/layout.h"
 #include "core/arena/use_map.h"
@@ -34,14 +36,21 @@ class PoolMapping {
 
   // After the last user, zeros take the arena's place. So its memory is freed, and a lookup that is
   // still in flight just misses.
-  void AddUser() noexcept SC_REQUIRES(process_mutex);
+  // Each user brings a lifeline: a pipe that hangs up when the pool is frozen, and only then.
+  void AddUser(UniqueFd lifeline) noexcept SC_REQUIRES(process_mutex);
   void RemoveUser() noexcept SC_REQUIRES(process_mutex);
   [[nodiscard]] int users() const noexcept SC_REQUIRES(process_mutex) { return users_; }
 
+  // Whether the arena is known never to change again: its daemon has ended, or has replaced it.
+  [[nodiscard]] bool IsFrozen() noexcept SC_REQUIRES(process_mutex);
+  // Call before asking a daemon for a new attachment. All its lifelines are one pipe, so a new one
+  // at the number of one that the program has closed would pass for that one.
+  void ForgetLifelineIfClosed() noexcept SC_REQUIRES(process_mutex) {
+    std::ignore = lifeline_.Get();
+  }
+
   // The rest is for a pool that only old handles use. See old_pools.h.
 
-  // Says that the arena will never change again.
-  void NoteFrozen() noexcept SC_REQUIRES(process_mutex) { frozen_ = true; }
   // Says that the handles may need less of it than they did.
   void NoteRelease() noexcept SC_REQUIRES(process_mutex) { may_shrink_ = true; }
   [[nodiscard]] bool shrink_due() const noexcept SC_REQUIRES(process_mutex) {
@@ -63,6 +72,7 @@ class PoolMapping {
   Mapping uses_;
   const uint64_t generation_;
   int users_ SC_GUARDED_BY(process_mutex) = 0;
+  CheckedFd lifeline_ SC_GUARDED_BY(process_mutex);
   bool frozen_ SC_GUARDED_BY(process_mutex) = false;
   bool may_shrink_ SC_GUARDED_BY(process_mutex) = true;
   Clock::time_point next_shrink_ SC_GUARDED_BY(process_mutex);

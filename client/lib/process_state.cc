@@ -58,7 +58,7 @@ void ProcessState::ReleaseUnusedAttachments() noexcept {
 }
 
 void ProcessState::ForgetClosedLifelines() noexcept {
-  for (const auto& attachment : attachments_) attachment->ForgetLifelineIfClosed();
+  for (const auto& attachment : attachments_) attachment->pool()->ForgetLifelineIfClosed();
 }
 
 bool ProcessState::DeferReleaseIfForking(Hold& hold) noexcept {

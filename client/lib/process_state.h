@@ -38,7 +38,7 @@ class ProcessState {
   // pools that the others keep.
   void ReleaseUnusedAttachments() noexcept SC_REQUIRES(process_mutex);
 
-  // See ForkHandoff::ForgetLifelineIfClosed.
+  // See PoolMapping::ForgetLifelineIfClosed.
   void ForgetClosedLifelines() noexcept SC_REQUIRES(process_mutex);
 
   // The program's own fork handlers can run between ours, when this thread has the lock and a child

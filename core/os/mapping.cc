@@ -18,11 +18,6 @@
 
 #include "shapecache/error.h"
 
-#ifdef __SANITIZE_THREAD__
-extern "C" void AnnotateIgnoreWritesBegin(const char* file, int line);
-extern "C" void AnnotateIgnoreWritesEnd(const char* file, int line);
-#endif
-
 namespace shapecache::internal {
 namespace {
 
@@ -35,12 +30,11 @@ std::byte* Checked(void* mapped, size_t size) {
   return static_cast<std::byte*>(mapped);
 }
 
-// Maps `fd`, or zeros if it is -1; at `address`, or anywhere if that is null.
-std::byte* Map(void* address, size_t size, Access access, int fd) {
+// Maps `fd`, or zeros if it is -1.
+std::byte* Map(size_t size, Access access, int fd) {
   const int protection = access == Access::kRead ? PROT_READ : PROT_READ | PROT_WRITE;
   const int source = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
-  const int place = address == nullptr ? 0 : MAP_FIXED;
-  std::byte* data = Checked(mmap(address, size, protection, source | place, fd, 0), size);
+  std::byte* data = Checked(mmap(nullptr, size, protection, source, fd, 0), size);
   // Both are advice, so failure is no error. A huge page would make a sparse mapping dense.
   madvise(data, size, fd < 0 ? MADV_NOHUGEPAGE : MADV_DONTDUMP);
   return data;
@@ -49,14 +43,14 @@ std::byte* Map(void* address, size_t size, Access access, int fd) {
 }  // namespace
 
 Mapping Mapping::Shared(int fd, size_t size, Access access) {
-  return {Map(nullptr, size, access, fd), size};
+  return {Map(size, access, fd), size};
 }
 
-Mapping Mapping::Private(size_t size) { return {Map(nullptr, size, Access::kReadWrite, -1), size}; }
+Mapping Mapping::Private(size_t size) { return {Map(size, Access::kReadWrite, -1), size}; }
 
 Mapping Mapping::Unlocked(int fd, size_t size, Access access) {
   // A mapping that grows keeps its flags, so only its first page is ever locked.
-  Mapping mapping(Map(nullptr, 1, access, fd), 1);
+  Mapping mapping(Map(1, access, fd), 1);
   munlock(mapping.data_, mapping.size_);
   mapping.data_ = Checked(mremap(mapping.data_, mapping.size_, size, MREMAP_MAYMOVE), size);
   mapping.size_ = size;
@@ -89,16 +83,9 @@ void Mapping::ReplaceWith(Mapping& other) {
   other.size_ = 0;
 }
 
-// Other threads may be reading, and get either the old bytes or zeros. ThreadSanitizer would take
-// the mmap for a write, and a suppression fails whenever it has lost that write's stack.
 void Mapping::ReplaceWithZeros(Access access) {
-#ifdef __SANITIZE_THREAD__
-  AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
-#endif
-  Map(data_, size_, access, -1);
-#ifdef __SANITIZE_THREAD__
-  AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
-#endif
+  Mapping zeros = Unlocked(-1, size_, access);
+  ReplaceWith(zeros);
 }
 
 void Mapping::MakeReadOnly() {
@@ -106,11 +93,11 @@ void Mapping::MakeReadOnly() {
   madvise(data_, size_, MADV_DONTDUMP);
 }
 
-size_t Mapping::ResidentBytes() const noexcept {
+size_t Mapping::ResidentBytes(size_t from) const noexcept {
   const size_t page = getpagesize();
   std::array<unsigned char, 4096> flags{};
   size_t pages = 0;
-  for (size_t done = 0; done < size_; done += flags.size() * page) {
+  for (size_t done = from / page * page; done < size_; done += flags.size() * page) {
     flags.fill(0);
     if (mincore(data_ + done, std::min(size_ - done, flags.size() * page), flags.data()) != 0) {
       return size_;

@@ -46,8 +46,9 @@ class Mapping {
 
   // Forbids writes, and leaves it out of core dumps.
   void MakeReadOnly();
-  // The pages that are in memory. For a file, that includes those which only others have touched.
-  [[nodiscard]] size_t ResidentBytes() const noexcept;
+  // The pages that have been touched, from the byte `from` on. For a file, that includes those
+  // which only other processes have touched.
+  [[nodiscard]] size_t ResidentBytes(size_t from = 0) const noexcept;
 
   [[nodiscard]] std::byte* data() const noexcept { return data_; }
   [[nodiscard]] size_t size() const noexcept { return size_; }

@@ -5,6 +5,7 @@ add_library(shapecache_pool STATIC
   hands.cc
   heap.cc
   held_records.cc
+  hottest_first.cc
   huge_pages.cc
   lease.cc
   lease_registry.cc

@@ -55,9 +55,7 @@ void LeaseRegistry::AddRetiredClients(std::vector<ClientInfo>& clients) const {
   const MutexLock lock(mutex_);
   for (const auto& [id, retired] : retired_) {
     ClientInfo client = retired.first->Describe();
-    Peer reattached = client.peer;
-    reattached.forked = false;
-    if (reporting.contains(reattached)) continue;
+    if (reporting.contains(client.peer)) continue;
     client.id = id;
     client.old_arena_bytes += retired.second.resident_bytes;
     client.on_old_pool = true;

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "core/pool/arena.h"
+#include "core/pool/hottest_first.h"
 #include "core/pool/invariant.h"
 #include "core/pool/lease_registry.h"
+#include "core/pool/saved_key.h"
 #include "core/pool/shape_cache.h"
 #include "core/pool/store.h"
 #include "core/pool/striped_trie.h"
@@ -47,39 +49,6 @@ CacheStats WithRequests(CacheStats stats, const Served& served, uint64_t hits_in
   stats.hits = served.hits + hits_in_workers;
   stats.misses = served.misses;
   return stats;
-}
-
-constexpr size_t kRecordsPerLock = 128;
-
-// A key that outlives its record.
-struct SavedKey {
-  explicit SavedKey(const Record& record)
-      : kind(record.kind), words(record.words().begin(), record.words().end()), axes(record.axes) {}
-
-  [[nodiscard]] Key key() const noexcept { return {kind, words, axes}; }
-
-  Kind kind;
-  std::vector<int64_t> words;
-  AxisSet axes;
-};
-
-// The groups of Pool::VisitHottestFirst. Among entries that are in use, shapes come before packs,
-// since one pack's table can take the room of thousands of them.
-enum class Heat {
-  kShapeUsedLately,
-  kPackUsedLately,
-  kShapeUsedBefore,
-  kPackUsedBefore,
-  kNew,
-  kCold
-};
-
-Heat HeatOf(const Record& entry, bool used_lately) {
-  const bool shape = entry.kind == Kind::kShape;
-  if (used_lately) return shape ? Heat::kShapeUsedLately : Heat::kPackUsedLately;
-  if (!entry.standing.hot) return Heat::kCold;
-  if (!entry.standing.reused) return Heat::kNew;
-  return shape ? Heat::kShapeUsedBefore : Heat::kPackUsedBefore;
 }
 
 }  // namespace
@@ -231,25 +200,7 @@ bool Pool::AddIfRoom(const Key& key, bool used) try {
 bool Pool::Exists(const Key& key) const { return parts_->trie.Contains(key); }
 
 void Pool::VisitHottestFirst(const std::function<bool(const Key&, bool used)>& visit) const {
-  const OffsetSet held = parts_->HeldBy(std::nullopt);
-  OffsetSet visited(arena().size());
-  std::vector<SavedKey> keys;
-  // A pass for each group needs no list of the entries. It also takes those that have grown hotter
-  // since their own pass.
-  for (Heat heat{}; heat <= Heat::kCold; heat = Heat{static_cast<int>(heat) + 1}) {
-    for (std::optional<Offset> next = Offset::kNone; next; keys.clear()) {
-      next = parts_->store.Visit(*next, kRecordsPerLock, [&](const Record& record) {
-        if (record.kind == Kind::kTable) return;
-        const Offset offset = arena().view().OffsetOf(&record);
-        const bool used_lately = arena().uses().Test(offset) || held.Contains(offset);
-        if (HeatOf(record, used_lately) <= heat && visited.Insert(offset))
-          keys.emplace_back(record);
-      });
-      for (const SavedKey& saved : keys) {
-        if (!visit(saved.key(), heat < Heat::kNew)) return;
-      }
-    }
-  }
+  internal::VisitHottestFirst(arena(), parts_->store, parts_->HeldBy(std::nullopt), visit);
 }
 
 ClearResult Pool::Clear(Caches caches) {
@@ -262,6 +213,7 @@ ClearResult Pool::Clear(Caches caches) {
 }
 
 ListPage Pool::List(const ListRequest& request) const {
+  constexpr size_t kRecordsPerLock = 128;
   ListPage page;
   if (request.cursor >= parts_->arena.size()) return page;
   std::optional<OffsetSet> held;

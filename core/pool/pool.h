@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/arena/memory_limits.h"
 #include "core/arena/record.h"
 #include "core/pool/client_info.h"
 #include "core/pool/record_ref.h"
@@ -23,9 +24,6 @@ namespace shapecache::internal {
 class Arena;
 class Lease;
 class LeaseRegistry;
-
-inline constexpr uint64_t kMinMemoryLimit = uint64_t{256} << 10;
-inline constexpr uint64_t kMaxMemoryLimit = uint64_t{16} << 30;
 
 // Throws Error(kInvalidArgument), which names the range, unless a pool can have this limit.
 void CheckMemoryLimit(uint64_t limit);
@@ -124,9 +122,8 @@ class Pool {
 
   [[nodiscard]] bool Exists(const Key& key) const;
 
-  // Calls `visit`, with no lock held, until it returns false. First come the entries that are held
-  // or were used lately, then those that were used before, then the others, and last those that are
-  // next to be evicted. `used` is true of the first two groups. An entry that is in the pool
+  // Calls `visit`, with no lock held, in the order of hottest_first.h, until it returns false.
+  // `used` says that the entry is held, or has been asked for again. An entry that is in the pool
   // throughout is visited once. It takes time in proportion to the entries.
   void VisitHottestFirst(const std::function<bool(const Key&, bool used)>& visit) const;
 

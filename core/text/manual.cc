@@ -102,6 +102,7 @@ std::string BashCases(const Command& command, const std::string& name) {
     }
   }
   std::vector<std::string> commands;
+  commands.reserve(command.commands.size());
   for (const Command& sub : command.commands) commands.push_back(sub.name);
   if (!commands.empty()) operands = "-W '" + Join(commands, " ") + "'";
   return Concat(cases, "    '", name, " '*' -'*) offer=(-W '", Join(flags, " "), "') ;;\n    '",

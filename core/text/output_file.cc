@@ -27,9 +27,10 @@ OutputFile::OutputFile(std::string path, mode_t mode)
   const char* format = path_.ends_with(".gz") ? "w1" : "wT";
   struct stat old {};
   if (stat(path_.c_str(), &old) != 0) {
+    path_ = Target(path_);
     OpenDraft(mode);
   } else if (S_ISREG(old.st_mode)) {
-    path_ = std::filesystem::canonical(path_);  // Replace what a link names, not the link.
+    path_ = Target(path_);
     Check(access(path_.c_str(), W_OK) == 0);
     OpenDraft(mode);
     fchmod(fd_.get(), old.st_mode & 0777);  // Not every file system has modes.
@@ -55,14 +56,24 @@ void OutputFile::Commit() {
   draft_.clear();
 }
 
+std::string OutputFile::Target(const std::string& path) {
+  constexpr int kMostLinks = 40;  // As for Linux.
+  std::filesystem::path file = path;
+  std::error_code unreadable;
+  for (int links = 0; links < kMostLinks && is_symlink(file, unreadable); ++links) {
+    file = file.parent_path() / read_symlink(file);
+  }
+  return file;
+}
+
 void OutputFile::RemoveDrafts(const std::string& path) {
-  const std::filesystem::path file = std::filesystem::weakly_canonical(path);
-  const std::string prefix = file.string() + kDraftInfix;
+  const std::filesystem::path file = std::filesystem::absolute(Target(path));
+  const std::string prefix = file.filename().string() + kDraftInfix;
   for (const auto& entry : std::filesystem::directory_iterator(file.parent_path())) {
-    const std::string name = entry.path();
+    const std::string name = entry.path().filename();
     if (name.starts_with(prefix) && name.size() > prefix.size() &&
         name.find_first_not_of("0123456789", prefix.size()) == std::string::npos) {
-      unlink(name.c_str());
+      unlink(entry.path().c_str());
     }
   }
 }

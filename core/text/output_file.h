@@ -25,6 +25,8 @@ class OutputFile {
   void Write(std::string_view text);
   void Commit();
 
+  // The file that `path` names through any symbolic links, also if it does not exist yet.
+  static std::string Target(const std::string& path);
   // Removes the drafts that writers of `path` have left behind by being killed.
   static void RemoveDrafts(const std::string& path);
 

@@ -11,9 +11,9 @@ namespace shapecache::text {
 
 std::vector<UnknownVariable> UnknownVariables(std::vector<std::string> known) {
   known.insert(known.end(),
-               {"SHAPECACHE_ASYNC_MISSES", "SHAPECACHE_CLIENT_NAME", "SHAPECACHE_NO_DAEMON",
-                "SHAPECACHE_PRIVATE_LIMIT", "SHAPECACHE_RUNTIME_DIR", "SHAPECACHE_TRACE",
-                "SHAPECACHE_TRACK_HANDLES"});
+               {"SHAPECACHE_ASYNC_MISSES", "SHAPECACHE_CLIENT_NAME", "SHAPECACHE_ND4J_KEEP_PACKS",
+                "SHAPECACHE_NO_DAEMON", "SHAPECACHE_PRIVATE_LIMIT", "SHAPECACHE_RUNTIME_DIR",
+                "SHAPECACHE_TRACE", "SHAPECACHE_TRACK_HANDLES"});
   std::vector<UnknownVariable> unknown;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;

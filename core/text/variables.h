@@ -10,8 +10,8 @@ struct UnknownVariable {
   std::string suggestion;  // As Suggestion gives it.
 };
 
-// The SHAPECACHE_ variables in the environment that the client library does not read, and that are
-// not among `known`.
+// The SHAPECACHE_ variables in the environment that neither the client library nor the ND4J agent
+// reads, and that are not among `known`.
 std::vector<UnknownVariable> UnknownVariables(std::vector<std::string> known);
 
 }  // namespace shapecache::text

@@ -53,7 +53,9 @@ FrameWriter HelloFrame(const Hello& hello) {
   out.Put(hello.layouts.oldest);
   out.Put(hello.layouts.newest);
   out.Put(hello.features);
-  if (hello.pid != 0) out.Put(hello.pid);
+  if (hello.pid == 0) return out;
+  out.Put(hello.pid);
+  out.Put(hello.forked ? 1 : 0);
   return out;
 }
 
@@ -70,6 +72,7 @@ Hello TakeHello(const Frame& frame) {
   hello.layouts.newest = in.Take();
   hello.features = in.Take();
   if (!in.done()) hello.pid = static_cast<int64_t>(in.Take());
+  if (!in.done()) hello.forked = in.Take() != 0;
   return hello;
 }
 

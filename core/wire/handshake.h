@@ -50,6 +50,7 @@ struct Hello {
   uint64_t inherited_generation = 0;
   // As the worker sees it, since the daemon may be in another PID namespace. 0 if it does not say.
   int64_t pid = 0;
+  bool forked = false;  // The worker has inherited its client from a parent.
 };
 
 // What both sides will use.

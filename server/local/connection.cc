@@ -101,7 +101,7 @@ Task<> Connection::Run(Connections& all, Socket socket,
   } catch (const std::exception& error) {
     connection.Refuse(Error(ErrorCode::kUnavailable, error.what()));
   }
-  if (connection.client_) --all.attached;
+  connection.GiveUpPlace();
   connection.pool_ = nullptr;
   if (connection.async_misses_) std::exchange(connection.async_misses_, nullptr)->Close();
   // A child of protocol 1 that was refused still relies on its guard.
@@ -117,7 +117,14 @@ void Connection::StopWaiting() {
   shutdown(socket_.native_handle(), SHUT_RD);
 }
 
-void Connection::CutOff() { shutdown(socket_.native_handle(), SHUT_RDWR); }
+void Connection::CutOff() {
+  shutdown(socket_.native_handle(), SHUT_RDWR);
+  GiveUpPlace();
+}
+
+void Connection::GiveUpPlace() {
+  if (std::exchange(has_place_, false)) --all_.attached;
+}
 
 void Connection::LeaveSilentList() {
   if (silent_entry_) all_.silent.erase(*silent_entry_);
@@ -147,6 +154,7 @@ void Connection::Greet(Introduction& introduction) {
   peer_.name = introduction.hello.name;
   peer_.pid = introduction.sender.value_or(peer_.pid);
   peer_.own_pid = introduction.hello.pid;
+  peer_.forked = peer_.forked || introduction.hello.forked;
   if (client_) {
     client_->lease()->SetPeer(peer_);  // A forked child has the terms that its parent agreed on.
   } else if (const internal::Terms terms = Agree(introduction.hello); terms.protocol == 1) {
@@ -215,6 +223,7 @@ void Connection::RequireRoom() const {
 void Connection::Adopt(std::unique_ptr<AttachedClient> client) {
   client_ = std::move(client);
   pool_ = all_.pool.get();
+  has_place_ = true;
   ++all_.attached;
 }
 

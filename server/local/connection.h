@@ -93,6 +93,7 @@ class Connection {
   void OpenMissQueue(uint32_t sequence);
 
   void Adopt(std::unique_ptr<AttachedClient> client);
+  void GiveUpPlace();
   Task<> AwaitHangUp();
   Task<> AwaitEndOfLease();
   void Refuse(const Error& error);
@@ -108,6 +109,7 @@ class Connection {
   const std::list<Connection*>::iterator open_entry_ = all_.open.insert(all_.open.end(), this);
   std::optional<std::list<Connection*>::iterator> silent_entry_;
   bool stopped_waiting_ = false;
+  bool has_place_ = false;  // Whether it counts against the cap on clients.
   std::unique_ptr<AttachedClient> client_;
   std::shared_ptr<internal::Pool> pool_;       // The client's, for as long as it makes requests.
   std::shared_ptr<AsyncMisses> async_misses_;  // Null until the client asks for a miss queue.

@@ -3,7 +3,7 @@
 import re
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from versions import CURRENT, RELEASED, TIMEOUT, running_daemon
@@ -22,13 +22,20 @@ def catch_up(workers: "list[subprocess.Popen[str]]") -> None:
         assert worker.stdout.readline(), "a worker has failed"
 
 
-def arenas_of(pid: int) -> set[str]:
-    return set(re.findall(r"(\d+) +/memfd:shapecache-arena", Path(f"/proc/{pid}/maps").read_text()))
+def mapped_by(pid: int) -> set[int]:
+    """The inodes of the project's memory files, of any pool."""
+    maps = Path(f"/proc/{pid}/maps").read_text()
+    return {int(inode) for inode in re.findall(r"(\d+) +/memfd:shapecache", maps)}
 
 
-def shared_bytes_of(pid: int) -> int:
-    (kib,) = re.findall(r"Pss_Shmem: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())
-    return int(kib) << 10
+def bytes_by_inode(pid: int) -> dict[int, int]:
+    """What each memory file that the process has open takes, mapped or not."""
+    sizes = {}
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            if "memfd:shapecache" in str(descriptor.readlink()):
+                sizes[descriptor.stat().st_ino] = descriptor.stat().st_blocks * 512
+    return sizes
 
 
 def test_fifty_resizes_and_twenty_restarts_give_no_wrong_answer(runtime_dir: Path) -> None:
@@ -58,10 +65,9 @@ def test_fifty_resizes_and_twenty_restarts_give_no_wrong_answer(runtime_dir: Pat
             for _ in range(3):
                 catch_up(workers)
 
-            pids = [daemon.pid, *(worker.pid for worker in workers)]
-            assert all(arenas_of(pid) == arenas_of(daemon.pid) for pid in pids)
-            assert len(arenas_of(daemon.pid)) == 1
-            assert 0 < sum(map(shared_bytes_of, pids)) <= 1.2 * (LIMITS_MIB[-1] << 20)
+            assert all(mapped_by(worker.pid) <= mapped_by(daemon.pid) for worker in workers)
+            in_use = sum(bytes_by_inode(daemon.pid).values())
+            assert 0 < in_use <= 1.2 * (LIMITS_MIB[-1] << 20)
 
             for worker in workers:
                 worker.communicate(timeout=TIMEOUT)

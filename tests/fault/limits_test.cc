@@ -203,6 +203,26 @@ TEST(LockedMemory, WorkerThatHasCalledMlockallDoesNotCommitThePool) {
   EXPECT_LT(CommittedArenaBytes(daemon) - before, 8_MiB);
 }
 
+TEST(LockedMemory, WorkerThatHasCalledMlockallKeepsLittleOfOldPools) {
+  if (kSanitized) GTEST_SKIP() << kNoRoom;
+  Process worker = Worker([] {
+    TestDaemon daemon({.memory_limit = 256_MiB});
+    ASSERT_EQ(mlockall(MCL_FUTURE), 0);
+    const Client client = daemon.Connect();
+    const int64_t resident = ResidentBytes(getpid());
+    Answers held;
+    for (int pool = 0; pool < 5; ++pool) {
+      held.emplace_back(client, pool);
+      daemon.Kill();
+      daemon.Start();
+      ASSERT_EQ(client.Stats().clients, 1);
+    }
+    EXPECT_LT(ResidentBytes(getpid()) - resident, 2_MiB);
+    EXPECT_TRUE(AllRight(held));
+  });
+  EXPECT_EQ(worker.Wait(), 0);
+}
+
 // Whoever first touches a page of a memory file is charged for it.
 TEST(RootPages, AreTheDaemonsBeforeAnyWorkerReadsThem) {
   TestDaemon daemon({.memory_limit = 1024_MiB});

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <csignal>
 #include <thread>
 #include <vector>
 
@@ -159,6 +160,47 @@ TEST_F(OldArena, CopyIsReadOnlyAndIsInheritedByChildren) {
   const internal::UniqueFd zeros(open("/dev/zero", O_RDONLY | O_CLOEXEC));
   EXPECT_EQ(read(zeros.get(), const_cast<void*>(held[0].address()), 1), -1);
   EXPECT_EQ(errno, EFAULT);
+}
+
+TEST_F(OldArena, GoesForAWorkerThatOnlyAsksForItsPins) {
+  Process process = Worker([&] {
+    const Shape shape = NumberedShape(1);
+    const ShapeRef& pin = client.Pin(shape);
+    raise(SIGSTOP);
+    EXPECT_TRUE(Eventually([&] {
+      for (int i = 0; i < 5000; ++i) EXPECT_EQ(&client.Pin(shape), &pin);
+      return OldBytes() > 0 && OldArenasMapped() == 0;
+    }));
+  });
+  AwaitStop(process);
+  RestartAndFollow(daemon, client);
+  process.Resume();
+  EXPECT_EQ(process.Wait(), 0);
+}
+
+TEST_F(OldArena, GoesAfterAForkThatCouldMakeNoLease) {
+  const Answers held = Ask(client, 0, 10);
+  {
+    const DescriptorShortage shortage(getpid());
+    EXPECT_EQ(Process::Fork([&] { return AllRight(held) ? 0 : 1; }).Wait(), 0);
+  }
+  RestartAndFollow(daemon, client);
+
+  EXPECT_EQ(OldArenasMapped(), 0);
+  EXPECT_TRUE(AllRight(held));
+}
+
+TEST(OldArenaOfALargePool, CountsItsRootsAndIsCopiedOnlyUpToABound) {
+  TestDaemon daemon({.memory_limit = 16'384_MiB});
+  const Client client = daemon.Connect();
+  TadRef large = Table(client, 18_MiB, 3);
+  const TadRef medium = Table(client, 2_MiB, 5);
+  RestartAndFollow(daemon, client);
+
+  EXPECT_NEAR(client.LocalStats().old_arena_bytes, 168_MiB + 20_MiB, 4_MiB);
+  large = {};
+  EXPECT_NEAR(client.LocalStats().old_arena_bytes, 2_MiB, 64_KiB);
+  EXPECT_TRUE(IsRight(medium));
 }
 
 TEST_F(OldArena, ThatOnlyAPinOfAClosedClientKeepsGoesToo) {

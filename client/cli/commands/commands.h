@@ -35,7 +35,7 @@ ExitCode Reshape(const Common& common, ReshapeArguments arguments);
 
 ExitCode ShowStats(const Common& common);
 // Ends only by a signal or an exception.
-[[noreturn]] void WatchStats(const Common& common, std::chrono::milliseconds period);
+ExitCode WatchStats(const Common& common, std::chrono::milliseconds period);
 // Tries for as long as `patience` to find the daemon serving.
 ExitCode Health(const Common& common, std::chrono::milliseconds patience);
 // Exits with kNo if it finds a fault.

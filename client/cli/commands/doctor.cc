@@ -49,7 +49,7 @@ void CheckVariables(Findings& findings) {
   // Those that resemble none of the library's may be the daemon's.
   for (const auto& [name, suggestion] : text::UnknownVariables({})) {
     if (!suggestion.empty())
-      findings.push_back({kNote, "variables", name + " is ignored" + suggestion});
+      findings.push_back({kNote, "variables", fmt::format("{} is ignored{}", name, suggestion)});
   }
 }
 
@@ -100,7 +100,11 @@ std::optional<std::string> CheckDirectories(const std::string& chosen, Findings&
   return std::nullopt;
 }
 
-std::string RemedyFor(ErrorCode code) {
+std::string RemedyFor(const Error& error) {
+  const ErrorCode code = error.code();
+  if (std::string_view(error.what()).find("many open files") != std::string_view::npos) {
+    return "raise `ulimit -n`";
+  }
   if (code == ErrorCode::kIncompatible)
     return "upgrade daemons first, since they serve older libraries";
   if (code == ErrorCode::kExhausted) return "raise the limit that this names";
@@ -109,6 +113,12 @@ std::string RemedyFor(ErrorCode code) {
 
 // Returns whether the library can attach.
 bool CheckAttachment(const Endpoint& endpoint, Findings& findings) try {
+  // The library's own warnings are of its variables.
+  SetWarningHandler(
+      [](const char* message, void* all) {
+        static_cast<Findings*>(all)->push_back({kNote, "variables", message});
+      },
+      &findings);
   Client::Connect({.name = "doctor",
                    .runtime_dir = endpoint.runtime_dir,
                    .deadline = endpoint.timeout,
@@ -120,7 +130,7 @@ bool CheckAttachment(const Endpoint& endpoint, Findings& findings) try {
   findings.push_back(
       {kFault, "library",
        std::string("libshapecache " SHAPECACHE_VERSION " cannot attach: ") + error.what(),
-       RemedyFor(error.code())});
+       RemedyFor(error)});
   return false;
 }
 
@@ -145,7 +155,7 @@ void CheckPool(const Endpoint& endpoint, Findings& findings) try {
                         "`shapecache stats` gives the reasons"});
   }
 } catch (const Error& error) {
-  findings.push_back({kFault, "daemon", error.what(), RemedyFor(error.code())});
+  findings.push_back({kFault, "daemon", error.what(), RemedyFor(error)});
 }
 
 std::string_view NameOf(Finding::Verdict verdict) {

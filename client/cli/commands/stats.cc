@@ -152,13 +152,14 @@ ExitCode ShowStats(const Common& common) {
   return ExitCode::kOk;
 }
 
-void WatchStats(const Common& common, std::chrono::milliseconds period) {
+ExitCode WatchStats(const Common& common, std::chrono::milliseconds period) {
   std::optional<Sample> previous;
-  Watch(period, common.json, [&] {
+  return Watch(period, common.json, [&] {
     const Sample sample{Daemon(common.endpoint).Stats()};
     common.json ? PrintJson(sample.stats) : PrintTables(sample.stats);
     if (previous && !common.json) PrintRates(*previous, sample);
     previous = sample;
+    return ExitCode::kOk;
   });
 }
 

@@ -9,14 +9,14 @@
 
 namespace shapecache::cli {
 
-void Watch(std::chrono::milliseconds period, bool json, const std::function<void()>& show) {
+ExitCode Watch(std::chrono::milliseconds period, bool json, const std::function<ExitCode()>& show) {
   const bool redraw = !json && IsTerminal(STDOUT_FILENO);
   for (bool first = true;; first = false) {
     // This stays in the buffer until there is something to put in the old picture's place.
     if (redraw) Write("\x1b[H\x1b[J");
     if (!redraw && !json && !first) Write("\n");
     try {
-      show();
+      if (const ExitCode code = show(); first && code != ExitCode::kOk) return code;
       Flush();
     } catch (const Error& error) {
       Flush();

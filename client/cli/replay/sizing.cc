@@ -7,6 +7,7 @@
 #include "client/cli/io/output.h"
 #include "client/cli/io/progress.h"
 #include "client/cli/run/temporary_daemon.h"
+#include "core/arena/memory_limits.h"
 #include "core/text/byte_size.h"
 #include "shapecache/client.h"
 
@@ -14,11 +15,10 @@ namespace shapecache::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using internal::kMaxMemoryLimit;
+using internal::kMinMemoryLimit;
 
-constexpr uint64_t kLeastLimit = uint64_t{256} << 10;
-constexpr uint64_t kMostLimit = uint64_t{16} << 30;
-// How many limits below the first one are tried.
-constexpr int kSmallerTrials = 3;
+constexpr int kStepsPerDoubling = 4;
 // A pass that has missed is only there for comparison, so it need not take long.
 constexpr std::chrono::milliseconds kTimeAfterFirstMiss{250};
 
@@ -66,17 +66,19 @@ class TrialPool {
 
 // More than the keys can take: a table for each pack, with headroom, and the records.
 uint64_t AmpleLimit(const Workload& workload) {
-  return std::clamp(2 * workload.private_bytes + 1024 * workload.keys.size(), kLeastLimit,
-                    kMostLimit);
+  return std::clamp(2 * workload.private_bytes + 1024 * workload.keys.size(), kMinMemoryLimit,
+                    kMaxMemoryLimit);
 }
 
-// The powers of two, and the sizes halfway between them.
+// The powers of two, with equal steps between them: 32, 40, 48, 56, 64, 80 and so on.
 std::vector<uint64_t> RoundLimits() {
   std::vector<uint64_t> limits;
-  for (uint64_t power = kLeastLimit; power < kMostLimit; power *= 2) {
-    limits.insert(limits.end(), {power, power + power / 2});
+  for (uint64_t power = kMinMemoryLimit; power < kMaxMemoryLimit; power *= 2) {
+    for (uint64_t limit = power; limit < 2 * power; limit += power / kStepsPerDoubling) {
+      limits.push_back(limit);
+    }
   }
-  limits.push_back(kMostLimit);
+  limits.push_back(kMaxMemoryLimit);
   return limits;
 }
 
@@ -110,13 +112,14 @@ Sizing MeasureSizing(const Workload& workload, const Endpoint& endpoint) {
   };
   const uint64_t needed = TrialPool(AmpleLimit(workload), endpoint).Fill(workload);
   const std::vector<uint64_t> limits = RoundLimits();
-  const auto first = std::ranges::lower_bound(limits, std::min(needed, kMostLimit));
+  const auto first = std::ranges::lower_bound(limits, std::min(needed, kMaxMemoryLimit));
   if (const auto enough = std::find_if(first, limits.end(), all_hit); enough != limits.end()) {
     sizing.recommended = *enough;
   }
   // A smaller pool gives its tables less headroom, and so may do after all.
-  for (auto limit = first; limit != limits.begin() && first - limit < kSmallerTrials;) {
-    if (all_hit(*--limit)) sizing.recommended = *limit;
+  for (const int steps : {1, kStepsPerDoubling}) {
+    if (first - limits.begin() >= steps && all_hit(first[-steps]))
+      sizing.recommended = first[-steps];
   }
   std::ranges::sort(sizing.trials, {}, &Trial::limit);
   return sizing;

@@ -91,6 +91,11 @@ TEST(Doctor, NamesTheLimitsAndVariablesThatKeepAWorkerOut) {
               Finds("SHAPECACHE_NO_DAEMON", "unset"));
   EXPECT_THAT(InShell(R"(SHAPECACHE_RUNTIMEDIR=x "$@")", doctor).out,
               HasSubstr("did you mean SHAPECACHE_RUNTIME_DIR?"));
+  ASSERT_TRUE(Eventually([&] {
+    return Cli(daemon, {"stats", "--json"}).Integer("/clients") == 0;
+  }));
+  EXPECT_THAT(InShell(R"(SHAPECACHE_PRIVATE_LIMIT=lots "$@")", doctor),
+              Prints(ContainsRegex("note +variables +SHAPECACHE_PRIVATE_LIMIT")));
   if (!kSanitized) {
     EXPECT_TRUE(Eventually([&] {
       return Cli(daemon, {"stats", "--json"}).Integer("/clients") == 0;

@@ -83,6 +83,15 @@ TEST(Log, WarnsOfAnUnknownVariableAndOfNoOther) {
   EXPECT_EQ(LinesWith(log, "MAX_HANDLES") + LinesWith(log, "CLIENT_NAME"), 0);
 }
 
+TEST(Log, KnowsEveryVariableThatAWorkerReads) {
+  const CliRun run = InShell(
+      R"(names=$(grep -rhoP 'Environment(Switch)?\("\KSHAPECACHE_\w+' --include=*.cc "$1"/{client,core})
+    for name in $names; do export "$name=1"; done; echo "$names"; "$2" --runtime-dir=/dev/null/run)",
+      {SHAPECACHE_SOURCE_DIR, ProgramPath("shapecached")});
+  EXPECT_THAT(run.out, HasSubstr("SHAPECACHE_NO_DAEMON"));
+  EXPECT_THAT(run.err, AllOf(HasSubstr("/dev/null/run"), testing::Not(HasSubstr("is unknown"))));
+}
+
 TEST(Log, AsJsonHasOneObjectOnEachLineWhateverAClientIsCalled) {
   TestDaemon daemon({.flags = {"--log-format=json", "--log-level=debug"}});
   static_cast<void>(

@@ -91,7 +91,7 @@ TEST(CliClients, TellsAForkedWorkerApartFindsItByItsPidAndWatches) {
 
   const Process child = Process::Fork([&] {
     const ShapeRef held = client.GetOrCreate(NumberedShape(0));
-    return pause();
+    return Eventually([&] { return client.Stats().memory.limit_bytes == 1_MiB; }) ? pause() : 1;
   });
 
   EXPECT_TRUE(shows("96 B  loader (forked)"));
@@ -99,6 +99,10 @@ TEST(CliClients, TellsAForkedWorkerApartFindsItByItsPidAndWatches) {
   EXPECT_EQ(found.Integer("/own_pid"), child.pid());
   EXPECT_EQ(found.Json("/forked"), "true");
   EXPECT_EQ(found.Integer("/total_entries"), 1);
+  EXPECT_THAT(Cli(daemon, {"clients", "nobody", "--watch"}), Fails(1, "no attached client"));
+
+  Cli(daemon, {"resize", "1MiB"});
+  EXPECT_TRUE(shows("KiB  loader (forked)\n"));
 }
 
 TEST(CliDump, DrawsThePoolAsATree) {

@@ -107,6 +107,34 @@ TEST(Resize, DownKeepsShapesThatAreInUseBeforeTablesThatAre) {
   EXPECT_GT(client.Stats().tads.entries, 50);
 }
 
+TEST(Resize, KeepsPacksOnOneTableAlsoIfTheShortestIsTheHottest) {
+  const TestDaemon daemon({.memory_limit = 10_MiB});
+  const Client client = daemon.Connect();
+  for (uint64_t length = 128; length >= 64; --length) Table(client, length * 64_KiB, 3);
+  Table(client, 4_MiB, 3);
+  const CacheStats before = client.Stats().tads;
+
+  Resize(daemon, "10MiB");
+
+  EXPECT_EQ(client.Stats().tads, before);
+}
+
+TEST(Resize, AtTheCapOnClientsRefusesNoneThatWasAttached) {
+  const TestDaemon daemon({.memory_limit = 64_MiB, .flags = {"--max-clients=1"}});
+  const Client client = daemon.Connect();
+  std::atomic<int64_t> tables = 0;
+  std::jthread filling([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) ASSERT_NO_THROW(Table(client, 24_MiB, 3 + tables++));
+  });
+
+  for (int round = 0; round < 10 && !testing::Test::HasFailure(); ++round) {
+    Resize(daemon, "64MiB");
+    // One request may lose only one connection.
+    const int64_t seen = tables;
+    ASSERT_TRUE(Eventually([&] { return tables > seen + 1 || testing::Test::HasFailure(); }));
+  }
+}
+
 TEST(Resize, LeavesTheTracesHitting) {
   const TestDaemon daemon;
   const Arguments replay = {"replay", kTraces + "bert_base.keys.jsonl.gz",
@@ -229,6 +257,7 @@ TEST(Resize, ManyOfThemGiveNoWrongAnswerRefuseNoKeyAndLeaveNothingBehind) {
   const pid_t pid = daemon.process().pid();
   const int64_t descriptors = OpenDescriptors(pid);
   const Shared<std::atomic<bool>> stop;
+  const int64_t other_arenas = MappedArenas(getpid());
   const auto work = [&](bool async_misses) {
     const Client client =
         daemon.Connect({.deadline = std::chrono::minutes(1), .async_misses = async_misses});
@@ -244,7 +273,12 @@ TEST(Resize, ManyOfThemGiveNoWrongAnswerRefuseNoKeyAndLeaveNothingBehind) {
           (first % 5 == 0 && Process::Fork(child).Wait() != 0))
         return 1;
     }
-    return client.LocalStats().fallbacks.exhausted == 0 ? 0 : 2;
+    // Also the pools whose end met a fork must be gone.
+    const auto moved_on = [&] {
+      return client.Stats().clients > 0 && MappedArenas(getpid()) == other_arenas + 1;
+    };
+    if (!Eventually(moved_on)) return 2;
+    return client.LocalStats().fallbacks.exhausted == 0 ? 0 : 3;
   };
   std::array workers = {Process::Fork([&] { return work(false); }),
                         Process::Fork([&] { return work(true); })};
@@ -273,17 +307,20 @@ TEST(Resize, AKillAtAnyStepLeavesHandlesValidAndTheNextDaemonServing) {
   const Client client = daemon.Connect();
   int kills = 0;
   int kills_after_the_switch = 0;
-  for (bool killed = true; killed; kills += killed ? 1 : 0) {
+  bool killed = true;
+  // The number of steps varies a little, so a pass can end before it has met the last ones.
+  for (int step = 1; killed || kills_after_the_switch == 0; step += killed ? 1 : -5) {
     ASSERT_EQ(client.Stats().memory.limit_bytes, 1_MiB);
     const Answers held = Ask(client, 0, 100);
     Process resize;
     killed = KillAtStep(
-        daemon.process(), kills + 1,
+        daemon.process(), step,
         [&] {
           resize = Process::Spawn(CliCommand(daemon, Arguments{"resize", "2MiB"}), "/dev/null");
         },
         [&] { return !resize.running(); });
     resize.Wait();
+    kills += killed ? 1 : 0;
     if (killed && daemon.log().find("resized") != std::string::npos) ++kills_after_the_switch;
     if (!killed) {
       EXPECT_EQ(resize.Wait(), 0);
@@ -295,7 +332,6 @@ TEST(Resize, AKillAtAnyStepLeavesHandlesValidAndTheNextDaemonServing) {
     ASSERT_TRUE(AllRightAndShared(held));
   }
   EXPECT_GE(kills, 20);
-  EXPECT_GE(kills_after_the_switch, 1);
 }
 
 }  // namespace

@@ -153,6 +153,36 @@ TEST_F(StateFile, ATruncatedGzipGivesTheKeysBeforeTheCut) {
   EXPECT_GT(daemon.Connect().Stats().shapes.entries, 5000);
 }
 
+TEST_F(StateFile, ThatIsALinkToAFileYetToBeMadeIsSavedThere) {
+  fs::create_directory(dir.path() + "/volume");
+  fs::create_symlink("volume/saved", path);
+  TestDaemon daemon(Options());
+  daemon.Connect().GetOrCreate(NumberedShape(0));
+
+  daemon.Stop();
+
+  EXPECT_TRUE(fs::is_symlink(path));
+  EXPECT_EQ(SavedKeys(), 1);
+  fs::remove_all(dir.path() + "/volume");
+  EXPECT_THROW(daemon.Start(), std::runtime_error);
+  EXPECT_THAT(daemon.log(), HasSubstr("cannot use its directory"));
+}
+
+TEST_F(StateFile, ThatIsRemovedDuringLoadingIsSavedAnew) {
+  Write(NumberedKeys(kManyKeys));
+  TestDaemon daemon(Options());
+  fs::remove(path);
+  ASSERT_EQ(Cli(daemon, {"resize", "64MiB"}).status, 0);
+  ASSERT_TRUE(Eventually([&] {
+    return Cli(daemon, {"stats", "--json"}).Json("/loading") == "false";
+  }));
+  daemon.Connect().GetOrCreate(NumberedShape(0));
+
+  daemon.Stop();
+
+  EXPECT_GT(SavedKeys(), 0);
+}
+
 TEST_F(StateFile, AFullDiskLeavesItAsItWasUntilThereIsRoom) {
   const std::string keys = NumberedKeys(100);
   Write(keys);

@@ -132,6 +132,7 @@ class LocalServer::Impl {
     acceptor_.close();
     helpers_.Stop();
     connections_.pool.get()->Freeze();
+    forks_.Reset({});  // Saving the state file can take long, and no fork should wait for that.
     for (Connection* connection : connections_.open) connection->CutOff();
   }
 

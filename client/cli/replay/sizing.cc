@@ -112,14 +112,13 @@ Sizing MeasureSizing(const Workload& workload, const Endpoint& endpoint) {
   };
   const uint64_t needed = TrialPool(AmpleLimit(workload), endpoint).Fill(workload);
   const std::vector<uint64_t> limits = RoundLimits();
-  const auto first = std::ranges::lower_bound(limits, std::min(needed, kMaxMemoryLimit));
+  // With a quarter to spare, the keys also fit in the other order that a restart or a resize has.
+  const auto first = std::ranges::lower_bound(limits, std::min(needed / 3 * 4, kMaxMemoryLimit));
   if (const auto enough = std::find_if(first, limits.end(), all_hit); enough != limits.end()) {
     sizing.recommended = *enough;
   }
-  // A smaller pool gives its tables less headroom, and so may do after all.
-  for (const int steps : {1, kStepsPerDoubling}) {
-    if (first - limits.begin() >= steps && all_hit(first[-steps]))
-      sizing.recommended = first[-steps];
+  for (const int steps : {kStepsPerDoubling / 2, kStepsPerDoubling}) {
+    if (first - limits.begin() >= steps) all_hit(first[-steps]);
   }
   std::ranges::sort(sizing.trials, {}, &Trial::limit);
   return sizing;

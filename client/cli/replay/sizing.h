@@ -18,8 +18,9 @@ struct Trial {
 };
 
 struct Sizing {
-  std::vector<Trial> trials;            // By rising limit.
-  std::optional<uint64_t> recommended;  // The lowest limit at which every lookup hit, if any.
+  std::vector<Trial> trials;  // By rising limit.
+  // The lowest limit that has room to spare, and at which every lookup hit, if there is one.
+  std::optional<uint64_t> recommended;
 };
 
 // Call it while the process has one thread. Throws Error if a temporary daemon cannot be started.

@@ -100,18 +100,25 @@ TEST_F(CliReplay, AFullPoolGivesFallbacksAndRightAnswers) {
               AllOf(ContainsRegex("fallbacks +2\n"), ContainsRegex("wrong answers +0 of 2")));
 }
 
-TEST_F(CliReplay, RecommendsTheLowestLimitAtWhichEveryLookupHits) {
+TEST_F(CliReplay, RecommendsALimitAtWhichEveryLookupHitsAlsoAfterARestart) {
   const TestDaemon roomy({.memory_limit = 4096_MiB});
-  const CliRun run = Cli(roomy, {"replay", Trace("resnet50"), "--workers=1", "--json"});
+  const std::string trace =
+      SHAPECACHE_SOURCE_DIR "/tests/data/nd4j-traces/dl4j_score.keys.jsonl.gz";
+  const CliRun run = Cli(roomy, {"replay", trace, "--workers=1", "--json"});
   ASSERT_THAT(run, Prints(testing::_));
   const uint64_t limit = run.Integer("/sizing/recommended_limit_bytes");
   EXPECT_GE(run.Size("/sizing/trials"), 3);
   EXPECT_LT(run.Real("/sizing/trials/0/hit_ratio"), 1);
 
   for (const uint64_t tried : {limit, limit / 2}) {
-    const TestDaemon daemon({.memory_limit = tried});
-    const Arguments replay = {"replay", Trace("resnet50"), "--workers=1", "--json", "--no-sizing"};
+    const std::string state = dir_.path() + "/state";
+    TestDaemon daemon({.memory_limit = tried, .flags = {"--state-file=" + state}});
+    const Arguments replay = {"replay",     trace,    "--workers=1",
+                              "--repeat=2", "--json", "--no-sizing"};
     Cli(daemon, replay);
+    daemon.Stop();
+    daemon.Start();
+    ASSERT_TRUE(daemon.Logs("loaded "));
     EXPECT_EQ(Cli(daemon, replay).Real("/hit_ratio") == 1, tried == limit);
   }
   EXPECT_THAT(Cli(roomy, {"replay", Keys(NumberedKeys(10))}),

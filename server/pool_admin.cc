@@ -98,7 +98,7 @@ Resized PoolAdmin::MoveToNewPool(uint64_t limit) {
   std::shared_ptr<Pool> old = pool_.get();
   const std::shared_ptr<Pool> successor = MakeSuccessor(*old, limit);
   // A pack that does not fit may just have a large table. After a shape, nothing more will.
-  old->VisitHottestFirst([&](const internal::Key& key, bool used) {
+  old->VisitHottestFirst(limit, [&](const internal::Key& key, bool used) {
     return (successor->AddIfRoom(key, used) || key.is_tad()) && !workers_.stopped();
   });
   const Resized resized{old->Stats(), successor->Stats()};

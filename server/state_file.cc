@@ -160,11 +160,12 @@ std::optional<uint64_t> StateFile::Save(const std::stop_token& stop) try {
 
   text::OutputFile file(options_.path, kFileMode);
   uint64_t keys = 0;
-  pool_.get()->VisitHottestFirst([&](const internal::Key& key, bool /*used*/) {
-    file.Write(text::FormatKeyLine(key) + '\n');
-    ++keys;
-    return !stop.stop_requested();
-  });
+  pool_.get()->VisitHottestFirst(internal::kMaxMemoryLimit,
+                                 [&](const internal::Key& key, bool /*used*/) {
+                                   file.Write(text::FormatKeyLine(key) + '\n');
+                                   ++keys;
+                                   return !stop.stop_requested();
+                                 });
   if (stop.stop_requested()) return std::nullopt;
   file.Commit();
   return keys;

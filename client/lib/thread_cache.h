@@ -18,8 +18,6 @@ class Session;
 // Only its thread uses it.
 class ThreadCache {
  public:
-  static constexpr uint64_t kHitsPerUpkeep = 4096;
-
   // The cache of the client that this thread used last, or null.
   static ThreadCache* Recent() noexcept { return recent_; }
   // Makes this thread's cache for `session` the recent one.
@@ -103,6 +101,8 @@ class ThreadCache {
   [[nodiscard]] Attachment& attachment() const noexcept { return *attachment_; }
 
  private:
+  static constexpr uint64_t kHitsPerUpkeep = 4096;
+
   // Takes this thread's cache for `wanted` out of its list, and destroys those of closed sessions.
   static ThreadCache* Unlink(const Session* wanted) noexcept SC_EXCLUDES(process_mutex);
   static void DestroyAll(void* ignored) noexcept;

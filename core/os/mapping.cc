@@ -30,11 +30,12 @@ std::byte* Checked(void* mapped, size_t size) {
   return static_cast<std::byte*>(mapped);
 }
 
-// Maps `fd`, or zeros if it is -1.
-std::byte* Map(size_t size, Access access, int fd) {
+// Maps `fd`, or zeros if it is -1; at `address`, or anywhere if that is null.
+std::byte* Map(size_t size, Access access, int fd, void* address = nullptr) {
   const int protection = access == Access::kRead ? PROT_READ : PROT_READ | PROT_WRITE;
   const int source = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
-  std::byte* data = Checked(mmap(nullptr, size, protection, source, fd, 0), size);
+  const int place = address == nullptr ? 0 : MAP_FIXED;
+  std::byte* data = Checked(mmap(address, size, protection, source | place, fd, 0), size);
   // Both are advice, so failure is no error. A huge page would make a sparse mapping dense.
   madvise(data, size, fd < 0 ? MADV_NOHUGEPAGE : MADV_DONTDUMP);
   return data;
@@ -83,9 +84,12 @@ void Mapping::ReplaceWith(Mapping& other) {
   other.size_ = 0;
 }
 
-void Mapping::ReplaceWithZeros(Access access) {
+void Mapping::ReplaceWithZeros(Access access) try {
   Mapping zeros = Unlocked(-1, size_, access);
   ReplaceWith(zeros);
+} catch (const Error&) {
+  // This way needs no spare addresses, but mlockall(MCL_FUTURE) applies to it.
+  Map(size_, access, -1, data_);
 }
 
 void Mapping::MakeReadOnly() {

@@ -32,19 +32,20 @@ Heat HeatOf(const Record& entry, bool used_lately) {
   return shape ? Heat::kShapeUsedBefore : Heat::kPackUsedBefore;
 }
 
-// Of those that share the table of `pack`. The store is locked.
-const Record& LongestPack(ArenaView arena, const Record& pack) {
+// Of `pack` and the eligible ones that share its table. The store is locked.
+template <typename Eligible>
+const Record& LongestPack(ArenaView arena, const Record& pack, Eligible eligible) {
   const Record* longest = &pack;
   PackLists(arena).Visit(pack.table(), kMostPacksCompared, [&](Offset offset) {
     const auto& other = arena.At<Record>(offset);
-    if (other.offsets().size() > longest->offsets().size()) longest = &other;
+    if (other.offsets().size() > longest->offsets().size() && eligible(other)) longest = &other;
   });
   return *longest;
 }
 
 }  // namespace
 
-void VisitHottestFirst(const Arena& arena, Store& store, const OffsetSet& held,
+void VisitHottestFirst(const Arena& arena, Store& store, const OffsetSet& held, bool all_may_fit,
                        const std::function<bool(const Key&, bool used)>& visit) {
   const ArenaView view = arena.view();
   const auto heat_of = [&](const Record& entry) {
@@ -64,7 +65,9 @@ void VisitHottestFirst(const Arena& arena, Store& store, const OffsetSet& held,
       next = store.Visit(*next, kRecordsPerLock, [&](const Record& record) {
         if (record.kind == Kind::kTable || heat_of(record) > heat) return;
         if (record.key().is_tad() && seen.Insert(view.OffsetOf(&record.table()))) {
-          take(LongestPack(view, record));
+          take(LongestPack(view, record, [&](const Record& other) {
+            return all_may_fit || heat_of(other) <= heat;
+          }));
         }
         take(record);
       });

@@ -7,8 +7,9 @@
 // Within a group the order is that of the addresses, which in a pool that has never been full is
 // that of arrival. So a state file that is loaded and saved again keeps its order.
 //
-// A table's longest pack comes before its others, however cold it is. They then share a table
-// again, where a short one that came first would get one more, and the keys might no longer fit.
+// A table's longest pack comes before its others. They then share a table again, where a short one
+// that came first would get one more, and the keys might no longer fit. If they cannot all fit
+// anyway, only a pack that is as hot comes forward.
 #pragma once
 
 #include <functional>
@@ -20,7 +21,7 @@
 namespace shapecache::internal {
 
 // See Pool::VisitHottestFirst.
-void VisitHottestFirst(const Arena& arena, Store& store, const OffsetSet& held,
+void VisitHottestFirst(const Arena& arena, Store& store, const OffsetSet& held, bool all_may_fit,
                        const std::function<bool(const Key&, bool used)>& visit);
 
 }  // namespace shapecache::internal

@@ -83,7 +83,7 @@ struct Pool::Parts {
   Interned Intern(const Key& key, Blocking blocking) {
     Interned answer = key.is_tad() ? tad_cache.GetOrCreate(key, blocking)
                                    : shape_cache.GetOrCreate(key, blocking);
-    if (answer.created) huge_pages.NoteEntry(arena.view().OffsetOf(&*answer.entry));
+    if (answer.entry && answer.created) huge_pages.NoteEntry(arena.view().OffsetOf(&*answer.entry));
     return answer;
   }
 
@@ -199,8 +199,10 @@ bool Pool::AddIfRoom(const Key& key, bool used) try {
 
 bool Pool::Exists(const Key& key) const { return parts_->trie.Contains(key); }
 
-void Pool::VisitHottestFirst(const std::function<bool(const Key&, bool used)>& visit) const {
-  internal::VisitHottestFirst(arena(), parts_->store, parts_->HeldBy(std::nullopt), visit);
+void Pool::VisitHottestFirst(uint64_t room,
+                             const std::function<bool(const Key&, bool used)>& visit) const {
+  internal::VisitHottestFirst(arena(), parts_->store, parts_->HeldBy(std::nullopt),
+                              Stats().memory.used_bytes <= room, visit);
 }
 
 ClearResult Pool::Clear(Caches caches) {

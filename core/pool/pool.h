@@ -125,7 +125,9 @@ class Pool {
   // Calls `visit`, with no lock held, in the order of hottest_first.h, until it returns false.
   // `used` says that the entry is held, or has been asked for again. An entry that is in the pool
   // throughout is visited once. It takes time in proportion to the entries.
-  void VisitHottestFirst(const std::function<bool(const Key&, bool used)>& visit) const;
+  // `room` is the limit of the pool that the keys are for.
+  void VisitHottestFirst(uint64_t room,
+                         const std::function<bool(const Key&, bool used)>& visit) const;
 
   // Drops what nobody holds. Throws Error(kUnavailable) if an unfinished fork prevents that.
   ClearResult Clear(Caches caches);

@@ -27,6 +27,7 @@ OutputFile::OutputFile(std::string path, mode_t mode)
   const char* format = path_.ends_with(".gz") ? "w1" : "wT";
   struct stat old {};
   if (stat(path_.c_str(), &old) != 0) {
+    Check(errno == ENOENT);  // A link that the kernel will not follow must not be followed here.
     path_ = Target(path_);
     OpenDraft(mode);
   } else if (S_ISREG(old.st_mode)) {

@@ -111,6 +111,23 @@ TEST(AddressSpaceLimit, LargePoolIsLeftUnmappedAndTheJobKeepsItsRoom) {
   EXPECT_EQ(worker.Wait(), 0);
 }
 
+TEST(AddressSpaceLimit, OldPoolGoesAlsoWithNoAddressesToSpare) {
+  if (kSanitized) GTEST_SKIP() << kNoRoom;
+  const TestDaemon daemon({.memory_limit = 256_MiB});
+  Process worker = Worker([&] {
+    const int64_t others = MappedArenas(getpid());
+    // This thread's cache keeps the closed client's addresses.
+    Answers held = Ask(daemon.Connect(), 0, 1);
+    SetLimit(RLIMIT_AS, std::stoull(ReadFile("/proc/self/statm")) * getpagesize() + 64_MiB);
+
+    held.clear();
+
+    EXPECT_EQ(MappedArenas(getpid()), others);
+  });
+
+  EXPECT_EQ(worker.Wait(), 0);
+}
+
 TEST(AddressSpaceLimit, SmallPoolIsShared) {
   if (kSanitized) GTEST_SKIP() << kNoRoom;
   const TestDaemon daemon({.memory_limit = 256_MiB});

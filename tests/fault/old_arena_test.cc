@@ -166,11 +166,14 @@ TEST_F(OldArena, GoesForAWorkerThatOnlyAsksForItsPins) {
   Process process = Worker([&] {
     const Shape shape = NumberedShape(1);
     const ShapeRef& pin = client.Pin(shape);
+    const Client second = daemon.Connect(kPatient);
     raise(SIGSTOP);
     EXPECT_TRUE(Eventually([&] {
-      for (int i = 0; i < 5000; ++i) EXPECT_EQ(&client.Pin(shape), &pin);
-      return OldBytes() > 0 && OldArenasMapped() == 0;
+      for (int i = 0; i < 5000; ++i) EXPECT_EQ(&client.Pin(shape), &second.Pin(shape));
+      // One arena is the new pool again, for the second client.
+      return OldBytes() > 0 && second.LocalStats().attachments == 2 && OldArenasMapped() == 1;
     }));
+    EXPECT_THAT(pin.words(), testing::ElementsAreArray(shape.words()));
   });
   AwaitStop(process);
   RestartAndFollow(daemon, client);

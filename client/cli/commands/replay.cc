@@ -64,7 +64,7 @@ ExitCode Replay(const Common& common, const ReplayOptions& options) {
     Complain(error.what());  // What the workers found is still worth printing.
   }
   try {
-    if (!options.skip_sizing) report.sizing = MeasureSizing(workload, endpoint);
+    if (report.pool && !options.skip_sizing) report.sizing = MeasureSizing(workload, endpoint);
   } catch (const Error& error) {
     Complain(fmt::format("there is no recommended limit: {}", error.what()));
   }

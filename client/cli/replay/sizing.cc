@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <tuple>
+#include <utility>
 
 #include "client/cli/io/output.h"
 #include "client/cli/io/progress.h"
@@ -47,7 +48,15 @@ class TrialPool {
 
   // Returns the bytes that the keys take.
   uint64_t Fill(const Workload& workload) const {
-    for (const text::Request& key : workload.keys) std::ignore = LookUp(key);
+    // Shapes are many, so they go in batches. So few always fit together.
+    constexpr size_t kBatch = 128;
+    std::vector<RawWords> shapes;
+    for (const text::Request& key : workload.keys) {
+      if (key.dims) std::ignore = LookUp(key);
+      if (!key.dims) shapes.push_back(key.shape());
+      if (shapes.size() == kBatch) client_.GetOrCreateBatch(std::exchange(shapes, {}));
+    }
+    client_.GetOrCreateBatch(shapes);
     return client_.Stats().memory.used_bytes;
   }
 

@@ -119,6 +119,20 @@ TEST(Resize, KeepsPacksOnOneTableAlsoIfTheShortestIsTheHottest) {
   EXPECT_EQ(client.Stats().tads, before);
 }
 
+TEST(Resize, DownKeepsHotShortPacksWithoutTheColdLongOnesOfTheirTables) {
+  const TestDaemon daemon;
+  const Client client = daemon.Connect();
+  for (int64_t width = 3; width < 43; ++width) {
+    for (const uint64_t bytes : {256_KiB, 72_KiB, 72_KiB}) Table(client, bytes, width);
+  }
+
+  Resize(daemon, "4MiB");
+
+  const uint64_t misses = client.Stats().tads.misses;
+  for (int64_t width = 3; width < 43; ++width) Table(client, 72_KiB, width);
+  EXPECT_EQ(client.Stats().tads.misses, misses);
+}
+
 TEST(Resize, AtTheCapOnClientsRefusesNoneThatWasAttached) {
   const TestDaemon daemon({.memory_limit = 64_MiB, .flags = {"--max-clients=1"}});
   const Client client = daemon.Connect();

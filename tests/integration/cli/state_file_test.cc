@@ -183,6 +183,24 @@ TEST_F(StateFile, ThatIsRemovedDuringLoadingIsSavedAnew) {
   EXPECT_GT(SavedKeys(), 0);
 }
 
+TEST_F(StateFile, ThatCannotBeOpenedForAWhileIsLoadedOnceItCan) {
+  Write(NumberedKeys(kManyKeys));
+  const TestDaemon daemon(Options());
+  const auto replace_by_link_to = [&](const std::string& name) {
+    fs::create_symlink(name, path + ".new");
+    fs::rename(path + ".new", path);
+  };
+  replace_by_link_to("keys");
+  ASSERT_EQ(Cli(daemon, {"resize", "64MiB"}).status, 0);
+  ASSERT_TRUE(daemon.Logs("it is not saved either until it can be loaded"));
+  EXPECT_THAT(Cli(daemon, {"export", path}), Fails(2, "symbolic links"));
+
+  std::ofstream(dir.path() + "/few") << NumberedKeys(3);
+  replace_by_link_to("few");
+
+  EXPECT_TRUE(daemon.Logs("loaded 3 keys"));
+}
+
 TEST_F(StateFile, AFullDiskLeavesItAsItWasUntilThereIsRoom) {
   const std::string keys = NumberedKeys(100);
   Write(keys);

@@ -88,7 +88,9 @@ void Mapping::ReplaceWithZeros(Access access) try {
   Mapping zeros = Unlocked(-1, size_, access);
   ReplaceWith(zeros);
 } catch (const Error&) {
-  // This way needs no spare addresses, but mlockall(MCL_FUTURE) applies to it.
+  // This way needs no spare addresses, but mlockall(MCL_FUTURE) applies to it. Writable pages can
+  // be refused when the old ones are gone already, so it is not for those.
+  if (access != Access::kRead) throw;
   Map(size_, access, -1, data_);
 }
 

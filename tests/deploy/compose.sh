@@ -26,6 +26,8 @@ stat_is() { gives "$2" jq "$1" <<<"$(stats)"; }
 
 state_file_has() { in_daemon zgrep -F "$1" /var/lib/shapecache/keys.jsonl.gz; }
 
+daemon_has_logged() { docker logs "$daemon" 2>&1 | grep "$1"; }
+
 is_warm_with() { eventually stat_is .loading false && in_daemon shapecache exists "$1"; }
 
 workers_are_counted() { eventually gives "$1" query shapecache_clients; }
@@ -93,7 +95,8 @@ check "the workers let go of the old pool" eventually stat_is .old_arena_bytes 0
 check "another key is added" in_daemon shapecache get 17x19x23
 check "the daemon is restarted cleanly" docker restart --time 60 "$daemon"
 check "every worker reattaches" eventually every_worker_says "attached to daemon 4"
-check "it has that key" is_warm_with 17x19x23
+check "the old daemon saved its keys as it stopped" daemon_has_logged 'saved [0-9]* keys'
+check "the new one has that key" is_warm_with 17x19x23
 check "doctor finds no fault in a worker's container" docker exec "${workers[0]}" shapecache doctor
 # A worker exits on a wrong byte, and nothing restarts it.
 check "no worker has exited" gives true inspect '{{.State.Running}}' "${workers[@]}"

@@ -24,6 +24,7 @@ constexpr auto kSteps = std::to_array<uint64_t>({
     SYS_close,
     SYS_fallocate,
     SYS_fchmod,
+    SYS_fcntl,
     SYS_fsync,
     SYS_ftruncate,
     SYS_memfd_create,
@@ -34,9 +35,11 @@ constexpr auto kSteps = std::to_array<uint64_t>({
     SYS_renameat,
     SYS_sendmsg,
     SYS_shutdown,
+    SYS_unlinkat,
     SYS_write,
 #ifdef SYS_rename
     SYS_rename,
+    SYS_unlink,
 #endif
 });
 
@@ -87,7 +90,8 @@ bool KillAtStep(Process& victim, int step, const std::function<void()>& start,
   bool late = false;
   while (Resume(threads, step) && !done() && !late) {
     late = std::chrono::steady_clock::now() > deadline;
-    std::this_thread::yield();
+    std::this_thread::sleep_for(
+        std::chrono::microseconds(1));  // Unlike a yield, it keeps our turn.
   }
   victim.Signal(SIGKILL);
   // The process cannot be reaped before the tracer has reaped its other threads.

@@ -48,19 +48,25 @@ class TrialPool {
 
   // Returns the bytes that the keys take.
   uint64_t Fill(const Workload& workload) const {
-    // Shapes are many, so they go in batches. So few always fit together.
+    // Shapes are many, so they go in batches.
     constexpr size_t kBatch = 128;
     std::vector<RawWords> shapes;
     for (const text::Request& key : workload.keys) {
       if (key.dims) std::ignore = LookUp(key);
       if (!key.dims) shapes.push_back(key.shape());
-      if (shapes.size() == kBatch) client_.GetOrCreateBatch(std::exchange(shapes, {}));
+      if (shapes.size() == kBatch) InternAll(std::exchange(shapes, {}));
     }
-    client_.GetOrCreateBatch(shapes);
+    InternAll(shapes);
     return client_.Stats().memory.used_bytes;
   }
 
  private:
+  void InternAll(const std::vector<RawWords>& shapes) const try {
+    client_.GetOrCreateBatch(shapes);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kExhausted) throw;
+  }
+
   void Intern(const text::Request& key) const {
     if (key.dims) {
       client_.GetOrCreateTad(key.shape(), *key.dims, key.keep_dims);

@@ -83,6 +83,7 @@ bool Judge(const Findings& findings, const Scoreboard& board, std::ostream& out)
   verdict.Show("working set, bytes", to_string(findings.working_set_bytes));
   verdict.AtMost(static_cast<int64_t>(findings.limit_bytes), "most of the pool in use, bytes",
                  static_cast<int64_t>(findings.most_used_bytes));
+  verdict.AtMost(0, "pools over their own limit", findings.overfull_pools);
   verdict.AtLeast(per_ten_minutes(100), "daemon kills", findings.daemon_kills);
   verdict.AtLeast(per_ten_minutes(1000), "worker kills", findings.worker_kills);
   verdict.AtLeast(per_ten_minutes(60), "runtime directory deletions", findings.directory_deletions);

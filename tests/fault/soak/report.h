@@ -35,7 +35,8 @@ struct Findings {
   int64_t hangs = 0;
   uint64_t evictions = 0;  // At least: a daemon that is killed while paused cannot be asked.
   uint64_t most_used_bytes = 0;
-  bool all_let_go = false;  // In the end the daemon had no client and no held byte.
+  int64_t overfull_pools = 0;  // Beyond the limit that they had at the time.
+  bool all_let_go = false;     // In the end the daemon had no client and no held byte.
 
   Footprint last_daemon;
   std::array<Footprint, kLongLivedWorkers> workers;  // Without their private caches.

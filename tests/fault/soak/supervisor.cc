@@ -81,6 +81,7 @@ class Supervisor {
     const Clock::time_point end = start_ + findings_.duration;
     Repeat(kBetweenDaemonKills, calm_, &Supervisor::KillDaemon);
     Repeat(kBetweenDeletions, calm_, &Supervisor::DeleteRuntimeDirectory);
+    agenda_.emplace(calm_, [this] { ResizeForTheLastTime(); });
     Repeat(kBetweenWorkerKills, end, &Supervisor::KillWorker);
     Repeat(kBetweenDaemonPauses, end, &Supervisor::PauseDaemon);
     Repeat(kBetweenWorkerPauses, end, &Supervisor::PauseWorker);
@@ -228,6 +229,15 @@ class Supervisor {
         Process::Spawn(CliCommand(daemon_, "resize") + Strings{std::to_string(limit)}, "/dev/null");
   }
 
+  // No kill is in its way. The daemon's footprint is judged from here on.
+  void ResizeForTheLastTime() {
+    daemon_.process().Resume();
+    if (resize_) resize_->Wait();
+    Resize();
+    resize_->Wait();
+    findings_.last_daemon = {};
+  }
+
   void Watch() {
     for (int seat = 0; seat < kWorkers; ++seat) {
       Worker& worker = workers_[seat];
@@ -250,6 +260,7 @@ class Supervisor {
     const Stats stats = daemon_.Connect().Stats();
     findings_.evictions += stats.shapes.evictions + stats.tads.evictions;
     findings_.most_used_bytes = std::max(findings_.most_used_bytes, stats.memory.used_bytes);
+    if (stats.memory.used_bytes > stats.memory.limit_bytes) ++findings_.overfull_pools;
   } catch (const Error& error) {
     std::cerr << error.what() << '\n' << daemon_.log();
     if (daemon_.process().running()) ++findings_.hangs;

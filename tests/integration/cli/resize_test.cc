@@ -323,7 +323,8 @@ TEST(Resize, AKillAtAnyStepLeavesHandlesValidAndTheNextDaemonServing) {
   int kills_after_the_switch = 0;
   bool killed = true;
   // The number of steps varies a little, so a pass can end before it has met the last ones.
-  for (int step = 1; killed || kills_after_the_switch == 0; step += killed ? 1 : -5) {
+  for (int step = 1; killed || kills_after_the_switch == 0;
+       step = killed ? step + 1 : std::max(step - 5, 1)) {
     ASSERT_EQ(client.Stats().memory.limit_bytes, 1_MiB);
     const Answers held = Ask(client, 0, 100);
     Process resize;
@@ -337,7 +338,7 @@ TEST(Resize, AKillAtAnyStepLeavesHandlesValidAndTheNextDaemonServing) {
     kills += killed ? 1 : 0;
     if (killed && daemon.log().find("resized") != std::string::npos) ++kills_after_the_switch;
     if (!killed) {
-      EXPECT_EQ(resize.Wait(), 0);
+      ASSERT_EQ(resize.Wait(), 0);
     }
 
     ASSERT_TRUE(AllRightAndShared(Ask(client, 0, 100)));

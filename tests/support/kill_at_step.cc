@@ -90,8 +90,8 @@ bool KillAtStep(Process& victim, int step, const std::function<void()>& start,
   bool late = false;
   while (Resume(threads, step) && !done() && !late) {
     late = std::chrono::steady_clock::now() > deadline;
-    std::this_thread::sleep_for(
-        std::chrono::microseconds(1));  // Unlike a yield, it keeps our turn.
+    // On a busy core, a yield would give up a whole time slice.
+    std::this_thread::sleep_for(std::chrono::microseconds(1));
   }
   victim.Signal(SIGKILL);
   // The process cannot be reaped before the tracer has reaped its other threads.

@@ -6,8 +6,7 @@
 // Invariants:
 // 1. The arena is frozen, so a record that is listed stays whole even if its handle is released.
 // 2. Every attachment to it is retired, and no lookup is in flight. By the argument of hazard.h,
-// the
-//    list then has every record that will ever be read again.
+//    the list then has every record that will ever be read again.
 #pragma once
 
 #include "client/lib/attachment.h"

@@ -22,10 +22,13 @@ def catch_up(workers: "list[subprocess.Popen[str]]") -> None:
         assert worker.stdout.readline(), "a worker has failed"
 
 
-def mapped_by(pid: int) -> set[int]:
-    """The inodes of the project's memory files, of any pool."""
-    maps = Path(f"/proc/{pid}/maps").read_text()
-    return {int(inode) for inode in re.findall(r"(\d+) +/memfd:shapecache", maps)}
+def mapped_by(pid: int) -> dict[int, tuple[str, int]]:
+    """The kind and the mapped size of each of the project's memory files, by its inode."""
+    line = r"(\w+)-(\w+) .* (\d+) +/memfd:shapecache-(\w+)"
+    return {
+        int(inode): (kind, int(end, 16) - int(start, 16))
+        for start, end, inode, kind in re.findall(line, Path(f"/proc/{pid}/maps").read_text())
+    }
 
 
 def bytes_by_inode(pid: int) -> dict[int, int]:
@@ -65,8 +68,11 @@ def test_fifty_resizes_and_twenty_restarts_give_no_wrong_answer(runtime_dir: Pat
             for _ in range(3):
                 catch_up(workers)
 
-            assert all(mapped_by(worker.pid) <= mapped_by(daemon.pid) for worker in workers)
-            in_use = sum(bytes_by_inode(daemon.pid).values())
+            mapped = {key: file for one in workers for key, file in mapped_by(one.pid).items()}
+            old = [mapped[inode] for inode in mapped.keys() - mapped_by(daemon.pid).keys()]
+            # The released library unmaps its old leases late, and they count here in full.
+            assert {kind for kind, _ in old} <= {"lease"}
+            in_use = sum(bytes_by_inode(daemon.pid).values()) + sum(size for _, size in old)
             assert 0 < in_use <= 1.2 * (LIMITS_MIB[-1] << 20)
 
             for worker in workers:

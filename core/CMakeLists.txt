@@ -12,6 +12,7 @@ add_library(shapecache_core OBJECT
   os/runtime_dir.cc
   os/standard_streams.cc
   os/unique_fd.cc
+  os/unix_socket.cc
   text/byte_size.cc
   wire/frame.cc
   wire/handshake.cc

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +12,7 @@
 
 #include "core/os/descriptor_message.h"
 #include "core/os/standard_streams.h"
+#include "core/os/unix_socket.h"
 #include "shapecache/error.h"
 
 namespace shapecache::internal {
@@ -57,13 +57,9 @@ bool HungUp(int fd) noexcept {
 }
 
 Channel Channel::Connect(const std::string& path) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
   const StandardStreamsGuard guard;
   UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!fd || connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
-    ThrowUnreachable(path);
-  }
+  if (!fd || !ConnectToPath(fd.get(), path)) ThrowUnreachable(path);
   return Channel(CheckedFd(std::move(fd)));
 }
 

@@ -2,16 +2,17 @@
 
 #include <set>
 
+#include "core/os/unix_socket.h"
 #include "core/shape/refuse.h"
 #include "core/text/join.h"
 #include "server/grpc/acceptor.h"
-#include "server/host/peer_user.h"
 
 namespace shapecache::server {
 
 void LocalCallers::Add(int connection, bool owner_or_root) {
   const internal::MutexLock lock(mutex_);
-  callers_[connection] = {CookieOf(connection), CredentialsOfPeer(connection), owner_or_root};
+  callers_[connection] = {CookieOf(connection), internal::CredentialsOfPeer(connection),
+                          owner_or_root};
 }
 
 std::string LocalCallers::Describe(bool owner_or_root) const {

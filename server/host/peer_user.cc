@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "core/os/unique_fd.h"
+#include "core/os/unix_socket.h"
 
 namespace shapecache::server {
 namespace {
@@ -48,16 +49,9 @@ bool PeerIsInThisUserNamespace(int connection, pid_t pid) {
 
 }  // namespace
 
-ucred CredentialsOfPeer(int connection) {
-  ucred peer{.pid = 0, .uid = static_cast<uid_t>(-1), .gid = static_cast<gid_t>(-1)};
-  socklen_t size = sizeof(peer);
-  getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer;
-}
-
 bool PeerIsOwnerOrRoot(int connection) {
   static const uid_t overflow_uid = OverflowUid();
-  const ucred peer = CredentialsOfPeer(connection);
+  const ucred peer = internal::CredentialsOfPeer(connection);
   if (peer.uid != 0 && peer.uid != geteuid()) return false;
   return peer.uid != overflow_uid || EveryUserIsMapped() ||
          PeerIsInThisUserNamespace(connection, peer.pid);

@@ -1,11 +1,6 @@
 #pragma once
 
-#include <sys/socket.h>
-
 namespace shapecache::server {
-
-// Of the peer of a Unix socket. If they cannot be read, the pid is 0 and the ids are -1.
-ucred CredentialsOfPeer(int connection);
 
 // Whether the peer of a Unix socket is known to be this process's user, or root.
 //

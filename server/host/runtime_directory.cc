@@ -4,7 +4,6 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "core/os/runtime_dir.h"
+#include "core/os/unix_socket.h"
 #include "server/log.h"
 #include "shapecache/error.h"
 
@@ -155,12 +155,9 @@ UniqueFd RuntimeDirectory::CreateFile(const std::string& name) {
 UniqueFd RuntimeDirectory::BindSocket(const std::string& name) {
   const std::string path = internal::SocketPath(path_, name);
   RemoveStale(path, S_IFSOCK);
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof(address.sun_path) - 1);
   UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   // Linux gives the file the socket's own mode, so no chmod by name can be led astray.
-  if (!fd || fchmod(fd.get(), access_.mode) != 0 ||
-      bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0) {
+  if (!fd || fchmod(fd.get(), access_.mode) != 0 || !internal::BindToPath(fd.get(), path)) {
     FailWithErrno("create", path);
   }
   Adopt(path);

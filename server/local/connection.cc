@@ -16,6 +16,7 @@
 
 #include "core/arena/lease_file.h"
 #include "core/os/descriptor_message.h"
+#include "core/os/unix_socket.h"
 #include "core/pool/arena.h"
 #include "core/pool/lease_registry.h"
 #include "core/shape/refuse.h"
@@ -39,10 +40,8 @@ Error Truncated(size_t bytes) {
                                            std::to_string(bytes) + " of its bytes"};
 }
 
-internal::Peer CredentialsOf(int socket) {
-  ucred credentials{};
-  socklen_t size = sizeof credentials;
-  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size);
+internal::Peer PeerOf(int socket) {
+  const ucred credentials = internal::CredentialsOfPeer(socket);
   return {.pid = credentials.pid, .uid = credentials.uid};
 }
 
@@ -70,7 +69,7 @@ Task<> Sleep(std::chrono::milliseconds duration) {
 
 Connection::Connection(Connections& all, Socket socket,
                        std::unique_ptr<AttachedClient> forked_child)
-    : all_(all), socket_(std::move(socket)), peer_(CredentialsOf(socket_.native_handle())) {
+    : all_(all), socket_(std::move(socket)), peer_(PeerOf(socket_.native_handle())) {
   if (forked_child) {
     peer_.forked = true;
     Adopt(std::move(forked_child));

@@ -2,13 +2,14 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
 #include <filesystem>
 #include <sstream>
 #include <stdexcept>
+
+#include "core/os/unix_socket.h"
 
 namespace shapecache::test {
 namespace {
@@ -21,15 +22,6 @@ int PortAfter(const std::string& log, const std::string& lead) {
   return std::stoi(log.substr(log.find(':', start + lead.size()) + 1));
 }
 
-template <typename Address>
-UniqueFd Connect(int family, const Address& address) {
-  UniqueFd fd(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0) {
-    internal::ThrowErrno("connect");
-  }
-  return fd;
-}
-
 }  // namespace
 
 int MetricsPort(const std::string& log) { return PortAfter(log, "serving metrics on http://"); }
@@ -37,15 +29,19 @@ int MetricsPort(const std::string& log) { return PortAfter(log, "serving metrics
 int GrpcPort(const std::string& log) { return PortAfter(log, "serving gRPC on "); }
 
 UniqueFd ConnectUnix(const std::string& path) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof(address.sun_path) - 1);
-  return Connect(AF_UNIX, address);
+  UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!internal::ConnectToPath(fd.get(), path)) internal::ThrowErrno("connect");
+  return fd;
 }
 
 UniqueFd ConnectLoopback(int port) {
-  return Connect(AF_INET, sockaddr_in{.sin_family = AF_INET,
-                                      .sin_port = htons(port),
-                                      .sin_addr = {htonl(INADDR_LOOPBACK)}});
+  UniqueFd fd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  if (connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0) {
+    internal::ThrowErrno("connect");
+  }
+  return fd;
 }
 
 void Send(const UniqueFd& socket, const std::string& bytes) {

@@ -1,7 +1,6 @@
 #include "tests/support/raw_peer.h"
 
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <array>
 #include <stdexcept>
@@ -11,6 +10,7 @@
 #include "core/os/descriptor_message.h"
 #include "core/os/mapping.h"
 #include "core/os/runtime_dir.h"
+#include "core/os/unix_socket.h"
 #include "core/wire/handshake.h"
 #include "core/wire/messages.h"
 
@@ -22,22 +22,19 @@ using internal::FrameType;
 
 namespace {
 
-// `use` is connect or bind.
-internal::UniqueFd ClientSocket(const std::string& runtime_dir, decltype(connect)* use) {
+// `use` is ConnectToPath or BindToPath.
+internal::UniqueFd ClientSocket(const std::string& runtime_dir,
+                                bool (*use)(int, const std::string&)) {
   internal::UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const std::string path = internal::SocketPath(runtime_dir, internal::kClientSocketName);
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof address.sun_path);
-  if (use(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
-    internal::ThrowErrno(path);
-  }
+  if (!use(fd.get(), path)) internal::ThrowErrno(path);
   return fd;
 }
 
 }  // namespace
 
 RawPeer::Listener::Listener(const std::string& runtime_dir)
-    : socket_(ClientSocket(runtime_dir, bind)) {
+    : socket_(ClientSocket(runtime_dir, internal::BindToPath)) {
   listen(socket_.get(), 1);
 }
 
@@ -45,7 +42,8 @@ RawPeer RawPeer::Listener::Accept() {
   return RawPeer(internal::UniqueFd(accept(socket_.get(), nullptr, nullptr)));
 }
 
-RawPeer::RawPeer(const std::string& runtime_dir) : socket_(ClientSocket(runtime_dir, connect)) {}
+RawPeer::RawPeer(const std::string& runtime_dir)
+    : socket_(ClientSocket(runtime_dir, internal::ConnectToPath)) {}
 
 void RawPeer::Send(std::span<const std::byte> bytes, std::span<const int> descriptors) {
   // The daemon may stop reading at any point, and what it answers is what tests look at.

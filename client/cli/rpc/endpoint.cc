@@ -2,7 +2,6 @@
 
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -12,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "core/os/runtime_dir.h"
+#include "core/os/unix_socket.h"
 #include "shapecache/error.h"
 
 namespace shapecache::cli {
@@ -51,15 +51,9 @@ LocalConnection Connect(const std::string& dir) {
 SocketAttempt TryToConnect(const std::string& path) {
   internal::UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!fd) internal::ThrowErrno("cannot make a socket");
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, path.size());
-  if (connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0) {
-    return {.error = errno};
-  }
-  ucred peer{};
-  socklen_t size = sizeof(peer);
-  getsockopt(fd.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return {.socket = std::move(fd), .peer = peer.pid};
+  if (!internal::ConnectToPath(fd.get(), path)) return {.error = errno};
+  const pid_t peer = internal::CredentialsOfPeer(fd.get()).pid;
+  return {.socket = std::move(fd), .peer = peer};
 }
 
 LocalConnection ConnectLocally(const std::string& runtime_dir) {

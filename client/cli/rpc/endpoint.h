@@ -27,7 +27,6 @@ struct SocketAttempt {
   pid_t peer = 0;             // 0 if it is in another PID namespace.
 };
 
-// `path` fits a socket's address.
 SocketAttempt TryToConnect(const std::string& path);
 
 // A connection to a daemon's grpc.sock, on which nothing has been said yet.

@@ -3,13 +3,13 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <thread>
 
+#include "core/os/unix_socket.h"
 #include "tests/integration/cli/cli.h"
 #include "tests/support/harness.h"
 
@@ -27,9 +27,7 @@ constexpr int kKeys = 5000;
 class Relay {
  public:
   explicit Relay(const TestDaemon& daemon) : target_(daemon.runtime_dir() + "/grpc.sock") {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    (dir() + "/grpc.sock").copy(address.sun_path, sizeof(address.sun_path) - 1);
-    EXPECT_EQ(bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)), 0);
+    EXPECT_TRUE(internal::BindToPath(listener_.get(), dir() + "/grpc.sock"));
     EXPECT_EQ(listen(listener_.get(), 1), 0);
     thread_ = std::jthread([this] { Run(); });
   }

@@ -12,6 +12,7 @@
 #include <fstream>
 
 #include "client/cli/run/exec.h"
+#include "core/os/unix_socket.h"
 #include "tests/integration/cli/cli.h"
 #include "tests/support/harness.h"
 
@@ -104,10 +105,7 @@ class CliRunCommand : public testing::Test {
   [[nodiscard]] pid_t ListenerPid() const { return std::stoi(ReadFile(log)); }
   [[nodiscard]] pid_t DaemonPid() const {
     const std::string run = fs::directory_iterator(temporary)->path();
-    ucred peer{};
-    socklen_t size = sizeof peer;
-    getsockopt(ConnectUnix(run + "/grpc.sock").get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-    return peer.pid;
+    return internal::CredentialsOfPeer(ConnectUnix(run + "/grpc.sock").get()).pid;
   }
 
   const TempDir dir;
@@ -223,8 +221,9 @@ TEST_F(CliRunCommand, StartsNoDaemonWhenNoneIsWanted) {
 }
 
 TEST_F(CliRunCommand, KeepsTheUsersJavaOptions) {
-  if (!fs::exists(ProgramPath("../lib/libshapecache-nd4j.so")))
+  if (!fs::exists(ProgramPath("../lib/libshapecache-nd4j.so"))) {
     GTEST_SKIP() << "it needs the agent";
+  }
   const CliRun run = {
       RunProgram(Command({"--", "printenv", "JAVA_TOOL_OPTIONS"}), {"JAVA_TOOL_OPTIONS=-Xmx1g"})};
 

@@ -4,7 +4,6 @@
 #include <grp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,6 +14,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "core/os/unix_socket.h"
 #include "tests/integration/server/rpc.h"
 
 namespace shapecache::test {
@@ -213,9 +213,7 @@ TEST_F(Startup, ASignalEndsAnEndlessPreload) {
 
 TEST_F(Startup, SystemdIsToldOfReadinessAndOfTheStop) {
   const internal::UniqueFd manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  Path("notify").copy(address.sun_path, sizeof(address.sun_path) - 1);
-  ASSERT_EQ(bind(manager.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)), 0);
+  ASSERT_TRUE(internal::BindToPath(manager.get(), Path("notify")));
   const auto receive = [&] {
     std::array<char, 64> text{};
     EXPECT_TRUE(Eventually([&] { return recv(manager.get(), text.data(), 63, MSG_DONTWAIT) > 0; }));

@@ -9,7 +9,6 @@
 #include <functional>
 #include <iostream>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <CLI/CLI.hpp>
@@ -18,6 +17,7 @@
 #include "core/shape/refuse.h"
 #include "core/text/byte_size.h"
 #include "core/text/describe_command.h"
+#include "core/text/seconds.h"
 #include "core/text/variables.h"
 #include "server/log.h"
 #include "shapecache/error.h"
@@ -44,14 +44,8 @@ uint64_t ParseMemoryLimit(const std::string& text) {
   return bytes;
 }
 
-std::chrono::milliseconds ParseSeconds(const std::string& text) {
-  double seconds = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
-  if (error != std::errc() || (*end != '\0' && std::string_view(end) != "s") ||
-      !(seconds >= 0.01 && seconds <= 86400)) {
-    Refuse('"' + text + "\" is not a number of seconds from 0.01 to 86400");
-  }
-  return std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+std::chrono::milliseconds ParseInterval(const std::string& text) {
+  return text::ParseSeconds(text, /*least=*/0.01);
 }
 
 mode_t ParseMode(const std::string& text) {
@@ -113,7 +107,7 @@ void AddPoolFlags(CLI::App& app, Config& config) {
   AddParsed(app, "--state-file", config.state_file.path, internal::AbsolutePath,
             "Key file that is loaded at start, and saved for the next start")
       ->type_name("FILE");
-  AddParsed(app, "--state-interval", config.state_file.interval, ParseSeconds,
+  AddParsed(app, "--state-interval", config.state_file.interval, ParseInterval,
             "Time between saves of the state file")
       ->type_name("SECONDS")
       ->default_str(std::to_string(config.state_file.interval / std::chrono::seconds(1)));

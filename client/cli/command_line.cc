@@ -22,6 +22,7 @@
 #include "core/shape/refuse.h"
 #include "core/text/byte_size.h"
 #include "core/text/describe_command.h"
+#include "core/text/seconds.h"
 #include "core/text/suggestion.h"
 
 namespace shapecache::cli {
@@ -64,8 +65,7 @@ template <typename Number>
 Number ParseNumber(const std::string& text, Number least, Number most) {
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() ||
-      !(number >= least && number <= most)) {
+  if (error != std::errc() || end != text.data() + text.size() || number < least || number > most) {
     Refuse("expected a number from ", least, " to ", most, ", not ", internal::Quoted{text});
   }
   return number;
@@ -75,13 +75,8 @@ auto Into(uint64_t& count, uint64_t least, uint64_t most) {
   return [=, &count](const std::string& value) { count = ParseNumber(value, least, most); };
 }
 
-// Seconds, with or without an "s".
-auto Into(milliseconds& time, double least = 0.001) {
-  return [=, &time](std::string value) {
-    if (value.ends_with('s')) value.pop_back();
-    time = std::chrono::round<milliseconds>(
-        std::chrono::duration<double>(ParseNumber(value, least, 86400.0)));
-  };
+auto Into(milliseconds& time, double least_seconds = 0.001) {
+  return [=, &time](const std::string& value) { time = text::ParseSeconds(value, least_seconds); };
 }
 
 void CheckTarget(const std::string& target) {

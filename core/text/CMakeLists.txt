@@ -13,6 +13,7 @@ add_library(shapecache_text STATIC
   parse.cc
   printable.cc
   request.cc
+  seconds.cc
   suggestion.cc
   trace.cc
   variables.cc)

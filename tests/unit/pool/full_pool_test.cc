@@ -49,8 +49,7 @@ class FullPool : public testing::Test {
   }
   // Counts the scans of the leases from now on.
   void CountScans() {
-    worker.layout().has_forked = 1;
-    pool.leases().SetReceiveChildren([this] { return ++scans > 0; });
+    worker.OnEachScan([this] { ++scans; });
   }
 
   Pool pool{{.memory_limit = kLimit}};

@@ -107,14 +107,12 @@ class MidSweep : public testing::TestWithParam<bool> {
   // Runs `step` inside a sweep: the victims are marked, and the leases that it knows of are
   // scanned, but it has not received those of new children yet.
   ClearResult ClearWith(const std::function<void()>& step) {
-    worker.layout().has_forked = 1;
     bool done = false;
-    pool.leases().SetReceiveChildren([&] {
+    worker.OnEachScan([&] {
       if (!std::exchange(done, true)) step();
-      return true;
     });
     const ClearResult result = pool.Clear({.tads = false});
-    pool.leases().SetReceiveChildren([] { return true; });
+    worker.OnEachScan([] {});
     return result;
   }
 

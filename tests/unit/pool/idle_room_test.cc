@@ -27,11 +27,9 @@ class IdleRoom : public testing::Test {
 
   void SetUp() override {
     FixHashSeed(pool);
-    worker.layout().has_forked = 1;  // So that each scan asks for its children.
-    pool.leases().SetReceiveChildren([this] {
+    worker.OnEachScan([this] {
       ++scans;
       on_scan();
-      return true;
     });
   }
   void TearDown() override { EXPECT_NO_THROW(pool.CheckInvariants()); }

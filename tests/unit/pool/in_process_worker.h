@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <random>
 #include <utility>
@@ -94,6 +95,15 @@ class InProcessWorker {
     Release(0);
     if (!hit) pool_.GetOrCreate(key);
     return hit;
+  }
+
+  // Has each scan of the leases call `hook`, after it has read them.
+  void OnEachScan(std::function<void()> hook) {
+    layout_->has_forked = 1;  // So that each scan asks for this worker's children.
+    pool_.leases().SetReceiveChildren([hook = std::move(hook)] {
+      hook();
+      return true;
+    });
   }
 
   [[nodiscard]] const TrieReader& reader() const { return reader_; }

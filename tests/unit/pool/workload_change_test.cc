@@ -97,11 +97,7 @@ class WorkloadChange : public testing::Test {
  protected:
   void SetUp() override {
     FixHashSeed(pool);
-    worker.layout().has_forked = 1;  // So that each scan asks for its children.
-    pool.leases().SetReceiveChildren([this] {
-      holds_scanned_ += held_;
-      return true;
-    });
+    worker.OnEachScan([this] { holds_scanned_ += held_; });
   }
 
   void TearDown() override {

@@ -1,4 +1,5 @@
 // doctor: goes the way that a worker of this user would, and reports what it finds.
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #include "client/cli/io/output.h"
 #include "core/os/environment.h"
 #include "core/os/runtime_dir.h"
+#include "core/os/unique_fd.h"
 #include "core/text/byte_size.h"
 #include "core/text/join.h"
 #include "core/text/printable.h"
@@ -48,8 +50,9 @@ void CheckVariables(Findings& findings) {
   }
   // Those that resemble none of the library's may be the daemon's.
   for (const auto& [name, suggestion] : text::UnknownVariables({})) {
-    if (!suggestion.empty())
+    if (!suggestion.empty()) {
       findings.push_back({kNote, "variables", fmt::format("{} is ignored{}", name, suggestion)});
+    }
   }
 }
 
@@ -75,8 +78,9 @@ void CheckLimits(Findings& findings) {
 std::optional<std::string> CheckDirectories(const std::string& chosen, Findings& findings) {
   const std::vector<std::string> candidates = internal::RuntimeDirCandidates(chosen);
   const char* source = "SHAPECACHE_RUNTIME_DIR is not set";
-  if (!internal::Environment("SHAPECACHE_RUNTIME_DIR").empty())
+  if (!internal::Environment("SHAPECACHE_RUNTIME_DIR").empty()) {
     source = "from SHAPECACHE_RUNTIME_DIR";
+  }
   if (!chosen.empty()) source = "from --runtime-dir";
   findings.push_back(
       {kOk, "search", fmt::format("a worker tries {} ({})", Join(candidates, ", then "), source)});
@@ -100,13 +104,19 @@ std::optional<std::string> CheckDirectories(const std::string& chosen, Findings&
   return std::nullopt;
 }
 
+// Whether this process can open as many files as an attachment takes.
+bool HasDescriptorsToAttach() {
+  std::array<internal::UniqueFd, 6> files;  // A socket, and those that the daemon sends.
+  for (internal::UniqueFd& file : files) file = internal::UniqueFd(open("/", O_PATH | O_CLOEXEC));
+  return static_cast<bool>(files.back());
+}
+
 std::string RemedyFor(const Error& error) {
   const ErrorCode code = error.code();
-  if (std::string_view(error.what()).find("many open files") != std::string_view::npos) {
-    return "raise `ulimit -n`";
-  }
-  if (code == ErrorCode::kIncompatible)
+  if (!HasDescriptorsToAttach()) return "raise `ulimit -n`";
+  if (code == ErrorCode::kIncompatible) {
     return "upgrade daemons first, since they serve older libraries";
+  }
   if (code == ErrorCode::kExhausted) return "raise the limit that this names";
   return "read the daemon's log; if it hangs, restart it, and its workers keep their handles";
 }
@@ -177,8 +187,9 @@ void PrintText(const Findings& findings, size_t faults) {
   for (const Finding& finding : findings) {
     Print("{:<6} {:<10} {}\n", NameOf(finding.verdict), finding.topic,
           text::Printable(finding.text));
-    if (!finding.remedy.empty())
+    if (!finding.remedy.empty()) {
       Print("{:<6} {:<10} {}\n", "", "remedy:", text::Printable(finding.remedy));
+    }
   }
   Print("\n{}\n", faults == 0 ? "A worker that runs like this shares the pool."
                               : "Found " + Counted(faults, "fault", "faults") + ".");
@@ -195,8 +206,9 @@ ExitCode Doctor(const Common& common) {
   if (const std::optional<std::string> directory =
           CheckDirectories(endpoint.runtime_dir, findings)) {
     endpoint.runtime_dir = *directory;
-    if (internal::DaemonDeclined() || CheckAttachment(endpoint, findings))
+    if (internal::DaemonDeclined() || CheckAttachment(endpoint, findings)) {
       CheckPool(endpoint, findings);
+    }
   }
   const size_t faults = std::ranges::count(findings, kFault, &Finding::verdict);
   common.json ? PrintJson(findings, faults) : PrintText(findings, faults);

@@ -109,6 +109,12 @@ TEST(Doctor, NamesTheLimitsAndVariablesThatKeepAWorkerOut) {
   EXPECT_THAT(Cli(daemon, {"doctor"}), Finds("--max-clients", "raise"));
 }
 
+TEST(Doctor, NamesALimitOnOpenFilesThatLeavesNoRoomToAttach) {
+  const TestDaemon daemon;
+  EXPECT_THAT(InShell(R"(ulimit -n 7; "$@")", CliCommand(daemon, Arguments{"doctor"})),
+              Finds("too many open files", "raise `ulimit -n`"));
+}
+
 TEST(Doctor, NamesAPoolThatWorkersHoldNearlyWhole) {
   const TestDaemon daemon({.memory_limit = 1_MiB});
   const TadRef held =

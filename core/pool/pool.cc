@@ -109,6 +109,10 @@ struct Pool::Parts {
     return {};
   }
 
+  [[nodiscard]] uint64_t UsedBytes(const Store::Usage& usage) const {
+    return trie.node_bytes() + usage.heap_bytes;
+  }
+
   // By one client, or by all. Empty if there is no such client.
   [[nodiscard]] OffsetSet HeldBy(std::optional<uint64_t> client) const {
     OffsetSet held(arena.size());
@@ -151,8 +155,9 @@ Interned Pool::GetOrCreate(const Key& key) {
 
 std::optional<Interning> Pool::Grant(Lease& lease, uint32_t sequence, std::span<const Key> keys,
                                      Blocking blocking) {
-  if (blocking == Blocking::kNever && (keys.size() > 1 || parts_->huge_pages.index_due()))
+  if (blocking == Blocking::kNever && (keys.size() > 1 || parts_->huge_pages.index_due())) {
     return std::nullopt;
+  }
   if (blocking == Blocking::kAllowed) parts_->TendHugePages();
   Interning interning;
   std::vector<RecordRef> answers;  // These keep the records until the lease does.
@@ -201,8 +206,9 @@ bool Pool::Exists(const Key& key) const { return parts_->trie.Contains(key); }
 
 void Pool::VisitHottestFirst(uint64_t room,
                              const std::function<bool(const Key&, bool used)>& visit) const {
-  internal::VisitHottestFirst(arena(), parts_->store, parts_->HeldBy(std::nullopt),
-                              Stats().memory.used_bytes <= room, visit);
+  const bool all_may_fit = parts_->UsedBytes(parts_->store.usage()) <= room;
+  internal::VisitHottestFirst(arena(), parts_->store, parts_->HeldBy(std::nullopt), all_may_fit,
+                              visit);
 }
 
 ClearResult Pool::Clear(Caches caches) {
@@ -256,7 +262,7 @@ PoolStats Pool::Stats() const {
   const LeaseCounters workers = ledger.leases.Totals();
   stats.shapes = WithRequests(usage.shapes, ledger.shapes, workers.shape_hits);
   stats.tads = WithRequests(usage.tads, ledger.tads, workers.tad_hits);
-  stats.memory.used_bytes = parts_->trie.node_bytes() + usage.heap_bytes;
+  stats.memory.used_bytes = parts_->UsedBytes(usage);
   stats.memory.limit_bytes = parts_->options.memory_limit;
   stats.fallbacks = ToStats(workers.fallbacks);
   stats.old_arena_bytes = ledger.leases.OldArenaTotal();

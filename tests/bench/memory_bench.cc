@@ -106,8 +106,9 @@ void SharedTables(benchmark::State& state) {
       const Client client = Client::Connect({.runtime_dir = runtime_dir});
       std::vector<ShapeRef> shapes;
       std::vector<TadRef> packs;
-      for (const text::Request& key : traces[0]->keys)
+      for (const text::Request& key : traces[0]->keys) {
         shapes.push_back(client.GetOrCreate(key.shape()));
+      }
       for (const text::Request& key : traces[1]->keys) {
         packs.push_back(client.GetOrCreateTad(key.shape(), *key.dims, key.keep_dims));
       }

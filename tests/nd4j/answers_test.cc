@@ -36,8 +36,9 @@ class RandomRequests {
       request.words.insert(request.words.end(), part.begin(), part.end());
     }
     request.dims.resize(Between(0, rank));
-    for (int& dim : request.dims)
+    for (int& dim : request.dims) {
       dim = OneIn(20) ? Between(-2 * rank, 2 * rank) : Between(-rank, rank - 1);
+    }
     if (OneIn(50)) request.dims = {INT32_MAX};
     return request;
   }

@@ -71,8 +71,9 @@ bool EntersStep(pid_t thread) {
 bool Resume(const std::vector<pid_t>& threads, int& steps_left) {
   for (const pid_t thread : threads) {
     siginfo_t stop{};
-    if (waitid(P_PID, thread, &stop, WSTOPPED | WNOHANG | __WALL) != 0 || stop.si_pid == 0)
+    if (waitid(P_PID, thread, &stop, WSTOPPED | WNOHANG | __WALL) != 0 || stop.si_pid == 0) {
       continue;
+    }
     if (EntersStep(thread) && --steps_left == 0) return false;
     // Any higher value is an event of the trace, and no signal.
     ptrace(PTRACE_SYSCALL, thread, 0, stop.si_status < NSIG ? stop.si_status : 0);

@@ -106,8 +106,9 @@ DirectoryReport ExamineDirectory(const std::string& directory) try {
   struct stat status {};
   if (stat(path.c_str(), &status) == 0) return ExamineSocket(path, status);
   if (errno == EACCES) return ClosedDirectory(directory);
-  if (stat(directory.c_str(), &status) != 0)
+  if (stat(directory.c_str(), &status) != 0) {
     return Fault(directory + " does not exist", kStartOrName);
+  }
   if (!S_ISDIR(status.st_mode)) return Fault(directory + " is not a directory", kStartOrName);
   return Fault(directory + " has no client.sock: its daemon has stopped, or none ever ran there",
                kStartOrName);
@@ -119,8 +120,9 @@ std::vector<std::string> DirectoriesWithDaemons() {
   std::set<fs::path> sockets;
   std::ifstream table("/proc/net/unix");
   for (std::string line; std::getline(table, line);) {
-    if (const size_t path = line.find(" /"); path != std::string::npos)
+    if (const size_t path = line.find(" /"); path != std::string::npos) {
       sockets.insert(line.substr(path + 1));
+    }
   }
   std::vector<std::string> directories;
   for (const fs::path& socket : sockets) {

@@ -127,8 +127,9 @@ void PrintSizing(const Sizing& sizing) {
     rows.push_back({FormatByteSize(trial.limit), Percent(trial.hits, trial.lookups)});
   }
   PrintTable(rows, {Align::kRight});
-  if (!sizing.recommended)
+  if (!sizing.recommended) {
     return Write("\nNo pool is large enough for all the keys of these traces.\n");
+  }
   std::string limit = FormatByteSize(*sizing.recommended);
   std::erase(limit, ' ');
   Print("\nRecommended for these traces: --memory-limit {}\n", limit);

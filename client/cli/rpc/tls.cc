@@ -53,8 +53,9 @@ TlsPems LoadTls(const Endpoint& endpoint) {
   pems.key = Read(endpoint.tls_key);
   const auto certificate = RequireCertificate(pems.certificate, "--tls-cert", endpoint.tls_cert);
   const auto key = Parse(pems.key, PEM_read_bio_PrivateKey, EVP_PKEY_free);
-  if (!key)
+  if (!key) {
     Refuse("--tls-key: ", endpoint.tls_key, " is not a PEM file with an unencrypted private key");
+  }
   if (X509_check_private_key(certificate.get(), key.get()) != 1) {
     Refuse("--tls-key: ", endpoint.tls_key, " is not the key of ", endpoint.tls_cert);
   }

@@ -17,8 +17,9 @@ PyMODINIT_FUNC PyInit__native() {
   return python::Guard([] {
     python::Owned module = python::Own(PyModule_Create(&definition));
 #ifdef Py_GIL_DISABLED
-    if (PyUnstable_Module_SetGIL(module.get(), Py_MOD_GIL_NOT_USED) < 0)
+    if (PyUnstable_Module_SetGIL(module.get(), Py_MOD_GIL_NOT_USED) < 0) {
       throw python::PythonError();
+    }
 #endif
     python::CollectWarnings();
     python::InitDTypes();

@@ -302,8 +302,9 @@ TEST(Resize, ManyOfThemGiveNoWrongAnswerRefuseNoKeyAndLeaveNothingBehind) {
     Resize(daemon, round % 2 == 0 ? "4MiB" : "1MiB");
     const std::map<std::string, double> now = Scrape(daemon);
     for (const auto& [name, value] : last) {
-      if (name.find("_total") == std::string::npos && name.find("_peak_") == std::string::npos)
+      if (name.find("_total") == std::string::npos && name.find("_peak_") == std::string::npos) {
         continue;
+      }
       EXPECT_GE(now.at(name), value) << name;
     }
     last = now;

@@ -31,8 +31,9 @@ class StateFile : public testing::Test {
   [[nodiscard]] size_t SavedKeys() const { return SortedLines(ReadFile(path)).size(); }
   [[nodiscard]] std::set<std::string> Files() const {
     std::set<std::string> names;
-    for (const auto& entry : fs::directory_iterator(dir.path()))
+    for (const auto& entry : fs::directory_iterator(dir.path())) {
       names.insert(entry.path().filename());
+    }
     return names;
   }
 

@@ -134,8 +134,9 @@ TEST_F(ReplyBudget, RepliesWithOffsetsLeaveBatchesAndListsTheirOwnRoom) {
   for (const int64_t offsets : {kOffsets, kOffsets / 4, kOffsets / 8}) {
     Stall(20, "GetOrCreateTad", TableRequest(offsets));
     ASSERT_TRUE(Eventually([&] {
-      if (!StatusOf([&] { rpc.Call(&Stub::GetOrCreateTad, TableRequest(offsets)); }).ok())
+      if (!StatusOf([&] { rpc.Call(&Stub::GetOrCreateTad, TableRequest(offsets)); }).ok()) {
         return true;
+      }
       // This call may have had the last room while the stalled readers were refused.
       Stall(1, "GetOrCreateTad", TableRequest(offsets));
       return false;

@@ -41,8 +41,9 @@ void ThrowShapeCacheException(JNIEnv* env, const Error& error) noexcept {
 // A logger that throws must not fail the lookup, so its exception is only printed.
 void LogWarning(const char* text, void* vm) {
   JNIEnv* env = nullptr;
-  if (static_cast<JavaVM*>(vm)->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_1_8) != JNI_OK)
+  if (static_cast<JavaVM*>(vm)->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_1_8) != JNI_OK) {
     return;
+  }
   jclass type = env->FindClass("shapecache/Warnings");
   jmethodID log = type == nullptr ? nullptr : env->GetStaticMethodID(type, "log", "([B)V");
   jbyteArray message = log == nullptr ? nullptr : NewMessage(env, text);

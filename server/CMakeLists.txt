@@ -8,7 +8,6 @@ target_link_libraries(shapecache_log
 add_subdirectory(local)
 
 find_package(CLI11 REQUIRED)
-find_package(OpenSSL REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
@@ -39,7 +38,6 @@ add_executable(shapecached
   grpc/offset_chunks.cc
   grpc/reply_budget.cc
   grpc/request_parser.cc
-  grpc/tls.cc
   host/directory_watcher.cc
   host/limits.cc
   host/peer_user.cc
@@ -66,8 +64,8 @@ target_link_libraries(shapecached PRIVATE
   shapecache_pool
   shapecache_proto
   shapecache_text
+  shapecache_tls
   CLI11::CLI11
-  OpenSSL::SSL
   PkgConfig::PROMETHEUS
   PkgConfig::SYSTEMD
   ${CIVETWEB}

@@ -1,7 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(OpenSSL REQUIRED)
 
 add_executable(shapecache_cli
   command_line.cc
@@ -37,14 +36,13 @@ add_executable(shapecache_cli
   replay/workload.cc
   rpc/daemon.cc
   rpc/endpoint.cc
-  rpc/tls.cc
   run/child.cc
   run/temporary_daemon.cc
   run/usage_report.cc)
 set_target_properties(shapecache_cli PROPERTIES OUTPUT_NAME shapecache)
 target_link_libraries(shapecache_cli PRIVATE
-  shapecache_client_static shapecache_proto shapecache_text
-  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json OpenSSL::SSL)
+  shapecache_client_static shapecache_proto shapecache_text shapecache_tls
+  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # CLI11 runs once, and compiles several times faster unoptimised.
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
 # `run` finds the ND4J agent from its own place, so that an installed tree can be moved.

@@ -23,6 +23,7 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include "core/tls/pem_files.h"
 #include "server/grpc/acceptor.h"
 #include "server/grpc/calls.h"
 #include "server/grpc/reply_budget.h"
@@ -74,11 +75,12 @@ void SetLimits(grpc::ServerBuilder& builder) {
 
 std::shared_ptr<grpc::ServerCredentials> TcpCredentials(const TlsFiles& files) {
   if (!files.enabled()) return grpc::InsecureServerCredentials();
-  const TlsPems pems = LoadTls(files);
+  const tls::Identity own =
+      tls::LoadIdentity({"--tls-cert", files.certificate}, {"--tls-key", files.key});
   grpc::SslServerCredentialsOptions options(
       GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = pems.client_ca;
-  options.pem_key_cert_pairs = {{pems.key, pems.certificate}};
+  options.pem_root_certs = tls::LoadAuthorities({"--tls-client-ca", files.client_ca});
+  options.pem_key_cert_pairs = {{own.key, own.chain}};
   return grpc::SslServerCredentials(options);
 }
 

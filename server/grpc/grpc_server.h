@@ -2,15 +2,24 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "core/os/unique_fd.h"
-#include "server/grpc/tls.h"
 #include "server/live_pool.h"
 #include "server/metrics/traffic.h"
 #include "server/pool_admin.h"
 #include "server/status.h"
 
 namespace shapecache::server {
+
+// The PEM files for mutual TLS: all three, or none.
+struct TlsFiles {
+  std::string certificate;
+  std::string key;
+  std::string client_ca;
+
+  [[nodiscard]] bool enabled() const { return !certificate.empty(); }
+};
 
 struct GrpcOptions {
   uint32_t max_connections = 256;  // Per listener.

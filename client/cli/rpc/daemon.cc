@@ -9,7 +9,7 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
-#include "client/cli/rpc/tls.h"
+#include "core/tls/pem_files.h"
 #include "shapecache/v1/shape_cache.grpc.pb.h"
 
 namespace shapecache::cli {
@@ -18,20 +18,29 @@ namespace {
 using Stub = v1::ShapeCache::Stub;
 using Int64Field = google::protobuf::RepeatedField<int64_t>;
 
+std::shared_ptr<grpc::ChannelCredentials> TcpCredentials(const Endpoint& endpoint) {
+  if (endpoint.tls_ca.empty() && endpoint.tls_cert.empty())
+    return grpc::InsecureChannelCredentials();
+  grpc::SslCredentialsOptions options;
+  if (!endpoint.tls_ca.empty()) {
+    options.pem_root_certs = tls::LoadAuthorities({"--tls-ca", endpoint.tls_ca});
+  }
+  if (!endpoint.tls_cert.empty()) {
+    const tls::Identity own =
+        tls::LoadIdentity({"--tls-cert", endpoint.tls_cert}, {"--tls-key", endpoint.tls_key});
+    options.pem_cert_chain = own.chain;
+    options.pem_private_key = own.key;
+  }
+  return grpc::SslCredentials(options);
+}
+
 std::shared_ptr<grpc::Channel> TcpChannel(const Endpoint& endpoint) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  auto credentials = grpc::InsecureChannelCredentials();
-  if (!endpoint.tls_ca.empty() || !endpoint.tls_cert.empty()) {
-    const TlsPems pems = LoadTls(endpoint);
-    credentials = grpc::SslCredentials({.pem_root_certs = pems.authority,
-                                        .pem_private_key = pems.key,
-                                        .pem_cert_chain = pems.certificate});
-  }
   if (!endpoint.tls_server_name.empty()) {
     arguments.SetSslTargetNameOverride(endpoint.tls_server_name);
   }
-  return grpc::CreateCustomChannel(endpoint.target, credentials, arguments);
+  return grpc::CreateCustomChannel(endpoint.target, TcpCredentials(endpoint), arguments);
 }
 
 ErrorCode CodeOf(int status) {

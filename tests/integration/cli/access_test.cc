@@ -120,9 +120,10 @@ TEST(CliAccess, TargetSpeaksTlsWithAClientCertificate) {
     return health({"--tls-ca", cert, "--tls-cert", cert, "--tls-key", other, name});
   };
   std::ofstream(other) << ReadFile(key).erase(40, 30);
-  EXPECT_THAT(with_key(), Fails(2, "other.pem is not a PEM file with an unencrypted private key"));
+  EXPECT_THAT(with_key(),
+              Fails(2, "other.pem: it is not a PEM file with an unencrypted private key"));
   RunProgram({"openssl", "genpkey", "-algorithm", "ed25519", "-out", other});
-  EXPECT_THAT(with_key(), Fails(2, "other.pem is not the key of"));
+  EXPECT_THAT(with_key(), Fails(2, "other.pem: it is not the key of"));
   EXPECT_THAT(health({"--tls-ca", key}), Fails(2, "not a PEM file with a certificate"));
 }
 

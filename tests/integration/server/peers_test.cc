@@ -2,12 +2,15 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <fstream>
 #include <list>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "core/shape/refuse.h"
 #include "tests/integration/server/rpc.h"
 #include "tests/integration/server/stalled_reader.h"
 
@@ -111,17 +114,40 @@ TEST_F(Tls, ServesOnlyClientsWithACertificateOfItsAuthority) {
   EXPECT_EQ(CodeOfClear(client), grpc::PERMISSION_DENIED);
 }
 
+// As in --tls-key <(vault read ...).
+TEST_F(Tls, TakesItsKeyFromAPipe) {
+  auto [reader, writer] = internal::CreatePipe();
+  const std::string key = ReadFile(Path("server.key"));
+  ASSERT_EQ(write(writer.get(), key.data(), key.size()), key.size());
+  writer = {};
+  const std::string pipe =
+      "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(reader.get());
+
+  const TestDaemon daemon({.flags = Flags() + Strings{"--tls-key", pipe}});
+
+  EXPECT_EQ(CodeOfStats(Rpc(GrpcPort(daemon.log()), Credentials("client"))), grpc::OK);
+}
+
 TEST_F(Tls, AnUnusableFileIsNamedAtStart) {
-  const std::map<std::string, std::string> faults = {{"--tls-cert", Path("missing")},
-                                                     {"--tls-key", Path("client.key")},
-                                                     {"--tls-client-ca", Path("ca.key")}};
-  for (const auto& [flag, file] : faults) {
+  std::ofstream(Path("cut.crt")) << ReadFile(Path("server.crt"))
+                                 << ReadFile(Path("ca.crt")).substr(0, 200);
+  RunProgram({"openssl", "req", "-x509", "-newkey", "rsa:512", "-nodes", "-subj", "/CN=weak",
+              "-keyout", Path("weak.key"), "-out", Path("weak.crt")});
+  const std::vector<std::array<std::string, 3>> faults = {
+      {"--tls-cert", Path("missing"), "No such file"},
+      {"--tls-cert", Path(""), "Is a directory"},
+      {"--tls-cert", "/dev/zero", "it is larger than 4 MiB"},
+      {"--tls-cert", Path("cut.crt"), "its certificate number 2 is damaged"},
+      {"--tls-cert", Path("weak.crt"), "OpenSSL refuses it (ee key too small)"},
+      {"--tls-key", Path("client.key"), "it is not the key of"},
+      {"--tls-client-ca", Path("ca.key"), "it is not a PEM file with a certificate"}};
+  for (const auto& [flag, file, cause] : faults) {
     const Finished daemon = RunProgram(Strings{ProgramPath("shapecached"), "--metrics-listen=off",
                                                "--runtime-dir=" + Path("run")} +
                                        Flags() + Strings{flag, file});
 
     EXPECT_EQ(daemon.status, 2);
-    EXPECT_THAT(daemon.err, testing::AllOf(HasSubstr(flag), HasSubstr("cannot use " + file)));
+    EXPECT_THAT(daemon.err, HasSubstr(internal::Concat(flag, ": cannot use ", file, ": ", cause)));
   }
 }
 

@@ -8,14 +8,27 @@ source tests/deploy/checks.sh
 need curl jq
 docker compose version &>/dev/null || fail "this needs Docker 23 or later, with its Compose plugin"
 
-export SHAPECACHE_IMAGE=${SHAPECACHE_IMAGE:-shapecache:latest}
-export COMPOSE_PROJECT_NAME=shapecache-test-$$ COMPOSE_FILE=deploy/compose.yaml PROMETHEUS_PORT=0
-export SHAPECACHE_STATE_INTERVAL=1
+image=${SHAPECACHE_IMAGE:-shapecache:latest}
+export COMPOSE_PROJECT_NAME=shapecache-test-$$ PROMETHEUS_PORT=0 SHAPECACHE_STATE_INTERVAL=1
+
+# The stack asks for an image that this host lacks, as a first user's does. So that no second
+# compilation is needed, Compose builds it from the one under test.
+export SHAPECACHE_IMAGE=localhost/$COMPOSE_PROJECT_NAME
+export COMPOSE_FILE=deploy/compose.yaml:$sandbox/override.yaml
+mkdir "$sandbox/context"
+printf 'FROM %s\nLABEL test=%s\n' "$image" "$COMPOSE_PROJECT_NAME" >"$sandbox/context/Dockerfile"
+echo "services: {daemon: {build: {context: '$sandbox/context'}}}" >"$sandbox/override.yaml"
 
 tear_down() {
   (($? == 0)) || docker compose logs --tail 20 >&2 || true
   docker compose down --volumes --timeout 5 &>/dev/null || say "cannot remove $COMPOSE_PROJECT_NAME"
+  docker image rm --no-prune "$SHAPECACHE_IMAGE" &>/dev/null || true
   clean_sandbox
+}
+
+comes_up_without_a_pull() {
+  docker compose up --detach 2>&1 | tee "$sandbox/up.log" &&
+    ! grep -E "($SHAPECACHE_IMAGE|daemon|worker).* Pulling" "$sandbox/up.log"
 }
 
 in_daemon() { docker compose exec -T daemon "$@"; }
@@ -46,13 +59,13 @@ inspect() { docker inspect --format "$@" | sort -u; }
 list_workers() { mapfile -t workers < <(docker compose ps --all --quiet worker); }
 
 case ${1:-} in
-  '') docker build --build-arg "BASE_IMAGE=${BASE_IMAGE:-debian:bookworm-slim}" -t "$SHAPECACHE_IMAGE" . ;;
+  '') docker build --build-arg "BASE_IMAGE=${BASE_IMAGE:-debian:bookworm-slim}" -t "$image" . ;;
   --no-build) ;;
   *) fail "unknown option $1: the only one is --no-build" ;;
 esac
 
 trap tear_down EXIT
-check "the stack comes up" docker compose up --detach --no-build
+check "the stack builds its image, and comes up" comes_up_without_a_pull
 prometheus_address=$(docker compose port prometheus 9090)
 daemon=$(docker compose ps --quiet daemon)
 list_workers

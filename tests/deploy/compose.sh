@@ -43,6 +43,10 @@ daemon_has_logged() { docker logs "$daemon" 2>&1 | grep "$1"; }
 
 is_warm_with() { eventually stat_is .loading false && in_daemon shapecache exists "$1"; }
 
+resize_is_refused_for_the_container() {
+  grep "memory limit of its container" < <(in_daemon shapecache resize "$1" 2>&1) && stat_is .resizes 0
+}
+
 workers_are_counted() { eventually gives "$1" query shapecache_clients; }
 
 # every_worker_says LINE
@@ -99,6 +103,7 @@ check "it has the key from before the kill" is_warm_with 7x11x13
 check "it has all the others too" eventually gives $((entries + 1)) query 'sum(shapecache_entries)'
 check "the workers let go of the old pool" eventually gives 0 query shapecache_old_arena_bytes
 
+check "a size that its container has no room for is refused" resize_is_refused_for_the_container 1GiB
 check "the pool is resized" in_daemon shapecache resize 64MiB
 check "every worker follows" eventually every_worker_says "attached to daemon 3"
 check "Prometheus sees the new limit" eventually gives $((64 << 20)) query shapecache_memory_limit_bytes

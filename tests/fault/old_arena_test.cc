@@ -15,12 +15,6 @@ namespace {
 
 const DaemonOptions kRoomyDaemon{.memory_limit = 64_MiB, .metrics_listen = "127.0.0.1:0"};
 
-// A pack with a table of its own, of `bytes`, in which offset i is i times `width`.
-TadRef Table(const Client& client, uint64_t bytes, int64_t width) {
-  return client.GetOrCreateTad(
-      Shape::Dense(DType::kFloat32, {static_cast<int64_t>(bytes / sizeof(int64_t)), width}), {1});
-}
-
 bool IsRight(const TadRef& table) {
   const int64_t width = table.shape().words()[1];
   int64_t expected = 0;

@@ -81,4 +81,9 @@ bool AllRightAndShared(std::span<const Answer> answers) {
   return AllRight(answers) && std::ranges::all_of(answers, &Answer::shared);
 }
 
+TadRef Table(const Client& client, uint64_t bytes, int64_t width) {
+  const auto rows = static_cast<int64_t>(bytes / sizeof(int64_t));
+  return client.GetOrCreateTad(Shape::Dense(DType::kFloat32, {rows, width}), {1});
+}
+
 }  // namespace shapecache::test

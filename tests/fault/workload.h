@@ -35,4 +35,8 @@ Answers Ask(const Client& client, int64_t first, int64_t count);
 bool AllRight(std::span<const Answer> answers);
 bool AllRightAndShared(std::span<const Answer> answers);
 
+// A pack whose offsets take `bytes`, and in which offset i is i times `width`. Only packs of one
+// width can share a table.
+TadRef Table(const Client& client, uint64_t bytes, int64_t width);
+
 }  // namespace shapecache::test

@@ -26,11 +26,6 @@ void Resize(const TestDaemon& daemon, const std::string& size) {
 
 CliRun StatsOf(const TestDaemon& daemon) { return Cli(daemon, {"stats", "--json"}); }
 
-TadRef Table(const Client& client, uint64_t bytes, int64_t width) {
-  return client.GetOrCreateTad(
-      Shape::Dense(DType::kFloat32, {static_cast<int64_t>(bytes / sizeof(int64_t)), width}), {1});
-}
-
 TEST(Resize, UpKeepsEveryEntryAndEveryHandleAndCarriesTheCountersOn) {
   const TestDaemon daemon({.memory_limit = 1_MiB});
   const Client client = daemon.Connect();
@@ -284,8 +279,9 @@ TEST(Resize, ManyOfThemGiveNoWrongAnswerRefuseNoKeyAndLeaveNothingBehind) {
         return AllRight(Ask(client, first + 50, 20)) && AllRight(answers) ? 0 : 1;
       };
       if (!AllRight(answers) || !AllRight(kept) ||
-          (first % 5 == 0 && Process::Fork(child).Wait() != 0))
+          (first % 5 == 0 && Process::Fork(child).Wait() != 0)) {
         return 1;
+      }
     }
     // Also the pools whose end met a fork must be gone.
     const auto moved_on = [&] {

@@ -24,6 +24,7 @@
 #include "core/text/describe_command.h"
 #include "core/text/seconds.h"
 #include "core/text/suggestion.h"
+#include "core/tls/pem_files.h"
 
 namespace shapecache::cli {
 namespace {
@@ -149,6 +150,7 @@ class CommandLine {
     }
     if (app_.get_subcommands().empty()) RefuseUsage("name a command, such as stats or get");
     CheckEndpoint();
+    LoadTlsFiles();
     return commands_.at(app_.get_subcommands().front())();
   }
 
@@ -200,15 +202,22 @@ class CommandLine {
   // Not CLI11's `needs`, since each of these may stand before the command or after it.
   void CheckEndpoint() const {
     const Endpoint& to = common_.endpoint;
-    const bool tls = !to.tls_ca.empty() || !to.tls_cert.empty();
+    const bool tls = !tls_ca_.path.empty() || !tls_cert_.path.empty();
     if (!to.target.empty() && !to.runtime_dir.empty()) {
       RefuseUsage("--target excludes --runtime-dir");
     }
-    if (to.tls_cert.empty() != to.tls_key.empty()) {
+    if (tls_cert_.path.empty() != tls_key_.path.empty()) {
       RefuseUsage("give both --tls-cert and --tls-key");
     }
     if (tls && to.target.empty()) RefuseUsage("the TLS options require --target");
     if (!tls && !to.tls_server_name.empty()) RefuseUsage("--tls-server-name requires --tls-ca");
+  }
+
+  // They are read only here, since a pipe cannot be read again for each connection.
+  void LoadTlsFiles() {
+    Endpoint& to = common_.endpoint;
+    if (!tls_ca_.path.empty()) to.tls_authorities = tls::LoadAuthorities(tls_ca_);
+    if (!tls_cert_.path.empty()) to.tls_identity = tls::LoadIdentity(tls_cert_, tls_key_);
   }
 
   CLI::App& AddCommand(const help::Page& page, std::function<ExitCode()> run) {
@@ -229,10 +238,10 @@ class CommandLine {
                 CheckTarget(value);
                 to.target = value;
               });
-    AddOption(app, "--tls-ca", "FILE", "The authority of the daemon's certificate",
-              Into(to.tls_ca));
-    AddOption(app, "--tls-cert", "FILE", "This client's certificate", Into(to.tls_cert));
-    AddOption(app, "--tls-key", "FILE", "This client's private key", Into(to.tls_key));
+    AddOption(app, tls_ca_.flag, "FILE", "The authority of the daemon's certificate",
+              Into(tls_ca_.path));
+    AddOption(app, tls_cert_.flag, "FILE", "This client's certificate", Into(tls_cert_.path));
+    AddOption(app, tls_key_.flag, "FILE", "This client's private key", Into(tls_key_.path));
     AddOption(app, "--tls-server-name", "NAME", "The name in the daemon's certificate [HOST]",
               Into(to.tls_server_name));
     AddOption(app, "--timeout", "SECONDS", "How long to wait for one answer [10]",
@@ -415,6 +424,9 @@ class CommandLine {
 
   std::optional<std::string> generate_;
   Common common_;
+  tls::PemFile tls_ca_{"--tls-ca"};
+  tls::PemFile tls_cert_{"--tls-cert"};
+  tls::PemFile tls_key_{"--tls-key"};
   ShapeArguments key_;
   bool offsets_ = false;
   ReshapeArguments reshape_;

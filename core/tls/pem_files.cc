@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <fstream>
 #include <memory>
+#include <new>
 #include <span>
 #include <system_error>
 #include <vector>
@@ -55,7 +56,9 @@ std::vector<Certificate> CertificatesIn(const std::string& pem, const PemFile& f
     found.emplace_back(next);
   }
   if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {
-    Reject(file, internal::Concat("its certificate number ", found.size() + 1, " is damaged"));
+    Reject(file, found.empty()
+                     ? "it is damaged"
+                     : internal::Concat("it is damaged after certificate ", found.size()));
   }
   if (found.empty()) Reject(file, "it is not a PEM file with a certificate");
   ERR_clear_error();
@@ -72,29 +75,50 @@ void RequireStrength(const std::vector<Certificate>& chain, const PemFile& file)
   }
   if (accepted) return;
   const char* reason = ERR_reason_error_string(ERR_peek_last_error());
-  Reject(file,
-         internal::Concat("OpenSSL refuses it (", reason == nullptr ? "no reason" : reason, ")"));
+  Reject(file, internal::Concat("OpenSSL refuses it (", reason == nullptr ? "no reason" : reason,
+                                "): issue it anew, with a stronger key and digest"));
+}
+
+// `write` puts PEM blocks into a stream, and returns 1 if it has succeeded.
+std::string PemFrom(const auto& write) {
+  const Owned<BIO, BIO_free> stream(BIO_new(BIO_s_mem()));
+  if (!stream || write(stream.get()) != 1) throw std::bad_alloc();
+  char* text = nullptr;
+  const size_t size = BIO_get_mem_data(stream.get(), &text);
+  return {text, size};
+}
+
+std::string PemOf(const std::vector<Certificate>& certificates,
+                  decltype(PEM_write_bio_X509)* write) {
+  std::string pem;
+  for (const Certificate& certificate : certificates) {
+    pem += PemFrom([&](BIO* stream) { return write(stream, certificate.get()); });
+  }
+  return pem;
 }
 
 }  // namespace
 
 std::string LoadAuthorities(const PemFile& file) {
-  std::string pem = Read(file);
-  CertificatesIn(pem, file);
-  return pem;
+  return PemOf(CertificatesIn(Read(file), file), PEM_write_bio_X509_AUX);
 }
 
 Identity LoadIdentity(const PemFile& chain_file, const PemFile& key_file) {
-  Identity identity{Read(chain_file), Read(key_file)};
-  const std::vector<Certificate> chain = CertificatesIn(identity.chain, chain_file);
+  const std::string chain_text = Read(chain_file);
+  const std::vector<Certificate> chain = CertificatesIn(chain_text, chain_file);
   RequireStrength(chain, chain_file);
+
+  const std::string key_text = key_file.path == chain_file.path ? chain_text : Read(key_file);
   const Owned<EVP_PKEY, EVP_PKEY_free> key(
-      PEM_read_bio_PrivateKey(StreamOf(identity.key).get(), nullptr, NoPassword, nullptr));
+      PEM_read_bio_PrivateKey(StreamOf(key_text).get(), nullptr, NoPassword, nullptr));
   if (!key) Reject(key_file, "it is not a PEM file with an unencrypted private key");
   if (X509_check_private_key(chain.front().get(), key.get()) != 1) {
     Reject(key_file, "it is not the key of " + chain_file.path);
   }
-  return identity;
+  const auto write_key = [&](BIO* stream) {
+    return PEM_write_bio_PrivateKey(stream, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+  };
+  return {.chain = PemOf(chain, PEM_write_bio_X509), .key = PemFrom(write_key)};
 }
 
 }  // namespace shapecache::tls

@@ -1,8 +1,9 @@
 // Reads and checks the PEM files for TLS. Given bad ones, gRPC would start all the same, and then
 // fail each connection without naming the cause.
 //
-// Each file is read once, so a pipe will do. One that is unusable, or larger than 4 MiB, throws
-// Error(kInvalidArgument), with its flag, its path and the cause.
+// Each call reads its files once, so a pipe will do. A file that is unusable, or larger than 4 MiB,
+// throws Error(kInvalidArgument), with its flag, its path and the cause. The results are PEM text
+// that is written anew from what was checked, since gRPC reads fewer forms than OpenSSL does.
 #pragma once
 
 #include <string>
@@ -10,14 +11,14 @@
 namespace shapecache::tls {
 
 struct PemFile {
-  std::string flag;  // The one that names it.
+  std::string flag;  // The option that gave the path, for error messages.
   std::string path;
 };
 
-// Returns the file's text, which has one or more certificates.
+// One or more certificates, with their trust settings.
 std::string LoadAuthorities(const PemFile& file);
 
-// The text of a certificate chain, and of its private key.
+// A certificate chain and its private key. One file may have both.
 struct Identity {
   std::string chain;
   std::string key;

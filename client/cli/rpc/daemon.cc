@@ -9,7 +9,6 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
-#include "core/tls/pem_files.h"
 #include "shapecache/v1/shape_cache.grpc.pb.h"
 
 namespace shapecache::cli {
@@ -19,19 +18,12 @@ using Stub = v1::ShapeCache::Stub;
 using Int64Field = google::protobuf::RepeatedField<int64_t>;
 
 std::shared_ptr<grpc::ChannelCredentials> TcpCredentials(const Endpoint& endpoint) {
-  if (endpoint.tls_ca.empty() && endpoint.tls_cert.empty())
+  if (endpoint.tls_authorities.empty() && endpoint.tls_identity.chain.empty()) {
     return grpc::InsecureChannelCredentials();
-  grpc::SslCredentialsOptions options;
-  if (!endpoint.tls_ca.empty()) {
-    options.pem_root_certs = tls::LoadAuthorities({"--tls-ca", endpoint.tls_ca});
   }
-  if (!endpoint.tls_cert.empty()) {
-    const tls::Identity own =
-        tls::LoadIdentity({"--tls-cert", endpoint.tls_cert}, {"--tls-key", endpoint.tls_key});
-    options.pem_cert_chain = own.chain;
-    options.pem_private_key = own.key;
-  }
-  return grpc::SslCredentials(options);
+  return grpc::SslCredentials({.pem_root_certs = endpoint.tls_authorities,
+                               .pem_private_key = endpoint.tls_identity.key,
+                               .pem_cert_chain = endpoint.tls_identity.chain});
 }
 
 std::shared_ptr<grpc::Channel> TcpChannel(const Endpoint& endpoint) {

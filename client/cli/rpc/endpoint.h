@@ -7,16 +7,16 @@
 #include <string>
 
 #include "core/os/unique_fd.h"
+#include "core/tls/pem_files.h"
 
 namespace shapecache::cli {
 
 struct Endpoint {
   std::string runtime_dir;  // Empty: where the client library would look.
   std::string target;       // HOST:PORT, in place of the runtime directory.
-  // PEM files. With none of them, TCP is not encrypted.
-  std::string tls_ca;
-  std::string tls_cert;
-  std::string tls_key;
+  // PEM text. With neither, TCP is not encrypted.
+  std::string tls_authorities;
+  tls::Identity tls_identity;
   std::string tls_server_name;                                   // Empty: the host of `target`.
   std::chrono::milliseconds timeout = std::chrono::seconds(10);  // For one request.
 };

@@ -114,6 +114,12 @@ TEST(CliAccess, TargetSpeaksTlsWithAClientCertificate) {
   EXPECT_THAT(health({"--tls-ca", cert, name}), Fails(3, "unavailable"));
   EXPECT_THAT(health({}), Fails(3, "TLS options"));
   EXPECT_THAT(health({"--tls-ca", dir.path() + "/absent"}), Fails(2, "absent"));
+  // The name is wrong, so this connects again and again, with a key that can be read only once.
+  const Arguments waiting = {
+      key,        ProgramPath("shapecache"), "health",   "--wait=0.5", "--timeout=60",
+      "--target", TcpAddress(daemon),        "--tls-ca", cert,         "--tls-cert",
+      cert};
+  EXPECT_THAT(InShell(R"("${@:2}" --tls-key <(cat "$1"))", waiting), Fails(3, "peer certificate"));
 
   const std::string other = dir.path() + "/other.pem";
   const auto with_key = [&] {

@@ -114,16 +114,31 @@ TEST_F(Tls, ServesOnlyClientsWithACertificateOfItsAuthority) {
   EXPECT_EQ(CodeOfClear(client), grpc::PERMISSION_DENIED);
 }
 
-// As in --tls-key <(vault read ...).
-TEST_F(Tls, TakesItsKeyFromAPipe) {
+// As in <(vault read ...).
+TEST_F(Tls, TakesItsCertificateAndKeyFromAPipe) {
   auto [reader, writer] = internal::CreatePipe();
-  const std::string key = ReadFile(Path("server.key"));
-  ASSERT_EQ(write(writer.get(), key.data(), key.size()), key.size());
+  const std::string both = ReadFile(Path("server.key")) + ReadFile(Path("server.crt"));
+  ASSERT_EQ(write(writer.get(), both.data(), both.size()), both.size());
   writer = {};
   const std::string pipe =
       "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(reader.get());
 
-  const TestDaemon daemon({.flags = Flags() + Strings{"--tls-key", pipe}});
+  const TestDaemon daemon({.flags = Flags() + Strings{"--tls-cert", pipe, "--tls-key", pipe}});
+
+  EXPECT_EQ(CodeOfStats(Rpc(GrpcPort(daemon.log()), Credentials("client"))), grpc::OK);
+}
+
+TEST_F(Tls, ServesWithFilesThatOpenSslReadsAndGrpcAloneWouldNot) {
+  const std::string nul("\0\n", 2);
+  std::ofstream(Path("odd.crt")) << RunProgram({"openssl", "x509", "-in", Path("server.crt"),
+                                                "-trustout", "-addtrust", "serverAuth"})
+                                        .out;
+  std::ofstream(Path("odd.key")) << nul << ReadFile(Path("server.key"));
+  std::ofstream(Path("odd-ca.crt")) << nul << ReadFile(Path("ca.crt"));
+
+  const TestDaemon daemon(
+      {.flags = Flags() + Strings{"--tls-cert", Path("odd.crt"), "--tls-key", Path("odd.key"),
+                                  "--tls-client-ca", Path("odd-ca.crt")}});
 
   EXPECT_EQ(CodeOfStats(Rpc(GrpcPort(daemon.log()), Credentials("client"))), grpc::OK);
 }
@@ -137,7 +152,7 @@ TEST_F(Tls, AnUnusableFileIsNamedAtStart) {
       {"--tls-cert", Path("missing"), "No such file"},
       {"--tls-cert", Path(""), "Is a directory"},
       {"--tls-cert", "/dev/zero", "it is larger than 4 MiB"},
-      {"--tls-cert", Path("cut.crt"), "its certificate number 2 is damaged"},
+      {"--tls-cert", Path("cut.crt"), "it is damaged after certificate 1"},
       {"--tls-cert", Path("weak.crt"), "OpenSSL refuses it (ee key too small)"},
       {"--tls-key", Path("client.key"), "it is not the key of"},
       {"--tls-client-ca", Path("ca.key"), "it is not a PEM file with a certificate"}};

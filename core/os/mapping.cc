@@ -88,8 +88,9 @@ void Mapping::ReplaceWithZeros(Access access) try {
   Mapping zeros = Unlocked(-1, size_, access);
   ReplaceWith(zeros);
 } catch (const Error&) {
-  // This way needs no spare addresses, but mlockall(MCL_FUTURE) applies to it. Writable pages can
-  // be refused when the old ones are gone already, so it is not for those.
+  // MAP_FIXED needs no spare addresses, but mlockall(MCL_FUTURE) applies to it. Under strict
+  // overcommit a writable one can fail after it has unmapped the old pages, so only read-only zeros
+  // may use it.
   if (access != Access::kRead) throw;
   Map(size_, access, -1, data_);
 }

@@ -64,7 +64,7 @@ list_workers() { mapfile -t workers < <(docker compose ps --all --quiet worker);
 
 case ${1:-} in
   '') docker build --build-arg "BASE_IMAGE=${BASE_IMAGE:-debian:bookworm-slim}" -t "$image" . ;;
-  --no-build) ;;
+  --no-build) docker image inspect "$image" &>/dev/null || fail "there is no $image: leave out --no-build" ;;
   *) fail "unknown option $1: the only one is --no-build" ;;
 esac
 

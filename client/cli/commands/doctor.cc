@@ -113,7 +113,6 @@ bool HasDescriptorsToAttach() {
 
 std::string RemedyFor(const Error& error) {
   const ErrorCode code = error.code();
-  if (!HasDescriptorsToAttach()) return "raise `ulimit -n`";
   if (code == ErrorCode::kIncompatible) {
     return "upgrade daemons first, since they serve older libraries";
   }
@@ -137,10 +136,12 @@ bool CheckAttachment(const Endpoint& endpoint, Findings& findings) try {
       {kOk, "library", "libshapecache " SHAPECACHE_VERSION " attaches, and maps the pool"});
   return true;
 } catch (const Error& error) {
+  const bool lacks_descriptors =
+      error.code() == ErrorCode::kUnavailable && !HasDescriptorsToAttach();
   findings.push_back(
       {kFault, "library",
        std::string("libshapecache " SHAPECACHE_VERSION " cannot attach: ") + error.what(),
-       RemedyFor(error)});
+       lacks_descriptors ? "raise `ulimit -n`" : RemedyFor(error)});
   return false;
 }
 

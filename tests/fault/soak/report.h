@@ -35,7 +35,7 @@ struct Findings {
   int64_t hangs = 0;
   uint64_t evictions = 0;  // At least: a daemon that is killed while paused cannot be asked.
   uint64_t most_used_bytes = 0;
-  int64_t overfull_pools = 0;  // Beyond the limit that they had at the time.
+  int64_t overfull_pools = 0;  // Of those that were the last of their daemon.
   bool all_let_go = false;     // In the end the daemon had no client and no held byte.
 
   Footprint last_daemon;

@@ -229,8 +229,10 @@ class Supervisor {
         Process::Spawn(CliCommand(daemon_, "resize") + Strings{std::to_string(limit)}, "/dev/null");
   }
 
-  // No kill is in its way. The daemon's footprint is judged from here on.
+  // Runs after the last kill of a daemon, so that at least one resize succeeds. The daemon's
+  // footprint is judged from here on.
   void ResizeForTheLastTime() {
+    ResumeOldDaemons();
     daemon_.process().Resume();
     if (resize_) resize_->Wait();
     Resize();

@@ -39,6 +39,7 @@ std::string Read(const PemFile& file) {
   std::ifstream input(file.path);
   if (input.read(text.data(), std::ssize(text))) Reject(file, "it is larger than 4 MiB");
   if (!input.eof()) Reject(file, std::generic_category().message(errno));
+  if (input.gcount() == 0) Reject(file, "it is empty");
   return text.substr(0, input.gcount());
 }
 

@@ -1,5 +1,6 @@
 // Reads and checks the PEM files for TLS. Given bad ones, gRPC would start all the same, and then
-// fail each connection without naming the cause.
+// fail each connection without naming the cause. What only a handshake shows is not checked: a
+// curve that gRPC does not offer, a weak authority, or a certificate that has expired.
 //
 // Each call reads its files once, so a pipe will do. A file that is unusable, or larger than 4 MiB,
 // throws Error(kInvalidArgument), with its flag, its path and the cause. The results are PEM text

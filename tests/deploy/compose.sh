@@ -10,6 +10,7 @@ docker compose version &>/dev/null || fail "this needs Docker 23 or later, with 
 
 image=${SHAPECACHE_IMAGE:-shapecache:latest}
 export COMPOSE_PROJECT_NAME=shapecache-test-$$ PROMETHEUS_PORT=0 SHAPECACHE_STATE_INTERVAL=1
+unset DAEMON_MEMORY SHAPECACHE_MEMORY_LIMIT
 
 # The stack asks for an image that this host lacks, as a first user's does. So that no second
 # compilation is needed, Compose builds it from the one under test.

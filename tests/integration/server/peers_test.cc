@@ -151,6 +151,7 @@ TEST_F(Tls, AnUnusableFileIsNamedAtStart) {
   const std::vector<std::array<std::string, 3>> faults = {
       {"--tls-cert", Path("missing"), "No such file"},
       {"--tls-cert", Path(""), "Is a directory"},
+      {"--tls-cert", "/dev/null", "it is empty"},
       {"--tls-cert", "/dev/zero", "it is larger than 4 MiB"},
       {"--tls-cert", Path("cut.crt"), "it is damaged after certificate 1"},
       {"--tls-cert", Path("weak.crt"), "OpenSSL refuses it (ee key too small)"},

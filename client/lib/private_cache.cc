@@ -15,8 +15,6 @@ namespace {
 
 // The small shelf has one part in this many of the limit.
 constexpr size_t kSmallShare = 9;
-// A table is large from this size on, or from a quarter of the small shelf if that is less.
-constexpr size_t kLargeBytes = size_t{64} << 10;
 // About what the lists and the maps take for each record.
 constexpr size_t kBookkeepingBytes = 128;
 // No pack costs more, apart from its table: it has two shapes' words, its dims and some headers.
@@ -138,8 +136,9 @@ void PrivateCache::WarnIfThrashing(const Record& built) {
               text::FormatByteSize(small_.budget + large_.budget), ") so that all fit together"));
 }
 
+// Under a low limit, smaller tables go on the large shelf too.
 size_t PrivateCache::large_table_bytes() const noexcept {
-  return std::min(kLargeBytes, small_.budget / 4);
+  return std::min(kLargePrivateTableBytes, small_.budget / 4);
 }
 
 PrivateCache::Shelf& PrivateCache::ShelfForTable(size_t table_size) noexcept {

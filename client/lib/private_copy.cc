@@ -1,12 +1,28 @@
 #include "client/lib/private_copy.h"
 
+#include <atomic>
 #include <new>
+#include <span>
 #include <utility>
+
+#include "core/os/mapping.h"
 
 namespace shapecache::internal {
 namespace {
 
 static_assert(sizeof(Hold) % kGranule == 0);
+
+// malloc keeps freed pages for the thread that allocated them, which spares that thread's next
+// table its page faults. But threads that take turns would each keep as much as the whole private
+// cache may. So once a second thread has made a large table, freeing one discards its pages.
+constinit std::atomic<uint64_t> threads_with_large_tables = 0;
+
+bool IsLargeTable(const Record& record) { return record.size() >= kLargePrivateTableBytes; }
+
+void CountThreadWithLargeTables() {
+  static constinit thread_local bool counted = false;
+  if (!std::exchange(counted, true)) ++threads_with_large_tables;
+}
 
 RecordHandle Allocate(size_t record_bytes) {
   auto* hold = new (::operator new(sizeof(Hold) + record_bytes)) Hold;
@@ -33,6 +49,7 @@ RecordHandle MakePrivateShape(const Key& key) {
 RecordHandle MakePrivateTable(TableFamily& family, int64_t count) {
   RecordHandle held = Allocate(family.SizeFor(count));
   RecordAt(held, 0).InitTable(family.KeyFor(count), count, family.needed());
+  if (IsLargeTable(*held.record)) CountThreadWithLargeTables();
   return held;
 }
 
@@ -63,6 +80,9 @@ RecordHandle SharePrivateTable(const Record& table) noexcept {
 void FreePrivateCopy(Hold& hold) noexcept {
   const auto& record = *reinterpret_cast<const Record*>(&hold + 1);
   if (record.key().is_tad()) HoldReleaser()(HoldOf(record.table()));
+  if (threads_with_large_tables > 1 && IsLargeTable(record)) {
+    DiscardPages(std::as_writable_bytes(record.table_offsets()));
+  }
   ::operator delete(&hold);
 }
 

@@ -11,6 +11,9 @@
 
 namespace shapecache::internal {
 
+// A table is large from this size on. No other record is as large.
+inline constexpr size_t kLargePrivateTableBytes = size_t{64} << 10;
+
 // The keys must be valid.
 RecordHandle MakePrivateShape(const Key& key);
 RecordHandle MakePrivateTable(TableFamily& family,

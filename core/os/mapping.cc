@@ -126,6 +126,14 @@ void Prefault(std::span<std::byte> bytes, const std::function<void()>& after_chu
   }
 }
 
+void DiscardPages(std::span<std::byte> bytes) noexcept {
+  const size_t page = getpagesize();
+  void* first = bytes.data();
+  size_t rest = bytes.size();
+  if (std::align(page, page, first, rest) == nullptr) return;
+  madvise(first, rest / page * page, MADV_DONTNEED);
+}
+
 void CollapseIntoHugePage(std::byte* page) noexcept {
   madvise(page, 1, kPopulateWrite);  // The kernel collapses no range that has no page at all.
   madvise(page, kHugePage, kCollapse);

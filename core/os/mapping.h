@@ -64,6 +64,10 @@ class Mapping {
 // Calls `after_chunk` every 256 KiB.
 void Prefault(std::span<std::byte> bytes, const std::function<void()>& after_chunk);
 
+// Returns the whole pages of `bytes`, which are private memory, to the system. Their contents are
+// lost. Pages that are locked stay.
+void DiscardPages(std::span<std::byte> bytes) noexcept;
+
 // Asks the kernel to back the kHugePage bytes at `page`, in a shared mapping, with one huge page.
 // Their contents stay. This works even if transparent huge pages for shared memory are "never".
 void CollapseIntoHugePage(std::byte* page) noexcept;

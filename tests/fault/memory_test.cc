@@ -1,5 +1,8 @@
 // The pool's bound, and what survives it.
 #include <array>
+#include <latch>
+#include <random>
+#include <semaphore>
 #include <thread>
 #include <vector>
 
@@ -196,6 +199,44 @@ TEST(Memory, FallbackRefusesAbsurdSizesBeforeAllocating) {
   EXPECT_EQ(client.LocalStats().fallbacks.total(), 0);
   EXPECT_LT(PeakResidentBytes(getpid()), peak + 32_MiB);
 }
+
+// The parameter is the mean size of a table.
+using PrivateTables = testing::TestWithParam<uint64_t>;
+
+// malloc has a heap for each thread, and keeps what is freed there for that thread.
+TEST_P(PrivateTables, StayNearTheirLimitWhenThreadsTakeTurns) {
+  if (kSanitized) GTEST_SKIP() << kNoResidentBytes;
+  constexpr int kThreads = 8;
+  constexpr uint64_t kLimit = 72_MiB;
+  const uint64_t mean = GetParam();
+  const TempDir no_daemon;
+  const Client client = Client::Connect({.runtime_dir = no_daemon.path()});
+  const int64_t before = ResidentBytes(getpid());
+  std::mt19937_64 random(1);
+  int64_t width = 1;
+  std::binary_semaphore turn_ended(0);
+  std::latch measured(1);
+  std::vector<std::jthread> threads(kThreads);
+
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (uint64_t made = 0; made < 2 * kLimit; made += mean) {
+        Table(client, mean / 2 + random() % mean, ++width);
+      }
+      turn_ended.release();
+      measured.wait();  // A thread that ends would pass its heap on to the next.
+    });
+    turn_ended.acquire();
+  }
+  const int64_t growth = ResidentBytes(getpid()) - before;
+  measured.count_down();
+
+  EXPECT_GT(client.LocalStats().private_cache_bytes, kLimit / 2);
+  EXPECT_LT(growth, kLimit * 3 / 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(Memory, PrivateTables, testing::Values(256_KiB, 8_MiB),
+                         testing::PrintToStringParamName());
 
 TEST(Memory, ClientStaysFlatOverThousandsOfThreadsThatPassHandlesOn) {
   constexpr int kThreads = kSanitized ? 500 : 4000;

@@ -1,5 +1,6 @@
 #include "tests/fault/soak/worker.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
@@ -162,6 +163,9 @@ void DawdleSometimes() {
 
 void RunWorker(const TestDaemon& daemon, Scoreboard& board, int seat, Startup startup,
                uint64_t seed) {
+  // While one thread waits for a paused daemon, the other can replace the whole private cache. With
+  // a heap each, the first would keep its half as free memory, which would look like a leak.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there is one thread.
   SetChildHook(DawdleSometimes);
   OwnDescriptors descriptors;
   if (startup == Startup::kCloseStreams) {

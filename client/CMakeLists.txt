@@ -52,8 +52,8 @@ set_target_properties(shapecache_client PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION 0
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libshapecache.map)
-# Spares each hit and each release a call to __tls_get_addr, for 8 bytes of static TLS. The archive
-# does without, since it ends up in modules that Python and the JVM load late.
+# Spares each hit and each release a call to __tls_get_addr, for a few words of static TLS. The
+# archive does without, since it ends up in modules that Python and the JVM load late.
 target_compile_options(shapecache_client PRIVATE -ftls-model=initial-exec)
 # nodelete: threads that end after dlclose still run the library's clean-up.
 target_link_options(shapecache_client PRIVATE

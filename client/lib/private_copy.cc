@@ -12,9 +12,10 @@ namespace {
 
 static_assert(sizeof(Hold) % kGranule == 0);
 
-// malloc keeps freed pages for the thread that allocated them, which spares that thread's next
-// table its page faults. But threads that take turns would each keep as much as the whole private
-// cache may. So once a second thread has made a large table, freeing one discards its pages.
+// malloc keeps freed pages in the heap of the thread that allocated them, which spares that
+// thread's next table its page faults. But threads that take turns would each keep as much as the
+// whole private cache may. So once a second thread has made a large table, freeing one discards its
+// pages.
 constinit std::atomic<uint64_t> threads_with_large_tables = 0;
 
 bool IsLargeTable(const Record& record) { return record.size() >= kLargePrivateTableBytes; }

@@ -11,7 +11,8 @@
 
 namespace shapecache::internal {
 
-// A table is large from this size on. No other record is as large.
+// From this size on, freeing a table may return its pages to the system. No other record is as
+// large.
 inline constexpr size_t kLargePrivateTableBytes = size_t{64} << 10;
 
 // The keys must be valid.

@@ -1,8 +1,9 @@
 // The pool's bound, and what survives it.
 #include <array>
+#include <barrier>
 #include <latch>
 #include <random>
-#include <semaphore>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -25,6 +26,14 @@ void AskForLargeTable(const Client& client, int64_t index) {
 
 void UseHotShapes(const Client& client, int64_t count) {
   for (int64_t i = 0; i < count; ++i) client.GetOrCreate(Shape::Vector(DType::kBool, 1 + i));
+}
+
+// Nothing holds the longer pack that its table was made for.
+TadRef PackWithAnothersTable(const Client& client, int64_t width) {
+  const TadRef longer = Table(client, 256_KiB, width);
+  TadRef pack = Table(client, 192_KiB, width);
+  EXPECT_EQ(pack.offsets().data(), longer.offsets().data());
+  return pack;
 }
 
 TEST(Memory, HotSetSurvivesAStreamOfTenLimits) {
@@ -203,36 +212,45 @@ TEST(Memory, FallbackRefusesAbsurdSizesBeforeAllocating) {
 // The parameter is the mean size of a table.
 using PrivateTables = testing::TestWithParam<uint64_t>;
 
-// malloc has a heap for each thread, and keeps what is freed there for that thread.
+// glibc gives each of these threads a heap, and keeps what is freed there for that thread.
 TEST_P(PrivateTables, StayNearTheirLimitWhenThreadsTakeTurns) {
   if (kSanitized) GTEST_SKIP() << kNoResidentBytes;
   constexpr int kThreads = 8;
   constexpr uint64_t kLimit = 72_MiB;
+  const ScopedVariable limit("SHAPECACHE_PRIVATE_LIMIT", std::to_string(kLimit));
   const uint64_t mean = GetParam();
   const TempDir no_daemon;
   const Client client = Client::Connect({.runtime_dir = no_daemon.path()});
   const int64_t before = ResidentBytes(getpid());
   std::mt19937_64 random(1);
   int64_t width = 1;
-  std::binary_semaphore turn_ended(0);
+  std::vector<TadRef> held;
+  std::barrier turn_ended(2);
   std::latch measured(1);
   std::vector<std::jthread> threads(kThreads);
 
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
+      held.push_back(PackWithAnothersTable(client, ++width));
       for (uint64_t made = 0; made < 2 * kLimit; made += mean) {
         Table(client, mean / 2 + random() % mean, ++width);
       }
-      turn_ended.release();
+      turn_ended.arrive_and_wait();
       measured.wait();  // A thread that ends would pass its heap on to the next.
     });
-    turn_ended.acquire();
+    turn_ended.arrive_and_wait();
   }
   const int64_t growth = ResidentBytes(getpid()) - before;
   measured.count_down();
 
   EXPECT_GT(client.LocalStats().private_cache_bytes, kLimit / 2);
   EXPECT_LT(growth, kLimit * 3 / 2);
+  for (const TadRef& pack : held) {
+    const int64_t row_length = pack.shape().words()[1];
+    for (int64_t row = 0; row < pack.count(); ++row) {
+      ASSERT_EQ(pack.offsets()[row], row * row_length);
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Memory, PrivateTables, testing::Values(256_KiB, 8_MiB),

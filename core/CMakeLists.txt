@@ -14,6 +14,7 @@ add_library(shapecache_core OBJECT
   os/unique_fd.cc
   os/unix_socket.cc
   text/byte_size.cc
+  text/printable.cc
   wire/frame.cc
   wire/handshake.cc
   wire/messages.cc

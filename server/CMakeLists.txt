@@ -1,3 +1,4 @@
+find_package(Boost 1.81 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 add_library(shapecache_log STATIC log.cc)
@@ -65,6 +66,7 @@ target_link_libraries(shapecached PRIVATE
   shapecache_proto
   shapecache_text
   shapecache_tls
+  Boost::headers
   CLI11::CLI11
   PkgConfig::PROMETHEUS
   PkgConfig::SYSTEMD

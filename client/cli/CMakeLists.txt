@@ -20,7 +20,7 @@ add_executable(shapecache_cli
   commands/stats.cc
   doctor/directory.cc
   io/interrupt.cc
-  io/json_writer.cc
+  io/json.cc
   io/output.cc
   io/process_state.cc
   io/progress.cc

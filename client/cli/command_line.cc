@@ -249,7 +249,7 @@ class CommandLine {
   }
 
   static void AddShapeOptions(CLI::App& app, ShapeArguments& shape) {
-    AddOption(app, "shape", "LIST", "Extents: 2x3x4, 2,3,4, '(5,)' or '[]'; or words",
+    AddOption(app, "shape", "LIST", "Extents: 2x3x4, 2,3,4, '(5,)' or '[]'; or pasted text",
               Into(shape.shape));
     CLI::Option* words = AddOption(app, "--words", "LIST", "shapeInfo words, in place of a shape",
                                    Into(shape.words));
@@ -299,7 +299,7 @@ class CommandLine {
     AddShapeOptions(reshape, reshape_.from);
     AddOption(reshape, "extents,--to", "LIST", "The new extents, of which one may be -1",
               Into(reshape_.extents));
-    AddOption(reshape, "--to-order", "c|f", "The new order [that of the shape]",
+    AddOption(reshape, "--to-order", "c|f", "The new order [the one stated, else c]",
               Into(reshape_.order));
   }
 

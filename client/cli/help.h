@@ -49,20 +49,26 @@ Examples:
   shapecache exists 32x128x768 --dtype float32
   shapecache exists '(2, 3, 4)' --dims -1,0 --json)"};
 
-inline constexpr Page kExplain = {"explain", "Decode a shape's words and draw its TADs",
-                                  R"(Needs no daemon. A line of an ND4J log can be pasted whole.
+inline constexpr Page kExplain = {
+    "explain", "Decode a shape's words and draw its TADs",
+    R"(Needs no daemon. It reads extents, shapeInfo words, and the forms below, which
+may be pasted with the rest of their line.
 
 Examples:
+  shapecache explain 'float32[2, 3] strides=[3, 1] order=c ews=1'
+  shapecache explain 'Inputs: [(FLOAT,[2,3],c)].'
   shapecache explain '[2, 2,3, 3,1, 8192,1,99]'
   shapecache explain 'Rank: 2, DataType: FLOAT, Order: f, Shape: [2,3], Stride: [1,2]'
   shapecache explain 2x3x4 --dims 0,2)"};
 
-inline constexpr Page kReshape = {"reshape", "Tell whether a reshape needs a copy",
-                                  R"(Decides by NumPy's rule, and adds the result to the pool.
+inline constexpr Page kReshape = {
+    "reshape", "Tell whether a reshape needs a copy",
+    R"(Decides by NumPy's rule, and adds the result to the pool. Elements are counted
+in the order that --to-order, --order or a pasted shape states, and else in c.
 
 Examples:
   shapecache reshape 32x128x768 -1,768
-  shapecache reshape 4x3 --strides 1,4 --to 12 --to-order c --json)"};
+  shapecache reshape 4x3 --strides 1,4 --to 12 --json)"};
 
 inline constexpr Page kStats = {"stats", "Print the pool's sizes and counters", R"(Examples:
   shapecache stats

@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "client/lib/write_signals_guard.h"
-#include "core/shape/refuse.h"
+#include "core/text/printable.h"
 #include "shapecache/client.h"
 
 namespace shapecache {
@@ -35,13 +35,8 @@ void SetWarningHandler(WarningHandler handler, void* context) noexcept {
 }
 
 void internal::Warn(const std::string& message) {
-  std::string line;
-  for (const char byte : message) {
-    const bool control = static_cast<unsigned char>(byte) < ' ' || byte == '\x7f';
-    line += control ? EscapeByte(byte) : std::string(1, byte);
-  }
   const auto [handler, context] = CurrentRecipient();
-  handler(line.c_str(), context);
+  handler(text::Printable(message).c_str(), context);
 }
 
 }  // namespace shapecache

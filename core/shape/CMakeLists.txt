@@ -10,4 +10,5 @@ target_sources(shapecache_core PRIVATE
   refuse.cc
   reshape.cc
   tad_plan.cc
-  validate.cc)
+  validate.cc
+  views.cc)

@@ -1,4 +1,4 @@
-// Every way to make a Shape, but for Reshape.
+// Every way to make a Shape, but for Reshape and the views.
 #include <algorithm>
 
 #include "core/shape/dtype_table.h"
@@ -119,6 +119,12 @@ Shape Shape::WithFlags(int64_t bits) const {
   return Build(layout);
 }
 
+Shape Shape::WithoutFlags(int64_t bits) const {
+  Layout layout = Decode(words());
+  layout.extras &= ~bits | internal::kDTypeMask | flags::kEmpty;
+  return Build(layout);
+}
+
 Shape Shape::AsView() const { return WithFlags(flags::kView); }
 
 Shape Shape::SubArray(Int64s axes) const {
@@ -126,12 +132,9 @@ Shape Shape::SubArray(Int64s axes) const {
   PerAxis part_extents;
   PerAxis part_strides;
   size_t count = 0;
-  internal::AxisSet seen = 0;
+  internal::ValidateDistinctAxes(axes, whole.extents);
   for (const int64_t given : axes) {
     const size_t axis = internal::ValidateAxis(given, whole.extents);
-    const internal::AxisSet bit = internal::AxisSet{1} << axis;
-    if ((seen & bit) != 0) Refuse("duplicate axis ", axis, ": a sub-array lists each axis once");
-    seen |= bit;
     part_extents[count] = whole.extents[axis];
     part_strides[count++] = whole.strides[axis];
   }

@@ -36,11 +36,7 @@ Key ShapeKey(RawWords shape) {
 Key TadKey(RawWords shape, Int64s dims, bool keep_dims) {
   Key key = ShapeKey(shape);
   key.kind = keep_dims ? Kind::kTadKeepDims : Kind::kTad;
-  if (const std::optional<AxisSet> axes = TryNormalizeDims(key.words[0], dims)) {
-    key.axes = *axes;
-  } else {
-    for (const int64_t dim : dims) ValidateAxis(dim, Decode(key.words).extents);  // One throws.
-  }
+  key.axes = NormalizeDims(dims, Decode(key.words).extents);
   ValidateTadCount(key);
   return key;
 }

@@ -73,6 +73,10 @@ int64_t ValidateExtents(Words extents);
 int64_t ValidateReach(Words extents, Words strides);
 // Returns the axis, counted from the start.
 size_t ValidateAxis(int64_t axis, Words extents);
+// Refuses an axis that is listed twice.
+AxisSet ValidateDistinctAxes(Words axes, Words extents);
+// Reads a TAD pack's dims, in which an axis may be repeated. The extents must be valid.
+AxisSet NormalizeDims(Words dims, Words extents);
 
 // The element-wise stride in `layout.order`, or 0 if there is none.
 int64_t Ews(const Layout& layout) noexcept;

@@ -33,10 +33,7 @@ struct List {
 };
 std::ostream& operator<<(std::ostream& out, List list);
 
-// Such as \x1b.
-std::string EscapeByte(char byte);
-
-// Streams the start of a user's text in quotes, with all but printable ASCII as \xNN.
+// Streams the start of a user's text in quotes, as text::Printable gives it.
 struct Quoted {
   std::string_view text;
 };

@@ -113,4 +113,22 @@ size_t ValidateAxis(int64_t axis, Words extents) {
   return static_cast<size_t>(axis < 0 ? axis + rank : axis);
 }
 
+AxisSet ValidateDistinctAxes(Words axes, Words extents) {
+  AxisSet seen = 0;
+  for (const int64_t given : axes) {
+    const size_t axis = ValidateAxis(given, extents);
+    if ((seen >> axis & 1) != 0) Refuse("duplicate axis ", axis, ": list each axis once");
+    seen |= AxisSet{1} << axis;
+  }
+  return seen;
+}
+
+AxisSet NormalizeDims(Words dims, Words extents) {
+  const std::optional<AxisSet> axes = TryNormalizeDims(std::ssize(extents), dims);
+  if (!axes) {
+    for (const int64_t dim : dims) ValidateAxis(dim, extents);  // One of them throws.
+  }
+  return axes.value_or(0);
+}
+
 }  // namespace shapecache::internal

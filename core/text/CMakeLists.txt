@@ -1,7 +1,8 @@
 # Text in and out, for the programs and the tests. Of this folder, the client library has only
-# byte_size.cc, which the parent folder builds.
+# byte_size.cc and printable.cc, which the parent folder builds.
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/encodedstream.h REQUIRED DOC "Debian: rapidjson-dev")
 
 add_library(shapecache_text STATIC
   input_file.cc
@@ -11,12 +12,13 @@ add_library(shapecache_text STATIC
   manual.cc
   output_file.cc
   parse.cc
-  printable.cc
+  pasted_shape.cc
   request.cc
   seconds.cc
   suggestion.cc
   trace.cc
   variables.cc)
+target_include_directories(shapecache_text SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(shapecache_text
   PUBLIC shapecache_internal
   PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)

@@ -1,40 +1,33 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
-#include "core/os/unique_fd.h"
+struct gzFile_s;
 
 namespace shapecache::text {
 
-// The bytes of a file or a pipe, unpacked if they are gzip. Unlike gzread, it yields all that comes
-// before a fault, and does not ignore what follows the gzip data. Not thread-safe.
+// The bytes of a file or a pipe, which zlib unpacks if they are gzip. Not thread-safe.
 class InputFile {
  public:
   // "-" is standard input. Throws Error(kInvalidArgument) if the file cannot be opened.
   explicit InputFile(const std::string& path);
-  ~InputFile();
 
-  // Appends the next bytes, at most 64 KiB and at times none, or returns false at the end. Throws
+  // Fills `buffer`, or as much of it as the file has left, and returns the count. Throws
   // Error(kInvalidArgument) if the file is unreadable, corrupt or truncated.
-  bool AppendTo(std::string& out);
+  size_t Read(std::span<char> buffer);
 
-  // As stored, so before unpacking. A pipe has no total.
-  [[nodiscard]] uint64_t bytes_read() const noexcept { return bytes_read_; }
+  // As stored, so before unpacking. For a pipe they are 0 and nothing.
+  [[nodiscard]] uint64_t bytes_read() const noexcept;
   [[nodiscard]] std::optional<uint64_t> total_bytes() const noexcept { return total_bytes_; }
 
  private:
-  class Gunzip;
-
-  bool ReadMore();
-
-  internal::UniqueFd fd_;
-  uint64_t bytes_read_ = 0;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> stream_;
   std::optional<uint64_t> total_bytes_;
-  std::string pending_;  // Read, and not yet passed on.
-  std::unique_ptr<Gunzip> gunzip_;
 };
 
 }  // namespace shapecache::text

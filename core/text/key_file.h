@@ -30,7 +30,7 @@ struct KeyLine {
   [[nodiscard]] bool ok() const noexcept { return error.empty(); }
 };
 
-// Streams a key file in constant memory: plain or gzip, UTF-8 or UTF-16, LF or CRLF.
+// Streams a key file in constant memory: plain or gzip, UTF-8, UTF-16 or UTF-32, LF or CRLF.
 // Not thread-safe.
 class KeyFileReader {
  public:
@@ -42,7 +42,7 @@ class KeyFileReader {
   // A truncated or unreadable file ends with one bad line that says so.
   std::optional<KeyLine> Next();
 
-  // For progress, in the file's own (compressed) bytes. A pipe has no total.
+  // For progress, in the file's own (compressed) bytes. For a pipe they are 0 and nothing.
   [[nodiscard]] uint64_t bytes_read() const noexcept;
   [[nodiscard]] std::optional<uint64_t> total_bytes() const noexcept;
 

@@ -11,6 +11,7 @@
 #include "core/shape/refuse.h"
 #include "core/text/key_file.h"
 #include "core/text/parse.h"
+#include "core/text/trim.h"
 #include "shapecache/shape.h"
 
 namespace shapecache::text {
@@ -59,7 +60,7 @@ const Field* FindField(std::string_view name) {
 
 class FieldReader final : public nlohmann::json::json_sax_t {
  public:
-  explicit FieldReader(Fields& fields) : fields_(fields) {}
+  FieldReader(std::string_view line, Fields& fields) : line_(line), fields_(fields) {}
 
   bool start_object(size_t /*size*/) override {
     if (depth_++ > 0 && field_ != nullptr) RefuseValue("an object");
@@ -68,6 +69,11 @@ class FieldReader final : public nlohmann::json::json_sax_t {
   bool end_object() override { return --depth_ >= 0; }
 
   bool start_array(size_t /*size*/) override {
+    if (depth_ == 0) {
+      Refuse(
+          "this is a JSON array, not JSON Lines: write one JSON object a line, as `jq -c '.[]'` "
+          "does");
+    }
     if (Wanted()) {
       if (field_->type != Type::kIntegers || InList()) RefuseValue("a list");
       (fields_.*field_->integers).emplace().reserve(kUsualLength);
@@ -146,6 +152,10 @@ class FieldReader final : public nlohmann::json::json_sax_t {
 
   bool parse_error(size_t column, const std::string& /*token*/,
                    const nlohmann::json::exception& error) override {
+    if (depth_ == 0 && Trim(line_.substr(0, column)).find('\r') != std::string_view::npos) {
+      Refuse(
+          "the lines end in CR alone, which JSON Lines does not allow: save them with LF or CRLF");
+    }
     // The library's message starts with its own line number, which is always 1.
     std::string_view cause = error.what();
     if (const size_t dash = cause.find(" - "); dash != std::string_view::npos) {
@@ -176,6 +186,7 @@ class FieldReader final : public nlohmann::json::json_sax_t {
            ", but has ", found);
   }
 
+  std::string_view line_;
   Fields& fields_;
   const Field* field_ = nullptr;
   std::array<bool, kFields.size()> seen_{};
@@ -215,7 +226,7 @@ Request ParseKeyLine(std::string_view line) {
     Refuse("not valid JSON at column ", nul + 1, ": a NUL byte; is the file binary?");
   }
   Fields fields;
-  FieldReader reader(fields);
+  FieldReader reader(line, fields);
   nlohmann::json::sax_parse(line, &reader);
   if (fields.keep_dims && !fields.dims) Refuse(R"(the line has "keep_dims" but no "dims")");
 

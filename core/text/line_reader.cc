@@ -1,8 +1,10 @@
 #include "core/text/line_reader.h"
 
-#include <algorithm>
-#include <cwchar>
-#include <locale>
+#include <array>
+#include <exception>
+#include <utility>
+
+#include <rapidjson/encodedstream.h>
 
 #include "core/shape/refuse.h"
 #include "core/text/byte_size.h"
@@ -12,96 +14,97 @@ namespace {
 
 using internal::Refuse;
 
-constexpr std::string_view kUtf8Newline = "\n";
-constexpr std::string_view kUtf16LeNewline("\n\0", 2);
-constexpr std::string_view kUtf16BeNewline("\0\n", 2);
-constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
-constexpr size_t kNone = std::string_view::npos;
+// A file as RapidJSON's stream of bytes, which gives zeros after its end. RapidJSON reads ahead, so
+// a fault only ends the stream, and is kept until the lines before it have been returned.
+struct Bytes {
+  using Ch = char;
+
+  const char* Peek4() { return Refill() >= 4 ? rest.data() : nullptr; }
+
+  char Take() {
+    ended = ended || Refill() == 0;
+    return ended ? '\0' : std::exchange(rest, rest.substr(1)).front();
+  }
+
+  size_t Refill() try {
+    if (rest.empty() && !fault) rest = {buffer.data(), file.Read(buffer)};
+    return rest.size();
+  } catch (const Error&) {
+    fault = std::current_exception();
+    return 0;
+  }
+
+  InputFile& file;
+  std::array<char, 256> buffer{};  // zlib has the real one.
+  std::string_view rest;
+  bool ended = false;
+  std::exception_ptr fault;
+};
+
+// RapidJSON's output stream. It counts, and drops, what is over the limit.
+struct BoundedLine {
+  using Ch = char;
+
+  void Put(char byte) {
+    if (++size <= limit) text += byte;
+  }
+
+  std::string& text;
+  size_t limit;
+  size_t size = 0;
+};
 
 }  // namespace
 
+// RapidJSON's stream of code units. It stops at each line's end, so that a broken character cannot
+// swallow the next line.
+class LineReader::Text {
+ public:
+  using Ch = unsigned;
+
+  explicit Text(InputFile& file) : bytes_{file}, units_(bytes_) {}
+
+  [[nodiscard]] rapidjson::UTFType GetType() const { return units_.GetType(); }
+  Ch Take() { return at_line_end() ? 0 : units_.Take(); }
+
+  [[nodiscard]] bool at_line_end() const { return bytes_.ended || units_.Peek() == '\n'; }
+
+  // Call it at a line's end. Returns false if that is the file's end too, or throws its fault once.
+  bool StartNextLine() {
+    if (!bytes_.ended) return units_.Take() == '\n';
+    if (bytes_.fault) std::rethrow_exception(std::exchange(bytes_.fault, nullptr));
+    return false;
+  }
+
+ private:
+  Bytes bytes_;
+  rapidjson::AutoUTFInputStream<Ch, Bytes> units_;
+};
+
+LineReader::LineReader(const std::string& path, size_t max_line_bytes)
+    : file_(path), max_line_bytes_(max_line_bytes) {}
+
+LineReader::~LineReader() = default;
+
 std::optional<std::string_view> LineReader::Next() {
-  if (failed_) return std::nullopt;
+  using ToUtf8 = rapidjson::Transcoder<rapidjson::AutoUTF<Text::Ch>, rapidjson::UTF8<>>;
+  if (!text_) text_ = std::make_unique<Text>(file_);
   ++number_;
-  if (newline_.empty()) DetectEncoding();
+  line_.clear();
+  BoundedLine out{line_, max_line_bytes_};
+  bool valid = true;
+  while (!text_->at_line_end()) valid &= ToUtf8::Transcode(*text_, out);
+  if (!text_->StartNextLine() && out.size == 0 && valid) return std::nullopt;
 
-  size_t dropped = 0;  // Of a line that is too long to keep.
-  size_t end = FindNewline(start_);
-  while (end == kNone) {
-    buffer_.erase(0, start_);
-    start_ = 0;
-    size_t searched = buffer_.size() - buffer_.size() % newline_.size();
-    if (searched > max_line_bytes_) {
-      buffer_.erase(0, searched);
-      dropped += searched;
-      searched = 0;
-    }
-    end = Fill() ? FindNewline(searched) : buffer_.size();
+  if (out.size > max_line_bytes_) {
+    Refuse("the line has ", out.size, " bytes, over the limit of ", FormatByteSize(max_line_bytes_),
+           ": write one request a line, and end each with LF or CRLF");
   }
-  if (buffer_.empty() && dropped == 0) return std::nullopt;
-
-  std::string_view line(buffer_.data() + start_, end - start_);
-  start_ = std::min(end + newline_.size(), buffer_.size());
-  if (dropped + line.size() > max_line_bytes_) {
-    Refuse("the line has ", dropped + line.size(), " bytes, over the limit of ",
-           FormatByteSize(max_line_bytes_), ": write one request a line");
-  }
-  if (newline_ != kUtf8Newline) line = ToUtf8(line);
+  if (!valid) Refuse("the line is not valid Unicode text: save the file as UTF-8");
   // On any line, since files get concatenated.
-  if (line.starts_with(kUtf8Mark)) line.remove_prefix(kUtf8Mark.size());
-  return line;
-}
-
-bool LineReader::Fill() {
-  failed_ = true;  // Stays so if the file throws.
-  const bool more = file_.AppendTo(buffer_);
-  failed_ = false;
-  return more;
-}
-
-// By the byte order mark, or by the zero byte of a first character that is ASCII.
-void LineReader::DetectEncoding() {
-  while (buffer_.size() < 4 && Fill()) {
-  }
-  if (buffer_.starts_with(std::string_view("\xff\xfe\0\0", 4)) ||
-      buffer_.starts_with(std::string_view("\0\0\xfe\xff", 4))) {
-    failed_ = true;
-    Refuse("the file is UTF-32: save it as UTF-8 or UTF-16");
-  }
-  newline_ = kUtf8Newline;
-  if (buffer_.size() < 2) return;
-  if (buffer_.starts_with("\xff\xfe") || (buffer_[0] != 0 && buffer_[1] == 0)) {
-    newline_ = kUtf16LeNewline;
-  } else if (buffer_.starts_with("\xfe\xff") || (buffer_[0] == 0 && buffer_[1] != 0)) {
-    newline_ = kUtf16BeNewline;
-  }
-}
-
-size_t LineReader::FindNewline(size_t from) const {
-  size_t at = buffer_.find(newline_, from);
-  // In UTF-16, a match at an odd offset straddles two characters.
-  while (at != kNone && at % newline_.size() != 0) at = buffer_.find(newline_, at + 1);
-  return at;
-}
-
-std::string_view LineReader::ToUtf8(std::string_view line) {
-  const size_t low = newline_ == kUtf16LeNewline ? 0 : 1;
-  std::u16string units(line.size() / 2, 0);
-  for (size_t i = 0; i < units.size(); ++i) {
-    units[i] = static_cast<char16_t>(static_cast<unsigned char>(line[2 * i + low]) |
-                                     static_cast<unsigned char>(line[2 * i + 1 - low]) << 8);
-  }
-  using Utf16 = std::codecvt<char16_t, char8_t, std::mbstate_t>;
-  utf8_.resize(3 * units.size());
-  auto* begin = reinterpret_cast<char8_t*>(utf8_.data());
-  char8_t* end = begin;
-  const char16_t* const units_end = units.data() + units.size();
-  const char16_t* converted = units.data();
-  std::mbstate_t state{};
-  std::use_facet<Utf16>(std::locale::classic())
-      .out(state, units.data(), units_end, converted, begin, begin + utf8_.size(), end);
-  if (converted != units_end || line.size() % 2 != 0) Refuse("the line is not valid UTF-16");
-  return {utf8_.data(), static_cast<size_t>(end - begin)};
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (line_.starts_with(kByteOrderMark)) line_.erase(0, kByteOrderMark.size());
+  return line_;
 }
 
 }  // namespace shapecache::text

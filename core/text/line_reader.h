@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,11 +11,12 @@
 
 namespace shapecache::text {
 
-// The lines of a UTF-8 or UTF-16 file, as UTF-8, in constant memory. Not thread-safe.
+// The lines of a file of JSON text, as UTF-8, in constant memory. RapidJSON finds the encoding
+// (UTF-8, UTF-16 or UTF-32) and decodes it. Not thread-safe.
 class LineReader {
  public:
-  LineReader(const std::string& path, size_t max_line_bytes)
-      : file_(path), max_line_bytes_(max_line_bytes) {}
+  LineReader(const std::string& path, size_t max_line_bytes);
+  ~LineReader();
 
   // The next line without its LF or byte order mark, valid until the next call; nothing at the end.
   // Throws Error(kInvalidArgument) for a line that is too long or not text, and may then be called
@@ -26,19 +28,13 @@ class LineReader {
   [[nodiscard]] const InputFile& file() const noexcept { return file_; }
 
  private:
-  bool Fill();
-  void DetectEncoding();
-  [[nodiscard]] size_t FindNewline(size_t from) const;
-  std::string_view ToUtf8(std::string_view line);
+  class Text;
 
   InputFile file_;
   size_t max_line_bytes_;
-  std::string_view newline_;  // LF in the file's encoding, once that is known.
-  std::string buffer_;
-  size_t start_ = 0;  // Of the next line, in `buffer_`.
-  std::string utf8_;
+  std::unique_ptr<Text> text_;  // Made by the first call, since that reads from the file.
+  std::string line_;
   uint64_t number_ = 0;
-  bool failed_ = false;
 };
 
 }  // namespace shapecache::text

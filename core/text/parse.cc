@@ -1,13 +1,10 @@
 #include "core/text/parse.h"
 
-#include <algorithm>
-#include <array>
 #include <charconv>
 #include <optional>
 #include <string>
 #include <utility>
 
-#include "core/shape/layout.h"
 #include "core/shape/refuse.h"
 #include "core/text/trim.h"
 #include "shapecache/shape.h"
@@ -16,11 +13,8 @@ namespace shapecache::text {
 namespace {
 
 using internal::Concat;
-using internal::List;
 using internal::Quoted;
 using internal::Refuse;
-
-constexpr size_t kNone = std::string_view::npos;
 
 bool Consume(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -44,9 +38,7 @@ std::string_view Unwrap(std::string_view text) {
 // Reads a list, and notes the first fault instead of throwing: most brackets in a log hold no list.
 class ListReader {
  public:
-  enum class Items { kIntegers, kWords };
-
-  ListReader(std::string_view text, Items items) : rest_(Unwrap(Trim(text))), items_(items) {
+  ListReader(std::string_view text, ListItems items) : rest_(Unwrap(Trim(text))), items_(items) {
     if (Trim(text).empty()) fault_ = "it is blank; write [] for an empty list";
     while (ok() && !rest_.empty()) {
       ReadItem();
@@ -60,7 +52,7 @@ class ListReader {
 
  private:
   void ReadItem() {
-    if (items_ == Items::kWords && (rest_ == "c" || rest_ == "f")) {
+    if (items_ == ListItems::kWords && (rest_ == "c" || rest_ == "f")) {
       values_.push_back(static_cast<int64_t>(ParseOrder(std::exchange(rest_, {}))));
       return;
     }
@@ -104,72 +96,23 @@ class ListReader {
   }
 
   std::string_view rest_;
-  Items items_;
+  ListItems items_;
   std::optional<char> separator_;
   std::vector<int64_t> values_;
   std::string fault_;
 };
 
-std::vector<int64_t> ReadList(std::string_view text, ListReader::Items items) {
-  const ListReader list(text, items);
-  if (!list.ok()) Refuse("cannot read ", Quoted{text}, " as a list of integers: ", list.fault());
-  return list.values();
-}
-
-// The text after `label`: a list in brackets, or one word.
-std::optional<std::string_view> Labelled(std::string_view text, std::string_view label) {
-  const size_t at = text.find(label);
-  if (at == kNone) return std::nullopt;
-  const std::string_view rest = Trim(text.substr(at + label.size()));
-  if (rest.find(label) != kNone) Refuse("the text has several shapes: paste one of them");
-  if (rest.starts_with('[')) return rest.substr(0, rest.find(']') + 1);
-  return rest.substr(0, rest.find_first_of(", \t\r\n"));
-}
-
-// What INDArray.shapeInfoToString() prints.
-std::optional<Shape> ReadDescription(std::string_view text) {
-  if (text.find("Rank:") == kNone) return std::nullopt;
-  const auto dtype = Labelled(text, "DataType:");
-  const auto order = Labelled(text, "Order:");
-  const auto extents = Labelled(text, "Shape:");
-  const auto strides = Labelled(text, "Stride:");
-  if (!dtype || !order || !extents || !strides) return std::nullopt;
-  return Shape::Strided(ParseDType(*dtype), ParseIntegers(*extents), ParseIntegers(*strides),
-                        ParseOrder(*order));
-}
-
-// The bracketed list that is laid out as words. Failing that the longest, for a telling refusal.
-std::vector<int64_t> FindWords(std::string_view text) {
-  std::vector<int64_t> best;
-  for (size_t open = text.find('['); open != kNone; open = text.find('[', open + 1)) {
-    const size_t close = text.find_first_of("[]", open + 1);
-    if (close == kNone || text[close] == '[') continue;
-    const ListReader list(text.substr(open, close + 1 - open), ListReader::Items::kWords);
-    if (!list.ok() || list.values() == best) continue;
-    const bool framed = internal::IsFramed(list.values());
-    if (!internal::IsFramed(best)) {
-      if (framed || list.values().size() > best.size()) best = list.values();
-    } else if (framed) {
-      Refuse("the text has several shapes, ", List{best}, " and ", List{list.values()},
-             ": paste one of them");
-    }
-  }
-  return best.empty() ? ReadList(text, ListReader::Items::kWords) : best;
-}
-
 }  // namespace
 
-std::vector<int64_t> ParseIntegers(std::string_view text) {
-  return ReadList(text, ListReader::Items::kIntegers);
+ParsedList TryParseList(std::string_view text, ListItems items) {
+  const ListReader list(text, items);
+  return {list.values(), list.fault()};
 }
 
-std::vector<int64_t> ParseWords(std::string_view text) {
-  if (const std::optional<Shape> shape = ReadDescription(text)) {
-    return {shape->words().begin(), shape->words().end()};
-  }
-  std::vector<int64_t> words = FindWords(text);
-  internal::ValidateWords(words);
-  return words;
+std::vector<int64_t> ParseList(std::string_view text, ListItems items) {
+  ParsedList list = TryParseList(text, items);
+  if (!list.ok()) Refuse("cannot read ", Quoted{text}, " as a list of integers: ", list.fault);
+  return std::move(list.values);
 }
 
 }  // namespace shapecache::text

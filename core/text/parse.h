@@ -1,19 +1,37 @@
-// Shapes and lists as people type and paste them. Bad text throws Error(kInvalidArgument), with a
-// message that is safe to print. For dtypes and orders, see ParseDType and ParseOrder.
+// Lists of integers as people type them. Bad text throws Error(kInvalidArgument), with a message
+// that is safe to print. For dtypes and orders, see ParseDType and ParseOrder.
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace shapecache::text {
 
-// Extents, strides or dims: "2x3x4", "2,3,4", "2 3 4", "[2, 3, 4]", "(5,)", "[]", "-1" or
-// "torch.Size([2, 3])". Refuses what may hold a thousands separator: "1,000", "1,024x3".
-std::vector<int64_t> ParseIntegers(std::string_view text);
+// A list that has been read, or the first fault in it.
+struct ParsedList {
+  std::vector<int64_t> values;
+  std::string fault;
 
-// A shape's words, validated: a list as above, whose last item may be c or f; a log line that holds
-// one such list in brackets; or ND4J's "Rank: 2, DataType: FLOAT, ... Shape: [2,3], Stride: [3,1]".
-std::vector<int64_t> ParseWords(std::string_view text);
+  [[nodiscard]] bool ok() const noexcept { return fault.empty(); }
+};
+
+enum class ListItems {
+  kIntegers,
+  kWords,  // Of a shapeInfo, whose last may be written as c or f.
+};
+
+// Reads "2x3x4", "2,3,4", "2 3 4", "[2, 3, 4]", "(5,)", "[]", "-1" or "torch.Size([2, 3])". What
+// may hold a thousands separator, as "1,000" and "1,024x3" do, is a fault.
+ParsedList TryParseList(std::string_view text, ListItems items);
+
+// Like TryParseList, but throws the fault.
+std::vector<int64_t> ParseList(std::string_view text, ListItems items);
+
+// Extents, strides or dims.
+inline std::vector<int64_t> ParseIntegers(std::string_view text) {
+  return ParseList(text, ListItems::kIntegers);
+}
 
 }  // namespace shapecache::text

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cwchar>
 #include <locale>
 #include <utility>
-
-#include "core/shape/refuse.h"
 
 namespace shapecache::text {
 namespace {
@@ -35,13 +34,19 @@ size_t SafeLength(std::string_view text) {
   return unsafe ? 0 : static_cast<size_t>(end - begin);
 }
 
+std::string Escaped(char byte) {
+  std::array<char, sizeof "\\xff"> text{};
+  std::snprintf(text.data(), text.size(), "\\x%02x", static_cast<unsigned char>(byte));
+  return text.data();
+}
+
 }  // namespace
 
 std::string Printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {
     const size_t length = SafeLength(text);
-    safe += length > 0 ? text.substr(0, length) : internal::EscapeByte(text[0]);
+    safe += length > 0 ? text.substr(0, length) : Escaped(text[0]);
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return safe;

@@ -1,7 +1,8 @@
 #include "core/text/trace.h"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
+#include <bit>
 #include <filesystem>
 #include <numeric>
 #include <utility>
@@ -27,21 +28,20 @@ std::string_view WithoutSuffixes(std::string_view path) {
 std::vector<uint32_t> LoadOrder(const std::string& path, const std::vector<uint64_t>& key_lines) {
   InputFile file(path);
   std::vector<uint32_t> order;
-  std::string bytes;
   try {
-    while (file.AppendTo(bytes)) {
-      size_t used = 0;
-      for (uint32_t line = 0; used + sizeof line <= bytes.size(); used += sizeof line) {
-        std::memcpy(&line, &bytes[used], sizeof line);
-        const auto key = std::ranges::lower_bound(key_lines, line);
-        if (key == key_lines.end() || *key != line) {
-          Refuse("request ", order.size(), " names line ", line, " (from 0), which has no key");
-        }
-        order.push_back(static_cast<uint32_t>(key - key_lines.begin()));
+    std::array<char, sizeof(uint32_t)> bytes{};
+    while (const size_t count = file.Read(bytes)) {
+      if (count < bytes.size()) {
+        file.Read(bytes);  // Throws if that is because the gzip data is cut short.
+        Refuse("the length is not a multiple of 4 bytes");
       }
-      bytes.erase(0, used);
+      const auto line = std::bit_cast<uint32_t>(bytes);
+      const auto key = std::ranges::lower_bound(key_lines, line);
+      if (key == key_lines.end() || *key != line) {
+        Refuse("request ", order.size(), " names line ", line, " (from 0), which has no key");
+      }
+      order.push_back(static_cast<uint32_t>(key - key_lines.begin()));
     }
-    if (!bytes.empty()) Refuse("the length is not a multiple of 4 bytes");
   } catch (const Error& error) {
     Refuse(Printable(path), ": ", error.what());
   }

@@ -1,24 +1,8 @@
 #include "core/wire/messages.h"
 
+#include "core/stats/fields.h"
+
 namespace shapecache::internal {
-namespace {
-
-// The order of the fields on the wire.
-template <typename Visitor>
-void ForEachField(Stats& stats, Visitor visit) {
-  for (CacheStats* cache : {&stats.shapes, &stats.tads}) {
-    for (uint64_t* field : {&cache->entries, &cache->bytes, &cache->peak_entries,
-                            &cache->peak_bytes, &cache->hits, &cache->misses, &cache->evictions}) {
-      visit(*field);
-    }
-  }
-  visit(stats.memory.used_bytes);
-  visit(stats.memory.limit_bytes);
-  visit(stats.memory.held_bytes);
-  visit(stats.clients);
-}
-
-}  // namespace
 
 void PutKey(FrameWriter& out, const Key& key) {
   out.Put(KeyHeaderOf(key));
@@ -59,13 +43,13 @@ Interning TakeInterning(Words payload, size_t key_count) {
 }
 
 void PutStats(FrameWriter& out, Stats stats) {
-  ForEachField(stats, [&](uint64_t field) { out.Put(field); });
+  ForEachNumber(stats, [&](uint64_t field) { out.Put(field); });
 }
 
 Stats TakeStats(Words payload) {
   PayloadReader in(payload);
   Stats stats;
-  ForEachField(stats, [&](uint64_t& field) { field = in.Take(); });
+  ForEachNumber(stats, [&](uint64_t& field) { field = in.Take(); });
   return stats;
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/shape/tad_plan.h"
 #include "core/text/printable.h"
+#include "proto/stats_message.h"
 #include "server/host/process_usage.h"
 #include "shapecache/shape.h"
 
@@ -86,16 +87,6 @@ void Describe(const Record& pack, v1::TadPack& entry) {
     entry.add_outer_extents(axis.extent);
     entry.add_outer_strides(axis.stride);
   }
-}
-
-void Describe(const CacheStats& stats, v1::CacheStats& message) {
-  message.set_entries(stats.entries);
-  message.set_bytes(stats.bytes);
-  message.set_peak_entries(stats.peak_entries);
-  message.set_peak_bytes(stats.peak_bytes);
-  message.set_hits(stats.hits);
-  message.set_misses(stats.misses);
-  message.set_evictions(stats.evictions);
 }
 
 void Describe(const internal::ClearResult::Cache& counts, v1::ClearResponse::Counts& message) {
@@ -245,8 +236,11 @@ void Handle(Pool& pool, const v1::GetOrCreateTadBatchRequest& request,
 }
 
 void Handle(Pool& pool, const v1::ReshapeRequest& request, v1::ReshapeResponse& response) {
-  const Reshaped reshaped =
-      ToShape(request.shape()).Reshape(View(request.extents()), ToOrder(request.order()));
+  const v1::Shape& from = request.shape();
+  std::optional<Order> order = ToOrder(request.order());
+  // An order that we infer from strides says nothing of the sequence that the caller means.
+  if (!order && from.words().empty() && from.order() == v1::ORDER_UNSPECIFIED) order = Order::kC;
+  const Reshaped reshaped = ToShape(from).Reshape(View(request.extents()), order);
   InternShape(pool, reshaped.shape, response);
   response.set_needs_copy(reshaped.needs_copy);
 }
@@ -262,19 +256,10 @@ void Handle(Pool& pool, const v1::StatsRequest& /*request*/, v1::StatsResponse& 
             const Status& status) {
   response.set_loading(status.loading);  // First, so that "no" comes with all the keys.
   const internal::PoolStats stats = pool.Stats();
-  Describe(stats.shapes, *response.mutable_shapes());
-  Describe(stats.tads, *response.mutable_tads());
-  v1::MemoryStats& memory = *response.mutable_memory();
-  memory.set_used_bytes(stats.memory.used_bytes);
-  memory.set_limit_bytes(stats.memory.limit_bytes);
-  memory.set_held_bytes(stats.memory.held_bytes);
-  memory.set_old_arena_bytes(stats.old_arena_bytes);
-  memory.set_resident_bytes(stats.resident_bytes);
-  v1::FallbackStats& fallbacks = *response.mutable_fallbacks();
-  fallbacks.set_unavailable(stats.fallbacks.unavailable);
-  fallbacks.set_timeout(stats.fallbacks.timeout);
-  fallbacks.set_exhausted(stats.fallbacks.exhausted);
-  fallbacks.set_handles(stats.fallbacks.handles);
+  internal::CopyToMessage(stats, response);
+  internal::CopyToMessage(stats.fallbacks, *response.mutable_fallbacks());
+  response.mutable_memory()->set_old_arena_bytes(stats.old_arena_bytes);
+  response.mutable_memory()->set_resident_bytes(stats.resident_bytes);
   v1::UnsharedStats& unshared = *response.mutable_unshared();
   unshared.set_bytes(stats.unshared.now);
   unshared.set_peak_bytes(stats.unshared.peak);
@@ -285,7 +270,6 @@ void Handle(Pool& pool, const v1::StatsRequest& /*request*/, v1::StatsResponse& 
   response.set_uptime_seconds(std::chrono::duration<double>(stats.uptime).count());
   response.set_process_resident_bytes(ReadMemoryUsage().resident_bytes);
   response.set_resizes(stats.resizes);
-  response.set_clients(stats.clients);
   response.set_blocked_sweeps(stats.blocked_sweeps);
   response.set_version(SHAPECACHE_VERSION);
 }

@@ -1,102 +1,72 @@
 #include "server/host/tcp_address.h"
 
-#include <netdb.h>
-#include <netinet/in.h>
+#include <sys/socket.h>
 
-#include <array>
-#include <cerrno>
+#include <algorithm>
 #include <charconv>
-#include <cstring>
-#include <memory>
-#include <system_error>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
 
 #include "shapecache/error.h"
 
 namespace shapecache::server {
-namespace {
 
-struct HostAndPort {
-  std::string host;
-  std::string port;
-};
-
-bool IsPort(const std::string& text) {
-  uint16_t port = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), port);
-  return error == std::errc() && end == text.data() + text.size();
-}
-
-HostAndPort Split(const std::string& text) {
-  if (const size_t colon = text.rfind(':'); colon != std::string::npos) {
-    const std::string host = text.substr(0, colon);
-    const std::string port = text.substr(colon + 1);
-    if (IsPort(port)) {
-      if (host.empty()) return {"0.0.0.0", port};
-      if (host.front() == '[' && host.back() == ']') return {host.substr(1, colon - 2), port};
-      if (host.find(':') == std::string::npos) return {host, port};
-    }
-  }
-  throw Error(ErrorCode::kInvalidArgument,
-              '"' + text + "\" is not HOST:PORT, such as 127.0.0.1:17420 or [::1]:17420");
-}
-
-}  // namespace
+using boost::asio::ip::make_address;
+using boost::asio::ip::tcp;
 
 TcpAddress TcpAddress::Resolve(const std::string& text) {
-  const auto [host, port] = Split(text);
-  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* first = nullptr;
-  if (const int error = getaddrinfo(host.c_str(), port.c_str(), &hints, &first); error != 0) {
+  // Asio wants the host and the port as two arguments, and would wrap a port that is too large.
+  const size_t colon = text.rfind(':');
+  std::string host = text.substr(0, colon);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  uint16_t port = 0;
+  const char* const end = text.data() + text.size();
+  if (colon == std::string::npos || (!bracketed && host.find(':') != std::string::npos) ||
+      std::from_chars(&text[colon + 1], end, port) != std::from_chars_result{end, std::errc()}) {
     throw Error(ErrorCode::kInvalidArgument,
-                "cannot resolve \"" + host + "\": " + gai_strerror(error));
+                '"' + text + "\" is not HOST:PORT, such as 127.0.0.1:17420 or [::1]:17420");
   }
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
-  const addrinfo* chosen = first;
-  while (chosen != nullptr && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
-  if (chosen == nullptr) chosen = first;
+  if (host.empty()) return {"0.0.0.0", port};
+  if (bracketed) host = host.substr(1, host.size() - 2);
 
-  TcpAddress address;
-  address.size_ = chosen->ai_addrlen;
-  std::memcpy(&address.storage_, chosen->ai_addr, address.size_);
-  return address;
+  boost::asio::io_context io;
+  boost::system::error_code error;
+  const auto found = tcp::resolver(io).resolve(host, "", tcp::resolver::flags(), error);
+  if (error) {
+    throw Error(ErrorCode::kInvalidArgument, "cannot resolve \"" + host + "\": " + error.message());
+  }
+  const auto ipv4 = std::find_if(found.begin(), found.end(), [](const tcp::endpoint& endpoint) {
+    return endpoint.address().is_v4();
+  });
+  return {(ipv4 != found.end() ? ipv4 : found.begin())->endpoint().address().to_string(), port};
 }
 
 TcpAddress TcpAddress::BoundTo(int socket) {
-  TcpAddress address;
-  if (getsockname(socket, reinterpret_cast<sockaddr*>(&address.storage_), &address.size_) != 0) {
+  tcp::endpoint endpoint;
+  auto size = static_cast<socklen_t>(endpoint.capacity());
+  if (getsockname(socket, endpoint.data(), &size) != 0) {
     internal::ThrowErrno("cannot read a socket's address");
   }
-  return address;
+  return {endpoint.address().to_string(), endpoint.port()};
 }
 
-internal::UniqueFd TcpAddress::Bind(const std::string& flag) const {
-  const std::string what = "cannot listen on " + ToString() + ": ";
-  internal::UniqueFd fd(socket(storage_.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  // SO_REUSEADDR lets a restart pass connections in TIME_WAIT, but never a live listener.
-  const int on = 1;
-  if (fd && setsockopt(fd.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) == 0 &&
-      bind(fd.get(), &As<sockaddr>(), size_) == 0) {
-    return fd;
-  }
-  const std::string cause = errno == EADDRINUSE ? "another program listens there"
-                                                : std::generic_category().message(errno);
-  throw Error(ErrorCode::kUnavailable,
-              what + cause + "; give " + flag + " another address, or off");
+internal::UniqueFd TcpAddress::Bind(const std::string& flag) const try {
+  const tcp::endpoint endpoint(make_address(ip_), port_);
+  boost::asio::io_context io;
+  tcp::acceptor acceptor(io, endpoint.protocol());
+  // This lets a restart pass connections in TIME_WAIT, but never a live listener.
+  acceptor.set_option(tcp::acceptor::reuse_address(true));
+  acceptor.bind(endpoint);
+  return internal::UniqueFd(acceptor.release());
+} catch (const boost::system::system_error& error) {
+  const std::string cause = error.code() == boost::asio::error::address_in_use
+                                ? "another program listens there"
+                                : error.code().message();
+  throw Error(ErrorCode::kUnavailable, "cannot listen on " + ToString() + ": " + cause + "; give " +
+                                           flag + " another address, or off");
 }
 
-bool TcpAddress::is_loopback() const {
-  if (is_ipv6()) return IN6_IS_ADDR_LOOPBACK(&As<sockaddr_in6>().sin6_addr);
-  return ntohl(As<sockaddr_in>().sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-}
-
-std::string TcpAddress::host() const {
-  std::array<char, NI_MAXHOST> text{};
-  getnameinfo(&As<sockaddr>(), size_, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
-  return is_ipv6() ? "[" + std::string(text.data()) + "]" : text.data();
-}
-
-uint16_t TcpAddress::port() const {
-  return ntohs(is_ipv6() ? As<sockaddr_in6>().sin6_port : As<sockaddr_in>().sin_port);
-}
+bool TcpAddress::is_loopback() const { return make_address(ip_).is_loopback(); }
 
 }  // namespace shapecache::server

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <sys/socket.h>
-
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "core/os/unique_fd.h"
 
 namespace shapecache::server {
 
-// An IPv4 or IPv6 address and port to listen on.
+// An IPv4 or IPv6 address and port to listen on. It keeps Asio's headers out of its users.
 class TcpAddress {
  public:
   // Reads "HOST:PORT", "[IPv6]:PORT", or ":PORT" for all of IPv4. A name stands for its first
@@ -20,23 +19,17 @@ class TcpAddress {
   // Returns a socket that does not listen yet. Throws Error, with a remedy that names `flag`.
   [[nodiscard]] internal::UniqueFd Bind(const std::string& flag) const;
 
-  [[nodiscard]] bool is_ipv6() const { return storage_.ss_family == AF_INET6; }
+  [[nodiscard]] bool is_ipv6() const { return ip_.find(':') != std::string::npos; }
   [[nodiscard]] bool is_loopback() const;
   // Numeric, and in brackets if it is IPv6.
-  [[nodiscard]] std::string host() const;
-  [[nodiscard]] uint16_t port() const;
-  [[nodiscard]] std::string ToString() const { return host() + ":" + std::to_string(port()); }
+  [[nodiscard]] std::string host() const { return is_ipv6() ? "[" + ip_ + "]" : ip_; }
+  [[nodiscard]] std::string ToString() const { return host() + ":" + std::to_string(port_); }
 
  private:
-  TcpAddress() = default;
+  TcpAddress(std::string ip, uint16_t port) : ip_(std::move(ip)), port_(port) {}
 
-  template <typename Sockaddr>
-  [[nodiscard]] const Sockaddr& As() const {
-    return reinterpret_cast<const Sockaddr&>(storage_);
-  }
-
-  sockaddr_storage storage_{};
-  socklen_t size_ = sizeof(storage_);
+  std::string ip_;
+  uint16_t port_;
 };
 
 }  // namespace shapecache::server

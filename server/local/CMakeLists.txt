@@ -1,5 +1,3 @@
-find_package(Boost 1.81 REQUIRED)
-
 # What the daemon answers to a client's frames, with no I/O. The fuzzers link this alone.
 add_library(shapecache_attached_client STATIC attached_client.cc)
 target_link_libraries(shapecache_attached_client PUBLIC shapecache_pool)

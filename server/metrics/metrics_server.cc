@@ -6,7 +6,6 @@
 #include <chrono>
 #include <exception>
 #include <iterator>
-#include <limits>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,6 +14,7 @@
 #include <prometheus/exposer.h>
 #include <prometheus/metric_family.h>
 
+#include "core/stats/fields.h"
 #include "server/host/process_usage.h"
 #include "server/log.h"
 #include "server/metrics/probes.h"
@@ -36,32 +36,29 @@ ClientMetric Sample(uint64_t value, Labels labels = {}) {
   return {.label = std::move(labels), .counter = {number}, .gauge = {number}};
 }
 
-double Seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
+Families CacheFamilies(const Stats& stats) {
+  Families families;
+  for (const internal::CacheField& field : internal::kCacheFields) {
+    const bool grows = field.kind == internal::CacheField::Kind::kEvents;
+    families.push_back({"shapecache_" + std::string(field.name) + (grows ? "_total" : ""),
+                        std::string(field.help),
+                        grows ? kCounter : kGauge,
+                        {Sample(stats.shapes.*field.member, {{"cache", "shape"}}),
+                         Sample(stats.tads.*field.member, {{"cache", "tad"}})}});
+  }
+  return families;
+}
 
 Families PoolFamilies(const internal::PoolStats& stats) {
-  const auto per_cache = [&stats](uint64_t CacheStats::*field) {
-    return std::vector{Sample(stats.shapes.*field, {{"cache", "shape"}}),
-                       Sample(stats.tads.*field, {{"cache", "tad"}})};
-  };
-  const FallbackStats& fallbacks = stats.fallbacks;
+  std::vector<ClientMetric> fallbacks;
+  internal::ForEachField(stats.fallbacks, [&](std::string_view reason, uint64_t count) {
+    fallbacks.push_back(Sample(count, {{"reason", std::string(reason)}}));
+  });
   return {
-      {"shapecache_entries", "Entries in the pool.", kGauge, per_cache(&CacheStats::entries)},
-      {"shapecache_bytes", "Payload in the pool: 8 per word of a shape, and each table once.",
-       kGauge, per_cache(&CacheStats::bytes)},
-      {"shapecache_peak_entries", "The most entries since the daemon started.", kGauge,
-       per_cache(&CacheStats::peak_entries)},
-      {"shapecache_peak_bytes", "The most payload since the daemon started.", kGauge,
-       per_cache(&CacheStats::peak_bytes)},
       {"shapecache_unshared_bytes",
        "What the pool's packs would take with a table each: 8 per offset of each pack.",
        kGauge,
        {Sample(stats.unshared.now)}},
-      {"shapecache_hits_total", "Requests that found their entry, in a worker or in the daemon.",
-       kCounter, per_cache(&CacheStats::hits)},
-      {"shapecache_misses_total", "Requests that did not find their entry.", kCounter,
-       per_cache(&CacheStats::misses)},
-      {"shapecache_evictions_total", "Entries dropped to make room.", kCounter,
-       per_cache(&CacheStats::evictions)},
       {"shapecache_memory_used_bytes",
        "Arena in use: entries, tables and their index.",
        kGauge,
@@ -91,13 +88,8 @@ Families PoolFamilies(const internal::PoolStats& stats) {
        "Sweeps that freed nothing because a worker was forking.",
        kCounter,
        {Sample(stats.blocked_sweeps)}},
-      {"shapecache_fallbacks_total",
-       "Requests that workers answered with a private copy.",
-       kCounter,
-       {Sample(fallbacks.unavailable, {{"reason", "unavailable"}}),
-        Sample(fallbacks.timeout, {{"reason", "timeout"}}),
-        Sample(fallbacks.exhausted, {{"reason", "exhausted"}}),
-        Sample(fallbacks.handles, {{"reason", "handles"}})}},
+      {"shapecache_fallbacks_total", "Requests that workers answered with a private copy.",
+       kCounter, fallbacks},
   };
 }
 
@@ -122,49 +114,6 @@ Families ProcessFamilies(const internal::PoolStats& stats) {
   };
 }
 
-Labels LabelsOf(const Traffic::Method& method) {
-  return {{"transport", method.transport == Transport::kLocal ? "local" : "grpc"},
-          {"method", method.name}};
-}
-
-MetricFamily Requests(const Traffic& traffic) {
-  MetricFamily family{"shapecache_requests_total", "Requests that reached the daemon.", kCounter};
-  for (const Traffic::Method& method : traffic.methods()) {
-    for (size_t i = 0; i < Traffic::kOutcomes.size(); ++i) {
-      Labels labels = LabelsOf(method);
-      labels.push_back({"code", Traffic::kOutcomes[i]});
-      family.metric.push_back(Sample(method.outcomes[i], std::move(labels)));
-    }
-  }
-  return family;
-}
-
-MetricFamily Durations(const Traffic& traffic) {
-  MetricFamily family{"shapecache_request_duration_seconds",
-                      "Time that the daemon worked on a request.",
-                      prometheus::MetricType::Histogram};
-  for (const Traffic::Method& method : traffic.methods()) {
-    ClientMetric::Histogram histogram{.sample_sum = Seconds(method.nanoseconds)};
-    for (size_t i = 0; i < method.buckets.size(); ++i) {
-      const double bound = i < Traffic::kBucketNanoseconds.size()
-                               ? Seconds(Traffic::kBucketNanoseconds[i])
-                               : std::numeric_limits<double>::infinity();
-      histogram.sample_count += method.buckets[i];
-      histogram.bucket.push_back({histogram.sample_count, bound});
-    }
-    family.metric.push_back({.label = LabelsOf(method), .histogram = std::move(histogram)});
-  }
-  return family;
-}
-
-MetricFamily Refusals(const Traffic& traffic) {
-  MetricFamily family{"shapecache_refused_clients_total", "Connections turned away.", kCounter};
-  for (size_t i = 0; i < Traffic::kRefusals.size(); ++i) {
-    family.metric.push_back(Sample(traffic.refusals()[i], {{"reason", Traffic::kRefusals[i]}}));
-  }
-  return family;
-}
-
 class Collector final : public prometheus::Collectable {
  public:
   Collector(const LivePool& pool, const Traffic& traffic) : pool_(pool), traffic_(traffic) {}
@@ -174,11 +123,10 @@ class Collector final : public prometheus::Collectable {
     try {
       internal::PoolStats stats;
       pool_.Use([&](const internal::Pool& pool) { stats = pool.Stats(); });
-      Families families = PoolFamilies(stats);
+      Families families = CacheFamilies(stats);
+      std::ranges::move(PoolFamilies(stats), std::back_inserter(families));
       std::ranges::move(ProcessFamilies(stats), std::back_inserter(families));
-      families.push_back(Requests(traffic_));
-      families.push_back(Durations(traffic_));
-      families.push_back(Refusals(traffic_));
+      std::ranges::move(traffic_.Collect(), std::back_inserter(families));
       families.push_back({"shapecache_build_info",
                           "The daemon's version.",
                           kGauge,

@@ -1,53 +1,54 @@
 #include "server/metrics/traffic.h"
 
-#include <algorithm>
-
 namespace shapecache::server {
 namespace {
 
-void Increase(Traffic::Counter& counter, uint64_t amount = 1) {
-  counter.fetch_add(amount, std::memory_order_relaxed);
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+
+void Add(MetricFamily& family, ClientMetric metric, std::vector<ClientMetric::Label> labels) {
+  metric.label = std::move(labels);
+  family.metric.push_back(std::move(metric));
 }
 
 }  // namespace
 
 void Traffic::CountRequest(Transport transport, std::string_view method,
                            std::optional<ErrorCode> error, std::chrono::nanoseconds took) {
-  Method* counts = Find(transport, method);
-  if (counts == nullptr) counts = &Add(transport, method);
-  const auto* const bound = std::ranges::lower_bound(kBucketNanoseconds, took.count());
-  Increase(counts->outcomes.at(error ? static_cast<size_t>(*error) : 0));
-  Increase(counts->buckets.at(bound - kBucketNanoseconds.begin()));
-  Increase(counts->nanoseconds, took.count());
+  const std::lock_guard lock(mutex_);
+  Method& metrics = methods_[{transport, std::string(method)}];
+  metrics.outcomes.at(error ? static_cast<size_t>(*error) : 0).Increment();
+  metrics.seconds.Observe(std::chrono::duration<double>(took).count());
 }
 
 void Traffic::CountRefusal(Refusal refusal) {
-  Increase(refusals_.at(static_cast<size_t>(refusal)));
+  refusals_.at(static_cast<size_t>(refusal)).Increment();
 }
 
-void Traffic::CountGrpcRefusal() { Increase(refusals_.back()); }
+void Traffic::CountGrpcRefusal() { refusals_.back().Increment(); }
 
-std::span<const Traffic::Method> Traffic::methods() const {
-  // Acquire pairs with the release in Add: who sees a method counted sees its name.
-  return std::span(methods_).first(method_count_.load(std::memory_order_acquire));
-}
-
-Traffic::Method* Traffic::Find(Transport transport, std::string_view name) {
-  for (Method& method : std::span(methods_).first(methods().size())) {
-    if (method.transport == transport && method.name == name) return &method;
+std::vector<MetricFamily> Traffic::Collect() const {
+  MetricFamily requests{"shapecache_requests_total", "Requests that reached the daemon.",
+                        MetricType::Counter};
+  MetricFamily durations{"shapecache_request_duration_seconds",
+                         "Time that the daemon worked on a request.", MetricType::Histogram};
+  MetricFamily refusals{"shapecache_refused_clients_total", "Connections turned away.",
+                        MetricType::Counter};
+  for (size_t i = 0; i < kRefusals.size(); ++i) {
+    Add(refusals, refusals_[i].Collect(), {{"reason", kRefusals[i]}});
   }
-  return nullptr;
-}
-
-Traffic::Method& Traffic::Add(Transport transport, std::string_view name) {
-  const std::lock_guard lock(add_mutex_);
-  if (Method* added_meanwhile = Find(transport, name)) return *added_meanwhile;
-  const size_t count = methods().size();
-  Method& method = methods_.at(count);
-  method.transport = transport;
-  method.name = name;
-  method_count_.store(count + 1, std::memory_order_release);
-  return method;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [key, metrics] : methods_) {
+    const ClientMetric::Label transport{"transport",
+                                        key.first == Transport::kLocal ? "local" : "grpc"};
+    const ClientMetric::Label method{"method", key.second};
+    for (size_t i = 0; i < kOutcomes.size(); ++i) {
+      Add(requests, metrics.outcomes[i].Collect(), {transport, method, {"code", kOutcomes[i]}});
+    }
+    Add(durations, metrics.seconds.Collect(), {transport, method});
+  }
+  return {std::move(requests), std::move(durations), std::move(refusals)};
 }
 
 }  // namespace shapecache::server

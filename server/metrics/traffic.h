@@ -1,15 +1,18 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <chrono>
-#include <cstddef>
-#include <cstdint>
+#include <map>
 #include <mutex>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
+
+#include <prometheus/counter.h>
+#include <prometheus/histogram.h>
+#include <prometheus/metric_family.h>
 
 #include "server/local/local_server.h"
 #include "shapecache/error.h"
@@ -18,50 +21,35 @@ namespace shapecache::server {
 
 enum class Transport { kLocal, kGrpc };
 
-// Counts requests and refused connections.
+// Counts and times requests, and counts refused connections.
 //
-// Thread-safe. Counting takes no lock after a method's first request, which prometheus-cpp's own
-// histogram would. The counters are relaxed, since nothing is concluded from their order.
+// Thread-safe. It keeps its own map of metrics, since a prometheus::Family would build and hash a
+// set of labels for each request.
 class Traffic {
  public:
-  using Counter = std::atomic<uint64_t>;
-
-  // The label values: of success and then each ErrorCode, and of each Refusal and then gRPC's cap.
-  static constexpr std::array kOutcomes = {"ok",        "invalid_argument", "unavailable",
-                                           "exhausted", "incompatible",     "permission_denied"};
-  static constexpr std::array kRefusals = {"too_many_clients", "incompatible", "bad_hello",
-                                           "silent", "too_many_grpc_connections"};
-  static constexpr auto kBucketNanoseconds =
-      std::to_array<int64_t>({1'000, 2'500, 5'000, 10'000, 25'000, 100'000, 1'000'000, 10'000'000,
-                              100'000'000, 1'000'000'000, 10'000'000'000});
-
-  struct Method {
-    Transport transport = Transport::kLocal;
-    std::string name;
-    std::array<Counter, kOutcomes.size()> outcomes{};
-    std::array<Counter, kBucketNanoseconds.size() + 1> buckets{};  // The last has no bound.
-    Counter nanoseconds = 0;
-  };
-
   void CountRequest(Transport transport, std::string_view method, std::optional<ErrorCode> error,
                     std::chrono::nanoseconds took);
   void CountRefusal(Refusal refusal);
   void CountGrpcRefusal();
 
-  // Those that have had a request.
-  [[nodiscard]] std::span<const Method> methods() const;
-  [[nodiscard]] std::span<const Counter, kRefusals.size()> refusals() const { return refusals_; }
+  [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const;
 
  private:
-  static constexpr size_t kMaxMethods = 32;
+  // The label values: of success and then each ErrorCode, and of each Refusal and then gRPC's cap.
+  static constexpr std::array kOutcomes = {"ok",        "invalid_argument", "unavailable",
+                                           "exhausted", "incompatible",     "permission_denied"};
+  static constexpr std::array kRefusals = {"too_many_clients", "incompatible", "bad_hello",
+                                           "silent", "too_many_grpc_connections"};
 
-  Method* Find(Transport transport, std::string_view name);
-  Method& Add(Transport transport, std::string_view name);
+  struct Method {
+    std::array<prometheus::Counter, kOutcomes.size()> outcomes;
+    prometheus::Histogram seconds{prometheus::Histogram::BucketBoundaries{
+        1e-6, 2.5e-6, 5e-6, 1e-5, 2.5e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10}};
+  };
 
-  std::mutex add_mutex_;
-  std::array<Method, kMaxMethods> methods_;
-  std::atomic<size_t> method_count_ = 0;
-  std::array<Counter, kRefusals.size()> refusals_{};
+  mutable std::mutex mutex_;
+  std::map<std::pair<Transport, std::string>, Method> methods_;  // Guarded by `mutex_`.
+  std::array<prometheus::Counter, kRefusals.size()> refusals_;
 };
 
 }  // namespace shapecache::server

@@ -1,6 +1,6 @@
 // clear and resize: the commands for the daemon's own user.
 #include "client/cli/commands/commands.h"
-#include "client/cli/io/json_writer.h"
+#include "client/cli/io/json.h"
 #include "client/cli/io/output.h"
 #include "client/cli/io/table.h"
 #include "core/text/byte_size.h"
@@ -10,14 +10,13 @@ namespace {
 
 using text::FormatByteSize;
 
-void AddPools(JsonWriter& json, const Resized& resized) {
-  for (const auto& [name, pool] : {std::pair("before", resized.before), {"after", resized.after}}) {
-    json.Object(name)
-        .Add("limit_bytes", pool.limit_bytes)
-        .Add("entries", pool.entries)
-        .Add("resident_bytes", pool.resident_bytes)
-        .End();
-  }
+Json ToJson(const Resized& resized) {
+  const auto describe = [](const Resized::Pool& pool) -> Json {
+    return {{"limit_bytes", pool.limit_bytes},
+            {"entries", pool.entries},
+            {"resident_bytes", pool.resident_bytes}};
+  };
+  return {{"before", describe(resized.before)}, {"after", describe(resized.after)}};
 }
 
 void PrintPools(const Resized& resized) {
@@ -39,9 +38,7 @@ void PrintPools(const Resized& resized) {
 ExitCode Resize(const Common& common, uint64_t limit) {
   const Resized resized = Daemon(common.endpoint).Resize(limit);
   if (common.json) {
-    JsonWriter json;
-    AddPools(json, resized);
-    json.End();
+    PrintJson(ToJson(resized));
   } else {
     PrintPools(resized);
     Write("The new limit lasts until the daemon ends: change its --memory-limit too.\n");
@@ -52,14 +49,10 @@ ExitCode Resize(const Common& common, uint64_t limit) {
 ExitCode Clear(const Common& common, Cache cache, bool release) {
   const auto [shapes, tads, released] = Daemon(common.endpoint).Clear(cache, release);
   if (common.json) {
-    JsonWriter json;
-    json.Object("shapes").Add("dropped", shapes.dropped).Add("kept", shapes.kept).End();
-    json.Object("tads").Add("dropped", tads.dropped).Add("kept", tads.kept).End();
-    if (released) {
-      AddPools(json.Object("release"), *released);
-      json.End();
-    }
-    json.End();
+    Json json = {{"shapes", {{"dropped", shapes.dropped}, {"kept", shapes.kept}}},
+                 {"tads", {{"dropped", tads.dropped}, {"kept", tads.kept}}}};
+    if (released) json["release"] = ToJson(*released);
+    PrintJson(json);
     return ExitCode::kOk;
   }
   std::vector<Row> rows = {{"", "DROPPED", "KEPT"}};

@@ -6,20 +6,20 @@ namespace shapecache::cli {
 
 std::string OrderName(Order order) { return {static_cast<char>(order)}; }
 
-void AddShape(JsonWriter& json, const Shape& shape) {
-  json.Add("words", shape.words())
-      .Add("dtype", DTypeName(shape.dtype()))
-      .Add("shape", shape.extents())
-      .Add("strides", shape.strides())
-      .Add("order", OrderName(shape.order()))
-      .Add("elements", shape.length());
+void AddShape(Json& json, const Shape& shape) {
+  json["words"] = shape.words();
+  json["dtype"] = DTypeName(shape.dtype());
+  json["shape"] = shape.extents();
+  json["strides"] = shape.strides();
+  json["order"] = OrderName(shape.order());
+  json["elements"] = shape.length();
 }
 
-void AddPack(JsonWriter& json, const PackFacts& pack) {
-  json.Add("dims", pack.request.dims)
-      .Add("keep_dims", pack.request.keep_dims)
-      .Add("tad_words", pack.tad_words)
-      .Add("count", pack.count);
+void AddPack(Json& json, const PackFacts& pack) {
+  json["dims"] = OrNull(pack.request.dims);
+  json["keep_dims"] = pack.request.keep_dims;
+  json["tad_words"] = pack.tad_words;
+  json["count"] = pack.count;
 }
 
 void AddPack(std::vector<Row>& rows, const PackFacts& pack) {
@@ -32,6 +32,10 @@ void AddPack(std::vector<Row>& rows, const PackFacts& pack) {
 void PrintOffsets(std::span<const int64_t> offsets) {
   Write("offsets\n");
   for (const int64_t offset : offsets) Print("{}\n", offset);
+}
+
+void PrintJsonWithOffsets(const Json& json, std::span<const int64_t> offsets) {
+  PrintJson(json, "offsets", offsets.size(), [&](size_t i) { return offsets[i]; });
 }
 
 }  // namespace shapecache::cli

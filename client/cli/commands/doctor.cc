@@ -11,7 +11,7 @@
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/doctor/directory.h"
-#include "client/cli/io/json_writer.h"
+#include "client/cli/io/json.h"
 #include "client/cli/io/output.h"
 #include "core/os/environment.h"
 #include "core/os/runtime_dir.h"
@@ -173,15 +173,13 @@ std::string_view NameOf(Finding::Verdict verdict) {
   return std::array{"ok", "note", "fault"}.at(static_cast<size_t>(verdict));
 }
 
-void PrintJson(const Findings& findings, size_t faults) {
-  JsonWriter json;
-  json.Add("faults", faults).Array("findings");
+Json ToJson(const Findings& findings, size_t faults) {
+  Json list = Json::array();
   for (const auto& [verdict, topic, text, remedy] : findings) {
-    json.Element().Add("verdict", NameOf(verdict)).Add("topic", topic).Add("text", text);
-    if (!remedy.empty()) json.Add("remedy", remedy);
-    json.End();
+    list.push_back({{"verdict", NameOf(verdict)}, {"topic", topic}, {"text", text}});
+    if (!remedy.empty()) list.back()["remedy"] = remedy;
   }
-  json.End().End();
+  return {{"faults", faults}, {"findings", list}};
 }
 
 void PrintText(const Findings& findings, size_t faults) {
@@ -212,7 +210,7 @@ ExitCode Doctor(const Common& common) {
     }
   }
   const size_t faults = std::ranges::count(findings, kFault, &Finding::verdict);
-  common.json ? PrintJson(findings, faults) : PrintText(findings, faults);
+  common.json ? PrintJson(ToJson(findings, faults)) : PrintText(findings, faults);
   return faults == 0 ? ExitCode::kOk : ExitCode::kNo;
 }
 

@@ -111,15 +111,15 @@ void Draw(const Shape& shape, const internal::Key& key) {
   PrintTable(rows, {Align::kLeft, Align::kRight});
 }
 
-void AddLayout(JsonWriter& json, const Shape& shape) {
-  json.Add("rank", shape.rank())
-      .Add("extras", shape.extras())
-      .Add("flags", internal::FlagNames(shape.extras()))
-      .Add("ews", shape.ews())
-      .Add("allocation_length", shape.allocation_length())
-      .Add("empty", shape.is_empty())
-      .Add("contiguous", shape.is_contiguous())
-      .Add("layout_status", CheckLayout(shape));
+void AddLayout(Json& json, const Shape& shape) {
+  json["rank"] = shape.rank();
+  json["extras"] = shape.extras();
+  json["flags"] = internal::FlagNames(shape.extras());
+  json["ews"] = shape.ews();
+  json["allocation_length"] = shape.allocation_length();
+  json["empty"] = shape.is_empty();
+  json["contiguous"] = shape.is_contiguous();
+  json["layout_status"] = CheckLayout(shape);
 }
 
 }  // namespace
@@ -136,12 +136,11 @@ ExitCode Explain(const Common& common, const ShapeArguments& arguments, bool off
   std::vector<Row> rows = DescribeWords(shape);
 
   if (common.json) {
-    JsonWriter json;
-    AddShape(json.Add("id", id), shape);
+    Json json = {{"id", id}};
+    AddShape(json, shape);
     AddLayout(json, shape);
     if (key.is_tad()) AddPack(json, {request, plan.words, plan.count});
-    if (offsets) json.Add("offsets", table);
-    json.End();
+    offsets ? PrintJsonWithOffsets(json, table) : PrintJson(json);
     return ExitCode::kOk;
   }
   if (key.is_tad()) {

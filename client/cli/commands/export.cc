@@ -5,7 +5,7 @@
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/io/interrupt.h"
-#include "client/cli/io/json_writer.h"
+#include "client/cli/io/json.h"
 #include "client/cli/io/output.h"
 #include "client/cli/io/progress.h"
 #include "core/text/key_file.h"
@@ -43,7 +43,7 @@ ExitCode Export(const Common& common, const std::string& path, const ListFilter&
                                    [&](std::string_view line) { file.Write(line); });
   file.Commit();
   if (common.json) {
-    JsonWriter().Add("exported", count).Add("path", path).End();
+    PrintJson({{"exported", count}, {"path", path}});
   } else {
     Print("Exported {} to {}.\n", Counted(count, "key", "keys"), text::Printable(path));
   }

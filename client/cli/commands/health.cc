@@ -1,7 +1,7 @@
 #include <thread>
 
 #include "client/cli/commands/commands.h"
-#include "client/cli/io/json_writer.h"
+#include "client/cli/io/json.h"
 #include "client/cli/io/output.h"
 #include "core/text/printable.h"
 
@@ -17,7 +17,7 @@ ExitCode Health(const Common& common, std::chrono::milliseconds patience) {
       const bool serving = daemon.IsServing();
       if (!serving && !last_try) continue;
       if (common.json) {
-        JsonWriter().Add("serving", serving).Add("address", daemon.address()).End();
+        PrintJson({{"serving", serving}, {"address", daemon.address()}});
       } else {
         Print("{} at {}\n", serving ? "serving" : "not serving", text::Printable(daemon.address()));
       }

@@ -1,6 +1,6 @@
 // import: streams key files into the pool.
 #include "client/cli/commands/commands.h"
-#include "client/cli/io/json_writer.h"
+#include "client/cli/io/json.h"
 #include "client/cli/io/output.h"
 #include "client/cli/io/progress.h"
 #include "core/shape/tad_plan.h"
@@ -122,14 +122,12 @@ ExitCode Import(const Common& common, const std::vector<std::string>& paths) {
   const Totals& totals = importer.totals();
   const uint64_t evicted = Evictions(daemon.RequireNoRestartSince(before)) - Evictions(before);
   if (common.json) {
-    JsonWriter()
-        .Add("imported", totals.imported())
-        .Add("created", totals.created)
-        .Add("existing", totals.existing)
-        .Add("invalid", totals.invalid)
-        .Add("exhausted", totals.exhausted)
-        .Add("evicted", evicted)
-        .End();
+    PrintJson({{"imported", totals.imported()},
+               {"created", totals.created},
+               {"existing", totals.existing},
+               {"invalid", totals.invalid},
+               {"exhausted", totals.exhausted},
+               {"evicted", evicted}});
   } else {
     PrintSummary(totals, evicted);
   }

@@ -12,20 +12,20 @@
 namespace shapecache::cli {
 namespace {
 
-void AddClient(JsonWriter& json, const ClientInfo& client) {
-  json.Add("id", client.id)
-      .Add("name", client.name)
-      .Add("pid", client.pid)
-      .Add("uid", uint64_t{client.uid})
-      .Add("hits", client.hits)
-      .Add("misses", client.misses)
-      .Add("fallbacks", client.fallbacks)
-      .Add("handles", client.handles)
-      .Add("held_bytes", client.held_bytes)
-      .Add("old_arena_bytes", client.old_arena_bytes)
-      .Add("on_old_pool", client.on_old_pool)
-      .Add("own_pid", client.own_pid)
-      .Add("forked", client.forked);
+Json ToJson(const ClientInfo& client) {
+  return {{"id", client.id},
+          {"name", client.name},
+          {"pid", client.pid},
+          {"uid", client.uid},
+          {"hits", client.hits},
+          {"misses", client.misses},
+          {"fallbacks", client.fallbacks},
+          {"handles", client.handles},
+          {"held_bytes", client.held_bytes},
+          {"old_arena_bytes", client.old_arena_bytes},
+          {"on_old_pool", client.on_old_pool},
+          {"own_pid", client.own_pid},
+          {"forked", client.forked}};
 }
 
 int64_t PidOf(const ClientInfo& client) { return client.pid != 0 ? client.pid : client.own_pid; }
@@ -85,13 +85,7 @@ std::optional<ClientInfo> FindClient(const std::vector<ClientInfo>& clients,
 ExitCode Dump(const Common& common, const DumpOptions& options) {
   Daemon daemon(common.endpoint);
   const Listing listing(daemon, options);
-  if (common.json) {
-    JsonWriter json;
-    listing.AddTo(json);
-    json.End();
-  } else {
-    listing.PrintTree();
-  }
+  common.json ? listing.PrintAsJson(Json::object()) : listing.PrintTree();
   return ExitCode::kOk;
 }
 
@@ -102,13 +96,8 @@ ExitCode ListClients(const Common& common) {
            std::pair(a.held_bytes + a.old_arena_bytes, b.id);
   });
   if (common.json) {
-    JsonWriter json;
-    json.Array("clients");
-    for (const ClientInfo& client : clients) {
-      AddClient(json.Element(), client);
-      json.End();
-    }
-    json.End().End();
+    PrintJson(Json::object(), "clients", clients.size(),
+              [&](size_t i) { return ToJson(clients[i]); });
   } else if (clients.empty()) {
     Write("No client is attached.\n");
   } else {
@@ -127,10 +116,7 @@ ExitCode DumpClient(const Common& common, const std::string& client, DumpOptions
   options.filter.held_by = found->id;
   const Listing listing(daemon, options);
   if (common.json) {
-    JsonWriter json;
-    AddClient(json, *found);
-    listing.AddTo(json);
-    json.End();
+    listing.PrintAsJson(ToJson(*found));
   } else {
     PrintClients({&*found, 1});
     Write("\n");

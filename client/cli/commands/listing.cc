@@ -66,21 +66,24 @@ void PrintLine(std::string_view entries, std::string_view bytes, std::string_vie
   Print("{:>9}  {:>10}  {}\n", entries, bytes, label);
 }
 
-void AddEntry(JsonWriter& json, const Entry& entry) {
+Json EntryToJson(const Entry& entry) {
   const internal::Key key = entry.key();
-  json.Add("kind", std::string_view(key.is_tad() ? "tad" : "shape"))
-      .Add("id", internal::IdOf(key).ToString());
+  Json json = {{"kind", key.is_tad() ? "tad" : "shape"}, {"id", internal::IdOf(key).ToString()}};
   AddShape(json, Shape(entry.shape()));
-  if (!key.is_tad()) return;
-  const internal::TadPlan plan = internal::PlanTad(key);
-  AddPack(json, {entry, plan.words, plan.count});
+  if (key.is_tad()) {
+    const internal::TadPlan plan = internal::PlanTad(key);
+    AddPack(json, {entry, plan.words, plan.count});
+  }
+  return json;
 }
 
-void AddPath(JsonWriter& json, const Shape& shape, Level level) {
-  json.Add("rank", shape.rank());
-  if (level >= Level::kDType) json.Add("dtype", DTypeName(shape.dtype()));
-  if (level >= Level::kOrder) json.Add("order", OrderName(shape.order()));
-  if (level >= Level::kExtents) json.Add("shape", shape.extents());
+Json BranchToJson(const Shape& shape, Level level, size_t entries) {
+  Json json = {{"rank", shape.rank()}};
+  if (level >= Level::kDType) json["dtype"] = DTypeName(shape.dtype());
+  if (level >= Level::kOrder) json["order"] = OrderName(shape.order());
+  if (level >= Level::kExtents) json["shape"] = shape.extents();
+  json["entries"] = entries;
+  return json;
 }
 
 }  // namespace
@@ -111,22 +114,20 @@ void Listing::PrintTree() const {
   }
 }
 
-void Listing::AddTo(JsonWriter& json) const {
+void Listing::PrintAsJson(Json head) const {
   const Branch root = Over(leaves_);
   const Level level = options_.max_depth;
-  json.Add("total_entries", leaves_.size()).Add("total_bytes", root.bytes);
-  json.Array(level == Level::kEntry ? "entries" : "branches");
-  for (const Branch& branch : Split(root, level)) {
-    json.Element();
-    if (level == Level::kEntry) {
-      AddEntry(json, branch.leaves.front());
-    } else {
-      AddPath(json, Shape(branch.leaves.front().shape()), level);
-      json.Add("entries", branch.leaves.size());
-    }
-    json.Add("bytes", branch.bytes).End();
-  }
-  json.End();
+  const bool whole = level == Level::kEntry;
+  head["total_entries"] = leaves_.size();
+  head["total_bytes"] = root.bytes;
+  const std::vector<Branch> branches = Split(root, level);
+  PrintJson(std::move(head), whole ? "entries" : "branches", branches.size(), [&](size_t i) {
+    const std::span<const Leaf> leaves = branches[i].leaves;
+    Json json = whole ? EntryToJson(leaves.front())
+                      : BranchToJson(Shape(leaves.front().shape()), level, leaves.size());
+    json["bytes"] = branches[i].bytes;
+    return json;
+  });
 }
 
 Listing::Branch Listing::Over(std::span<const Leaf> leaves) {

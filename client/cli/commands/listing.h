@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "client/cli/commands/commands.h"
-#include "client/cli/io/json_writer.h"
+#include "client/cli/io/json.h"
 #include "client/cli/rpc/daemon.h"
 
 namespace shapecache::cli {
@@ -22,8 +22,9 @@ class Listing {
   Listing(Daemon& daemon, const DumpOptions& options);
 
   void PrintTree() const;
-  // Adds the totals, and "entries" or, for a tree cut short by `max_depth`, its last "branches".
-  void AddTo(JsonWriter& json) const;
+  // Prints the fields of `head`, the totals, and "entries" or, for a tree cut short by `max_depth`,
+  // its last "branches".
+  void PrintAsJson(Json head) const;
 
  private:
   struct Leaf : Entry {

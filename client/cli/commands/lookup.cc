@@ -26,11 +26,9 @@ ExitCode Get(const Common& common, const ShapeArguments& arguments, bool offsets
   const auto table = offsets ? daemon.Offsets(request, entry.count) : std::vector<int64_t>();
   const std::vector<int64_t>& words = request.dims ? request.words : entry.words;
   if (common.json) {
-    JsonWriter json;
-    json.Add("id", entry.id).Add("created", entry.created).Add("words", words);
+    Json json = {{"id", entry.id}, {"created", entry.created}, {"words", words}};
     if (request.dims) AddPack(json, {request, entry.words, entry.count});
-    if (offsets) json.Add("offsets", table);
-    json.End();
+    offsets ? PrintJsonWithOffsets(json, table) : PrintJson(json);
   } else {
     std::vector<Row> rows = Describe(entry, Shape(RawWords(words)));
     if (request.dims) AddPack(rows, {request, entry.words, entry.count});
@@ -44,7 +42,7 @@ ExitCode Exists(const Common& common, const ShapeArguments& arguments) {
   const text::Request request = ParseRequest(arguments);
   const bool exists = Daemon(common.endpoint).Exists(request);
   if (common.json) {
-    JsonWriter().Add("exists", exists).Add("id", internal::IdOf(request.key()).ToString()).End();
+    PrintJson({{"exists", exists}, {"id", internal::IdOf(request.key()).ToString()}});
   } else {
     Write(exists ? "yes\n" : "no\n");
   }
@@ -61,15 +59,16 @@ ExitCode Reshape(const Common& common, ReshapeArguments arguments) {
   const Shape from(request.shape());
   const std::vector<int64_t> extents = text::ParseIntegers(*arguments.extents);
   std::optional<Order> order;
+  // An order that we infer from strides says nothing of the sequence that the user means.
+  if (arguments.from.strides && !arguments.from.order) order = Order::kC;
   if (arguments.order) order = ParseOrder(*arguments.order);
 
   const Interned entry = Daemon(common.endpoint).Reshape(from, extents, order);
   const Shape shape{RawWords(entry.words)};
   if (common.json) {
-    JsonWriter json;
-    json.Add("id", entry.id).Add("created", entry.created).Add("needs_copy", entry.needs_copy);
+    Json json = {{"id", entry.id}, {"created", entry.created}, {"needs_copy", entry.needs_copy}};
     AddShape(json, shape);
-    json.End();
+    PrintJson(json);
   } else {
     std::vector<Row> rows = Describe(entry, shape);
     rows.push_back({"needs copy", entry.needs_copy ? "yes" : "no"});

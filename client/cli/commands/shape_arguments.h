@@ -10,7 +10,7 @@ namespace shapecache::cli {
 
 // As typed.
 struct ShapeArguments {
-  std::optional<std::string> shape;  // Extents or, without a dtype, words.
+  std::optional<std::string> shape;  // In any form that text::ParseShape reads.
   std::optional<std::string> words;
   std::optional<std::string> dtype;
   std::optional<std::string> strides;

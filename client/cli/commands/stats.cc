@@ -2,72 +2,61 @@
 #include <algorithm>
 
 #include "client/cli/commands/commands.h"
-#include "client/cli/io/json_writer.h"
+#include "client/cli/io/json.h"
 #include "client/cli/io/output.h"
 #include "client/cli/io/table.h"
 #include "client/cli/io/watch.h"
+#include "core/stats/fields.h"
 #include "core/text/byte_size.h"
+#include "core/text/join.h"
 #include "core/text/printable.h"
 
 namespace shapecache::cli {
 namespace {
 
+using internal::CacheField;
 using text::FormatByteSize;
 using Clock = std::chrono::steady_clock;
 
-void AddCache(JsonWriter& json, std::string_view name, const CacheStats& cache) {
-  json.Object(name)
-      .Add("entries", cache.entries)
-      .Add("bytes", cache.bytes)
-      .Add("peak_entries", cache.peak_entries)
-      .Add("peak_bytes", cache.peak_bytes)
-      .Add("hits", cache.hits)
-      .Add("misses", cache.misses)
-      .Add("evictions", cache.evictions)
-      .End();
+template <typename Struct>
+Json FieldsOf(const Struct& stats) {
+  Json json;
+  internal::ForEachField(stats, [&]<typename Value>(std::string_view name, const Value& value) {
+    if constexpr (std::is_arithmetic_v<Value>) {
+      json[std::string(name)] = value;
+    } else {
+      json[std::string(name)] = FieldsOf(value);
+    }
+  });
+  return json;
 }
 
-void PrintJson(const DaemonStats& stats) {
-  JsonWriter json;
-  AddCache(json, "shapes", stats.shapes);
-  AddCache(json, "tads", stats.tads);
-  json.Object("memory")
-      .Add("used_bytes", stats.memory.used_bytes)
-      .Add("limit_bytes", stats.memory.limit_bytes)
-      .Add("held_bytes", stats.memory.held_bytes)
-      .Add("resident_bytes", stats.arena_resident_bytes)
-      .End()
-      .Add("clients", stats.clients);
+Json ToJson(const DaemonStats& stats) {
+  Json json = FieldsOf<Stats>(stats);
+  json["memory"]["resident_bytes"] = stats.arena_resident_bytes;
   if (stats.payoff) {
-    json.Add("attachments", stats.payoff->attachments)
-        .Object("unshared")
-        .Add("bytes", stats.payoff->unshared.now)
-        .Add("peak_bytes", stats.payoff->unshared.peak)
-        .Add("total_bytes", stats.payoff->unshared.total)
-        .End();
+    const auto& [now, peak, total] = stats.payoff->unshared;
+    json["attachments"] = stats.payoff->attachments;
+    json["unshared"] = {{"bytes", now}, {"peak_bytes", peak}, {"total_bytes", total}};
   }
-  json.Object("fallbacks")
-      .Add("unavailable", stats.fallbacks.unavailable)
-      .Add("timeout", stats.fallbacks.timeout)
-      .Add("exhausted", stats.fallbacks.exhausted)
-      .Add("handles", stats.fallbacks.handles)
-      .End();
-  json.Add("old_arena_bytes", stats.old_arena_bytes)
-      .Add("blocked_sweeps", stats.blocked_sweeps)
-      .Add("resizes", stats.resizes)
-      .Add("loading", stats.loading)
-      .Add("process_resident_bytes", stats.process_resident_bytes)
-      .Add("uptime_seconds", stats.uptime_seconds)
-      .Add("version", stats.version)
-      .End();
+  json["fallbacks"] = FieldsOf(stats.fallbacks);
+  json["old_arena_bytes"] = stats.old_arena_bytes;
+  json["blocked_sweeps"] = stats.blocked_sweeps;
+  json["resizes"] = stats.resizes;
+  json["loading"] = stats.loading;
+  json["process_resident_bytes"] = stats.process_resident_bytes;
+  json["uptime_seconds"] = stats.uptime_seconds;
+  json["version"] = stats.version;
+  return json;
 }
 
 std::string DescribeFallbacks(const FallbackStats& fallbacks) {
   if (fallbacks.total() == 0) return "0";
-  return fmt::format("{}: {} unavailable, {} timeout, {} exhausted, {} handles",
-                     Grouped(fallbacks.total()), Grouped(fallbacks.unavailable),
-                     Grouped(fallbacks.timeout), Grouped(fallbacks.exhausted),
-                     Grouped(fallbacks.handles));
+  std::vector<std::string> reasons;
+  internal::ForEachField(fallbacks, [&](std::string_view name, uint64_t count) {
+    reasons.push_back(fmt::format("{} {}", Grouped(count), name));
+  });
+  return Grouped(fallbacks.total()) + ": " + text::Join(reasons, ", ");
 }
 
 // Such as "3 d 4:05:06".
@@ -80,20 +69,16 @@ std::string DescribeUptime(double seconds) {
 
 void PrintTables(const DaemonStats& stats) {
   std::vector<Row> caches = {{"", "SHAPES", "TADS"}};
-  const auto add = [&](const char* name, uint64_t CacheStats::*field, auto format) {
-    caches.push_back({name, format(stats.shapes.*field), format(stats.tads.*field)});
-  };
+  for (const CacheField& field : internal::kCacheFields) {
+    std::string label(field.name);
+    std::ranges::replace(label, '_', ' ');
+    const auto format = field.kind == CacheField::Kind::kBytes ? FormatByteSize : Grouped;
+    caches.push_back({label, format(stats.shapes.*field.member), format(stats.tads.*field.member)});
+  }
   const auto ratio = [](const CacheStats& cache) {
     return Percent(cache.hits, cache.hits + cache.misses);
   };
-  add("entries", &CacheStats::entries, Grouped);
-  add("peak entries", &CacheStats::peak_entries, Grouped);
-  add("bytes", &CacheStats::bytes, FormatByteSize);
-  add("peak bytes", &CacheStats::peak_bytes, FormatByteSize);
-  add("hits", &CacheStats::hits, Grouped);
-  add("misses", &CacheStats::misses, Grouped);
   caches.push_back({"hit ratio", ratio(stats.shapes), ratio(stats.tads)});
-  add("evictions", &CacheStats::evictions, Grouped);
   PrintTable(caches, {Align::kLeft, Align::kRight});
 
   const MemoryStats& memory = stats.memory;
@@ -148,7 +133,7 @@ void PrintRates(const Sample& before, const Sample& now) {
 
 ExitCode ShowStats(const Common& common) {
   const DaemonStats stats = Daemon(common.endpoint).Stats();
-  common.json ? PrintJson(stats) : PrintTables(stats);
+  common.json ? PrintJson(ToJson(stats)) : PrintTables(stats);
   return ExitCode::kOk;
 }
 
@@ -156,7 +141,7 @@ ExitCode WatchStats(const Common& common, std::chrono::milliseconds period) {
   std::optional<Sample> previous;
   return Watch(period, common.json, [&] {
     const Sample sample{Daemon(common.endpoint).Stats()};
-    common.json ? PrintJson(sample.stats) : PrintTables(sample.stats);
+    common.json ? PrintJson(ToJson(sample.stats)) : PrintTables(sample.stats);
     if (previous && !common.json) PrintRates(*previous, sample);
     previous = sample;
     return ExitCode::kOk;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/io/json_writer.h"
+#include "client/cli/io/json.h"
 #include "client/cli/io/output.h"
 #include "client/cli/io/table.h"
 #include "core/text/byte_size.h"
@@ -23,60 +23,50 @@ uint64_t Payload(const Stats& pool) { return pool.shapes.bytes + pool.tads.bytes
 
 double Ratio(uint64_t a, uint64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
 
-void AddComparison(JsonWriter& json, const Comparison& comparison) {
+Json ToJson(const Comparison& comparison) {
   const Footprint& footprint = comparison.footprint;
   std::optional<double> ratio;
   if (footprint.daemon) ratio = Ratio(footprint.private_workers, *footprint.shared());
-  json.Object("pss")
-      .Add("shared_bytes", footprint.shared())
-      .Add("daemon_bytes", footprint.daemon)
-      .Add("shared_workers_bytes", footprint.shared_workers)
-      .Add("private_bytes", footprint.private_workers)
-      .Add("idle_workers_bytes", comparison.idle_workers)
-      .Add("ratio", ratio)
-      .Add("break_even_workers", comparison.break_even)
-      .Add("fallbacks", footprint.tally.fallbacks)
-      .End();
+  return {{"shared_bytes", OrNull(footprint.shared())},
+          {"daemon_bytes", OrNull(footprint.daemon)},
+          {"shared_workers_bytes", footprint.shared_workers},
+          {"private_bytes", footprint.private_workers},
+          {"idle_workers_bytes", comparison.idle_workers},
+          {"ratio", OrNull(ratio)},
+          {"break_even_workers", OrNull(comparison.break_even)},
+          {"fallbacks", footprint.tally.fallbacks}};
 }
 
-void AddSizing(JsonWriter& json, const Sizing& sizing) {
-  json.Object("sizing").Add("recommended_limit_bytes", sizing.recommended).Array("trials");
+Json ToJson(const Sizing& sizing) {
+  Json trials = Json::array();
   for (const Trial& trial : sizing.trials) {
-    json.Element()
-        .Add("limit_bytes", trial.limit)
-        .Add("hit_ratio", Ratio(trial.hits, trial.lookups))
-        .End();
+    trials.push_back(
+        {{"limit_bytes", trial.limit}, {"hit_ratio", Ratio(trial.hits, trial.lookups)}});
   }
-  json.End().End();
+  return {{"recommended_limit_bytes", OrNull(sizing.recommended)}, {"trials", trials}};
 }
 
-void PrintJson(const Report& report) {
-  JsonWriter json;
-  json.Add("workers", report.workers)
-      .Add("lookups", report.lookups)
-      .Add("seconds", report.tally.seconds)
-      .Add("lookups_per_second", LookupsPerSecond(report))
-      .Add("hits", report.tally.hits)
-      .Add("hit_ratio", Ratio(report.tally.hits, report.lookups))
-      .Add("fallbacks", report.tally.fallbacks)
-      .Add("checked_answers", report.tally.checked)
-      .Add("wrong_answers", report.tally.wrong);
-  json.Object("distinct")
-      .Add("shapes", report.distinct_shapes)
-      .Add("tads", report.distinct_packs)
-      .End();
-  json.Add("private_bytes", report.private_bytes);
+Json ToJson(const Report& report) {
+  Json json = {{"workers", report.workers},
+               {"lookups", report.lookups},
+               {"seconds", report.tally.seconds},
+               {"lookups_per_second", LookupsPerSecond(report)},
+               {"hits", report.tally.hits},
+               {"hit_ratio", Ratio(report.tally.hits, report.lookups)},
+               {"fallbacks", report.tally.fallbacks},
+               {"checked_answers", report.tally.checked},
+               {"wrong_answers", report.tally.wrong},
+               {"distinct", {{"shapes", report.distinct_shapes}, {"tads", report.distinct_packs}}},
+               {"private_bytes", report.private_bytes}};
   if (const std::optional<Stats>& pool = report.pool) {
-    json.Object("shapes")
-        .Add("entries", pool->shapes.entries)
-        .Add("bytes", pool->shapes.bytes)
-        .End();
-    json.Object("tads").Add("entries", pool->tads.entries).Add("bytes", pool->tads.bytes).End();
-    json.Add("pool_bytes", Payload(*pool)).Add("pool_used_bytes", pool->memory.used_bytes);
+    json["shapes"] = {{"entries", pool->shapes.entries}, {"bytes", pool->shapes.bytes}};
+    json["tads"] = {{"entries", pool->tads.entries}, {"bytes", pool->tads.bytes}};
+    json["pool_bytes"] = Payload(*pool);
+    json["pool_used_bytes"] = pool->memory.used_bytes;
   }
-  if (report.sizing) AddSizing(json, *report.sizing);
-  if (report.comparison) AddComparison(json, *report.comparison);
-  json.End();
+  if (report.sizing) json["sizing"] = ToJson(*report.sizing);
+  if (report.comparison) json["pss"] = ToJson(*report.comparison);
+  return json;
 }
 
 void PrintVerdict(const Comparison& comparison) {
@@ -166,7 +156,7 @@ void PrintTables(const Report& report) {
 }  // namespace
 
 void PrintReport(const Report& report, bool json) {
-  json ? PrintJson(report) : PrintTables(report);
+  json ? PrintJson(ToJson(report)) : PrintTables(report);
 }
 
 }  // namespace shapecache::cli

@@ -9,6 +9,7 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
+#include "proto/stats_message.h"
 #include "shapecache/v1/shape_cache.grpc.pb.h"
 
 namespace shapecache::cli {
@@ -75,16 +76,6 @@ Message ToProto(const text::Request& request) {
 }
 
 std::vector<int64_t> FromProto(const Int64Field& field) { return {field.begin(), field.end()}; }
-
-CacheStats FromProto(const v1::CacheStats& cache) {
-  return {.entries = cache.entries(),
-          .bytes = cache.bytes(),
-          .peak_entries = cache.peak_entries(),
-          .peak_bytes = cache.peak_bytes(),
-          .hits = cache.hits(),
-          .misses = cache.misses(),
-          .evictions = cache.evictions()};
-}
 
 Entry FromProto(const v1::Entry& entry) {
   if (!entry.has_pack()) return {{.words = FromProto(entry.shape().words())}, entry.bytes()};
@@ -274,23 +265,18 @@ bool Daemon::Exists(const text::Request& request) {
 DaemonStats Daemon::Stats() {
   const auto reply = connection_->Call(&Stub::Stats, v1::StatsRequest());
   const v1::MemoryStats& memory = reply.memory();
-  const v1::FallbackStats& fallbacks = reply.fallbacks();
-  return {
-      {.shapes = FromProto(reply.shapes()),
-       .tads = FromProto(reply.tads()),
-       .memory = {memory.used_bytes(), memory.limit_bytes(), memory.held_bytes()},
-       .clients = reply.clients()},
-      {fallbacks.unavailable(), fallbacks.timeout(), fallbacks.exhausted(), fallbacks.handles()},
-      memory.old_arena_bytes(),
-      reply.blocked_sweeps(),
-      reply.version(),
-      reply.start_time_unix_nanos(),
-      PayoffOf(reply),
-      reply.uptime_seconds(),
-      memory.resident_bytes(),
-      reply.process_resident_bytes(),
-      reply.resizes(),
-      reply.loading()};
+  return {internal::FromMessage<shapecache::Stats>(reply),
+          internal::FromMessage<FallbackStats>(reply.fallbacks()),
+          memory.old_arena_bytes(),
+          reply.blocked_sweeps(),
+          reply.version(),
+          reply.start_time_unix_nanos(),
+          PayoffOf(reply),
+          reply.uptime_seconds(),
+          memory.resident_bytes(),
+          reply.process_resident_bytes(),
+          reply.resizes(),
+          reply.loading()};
 }
 
 DaemonStats Daemon::RequireNoRestartSince(const DaemonStats& earlier) {

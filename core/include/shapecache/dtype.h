@@ -30,9 +30,10 @@ enum class DType {
 // "float32" and so on: a string literal. Throws Error(kInvalidArgument) for a value not listed.
 [[nodiscard]] SHAPECACHE_EXPORT std::string_view DTypeName(DType dtype);
 
-// Reads a dtype in any letter case, as this library, libnd4j, ND4J's Java, NumPy or PyTorch spell
-// it: "float32", "HALF", "LONG", "np.uint8", "<f4", "torch.double". Bare "float" and "int" have 32
-// bits, as in ND4J. Throws Error(kInvalidArgument) for anything else.
+// Reads a dtype's name, in any letter case, as this library, libnd4j, ND4J, NumPy or PyTorch spell
+// it: "float32", "HALF", "LONG", "np.uint8", "torch.double". Bare "float" and "int" have 32 bits,
+// as in ND4J. Also reads, in their own case only, NumPy's and safetensors' codes ("<f4", "BF16")
+// and C++ types ("long int", "c10::Half"). Throws Error(kInvalidArgument) for anything else.
 [[nodiscard]] SHAPECACHE_EXPORT DType ParseDType(std::string_view name);
 
 SHAPECACHE_EXPORT std::ostream& operator<<(std::ostream& out, DType dtype);

@@ -45,6 +45,7 @@ inline constexpr int64_t kCopyOffsetInput0 = int64_t{1} << 27;  // Shift left by
 
 struct PaddedShape;
 struct Reshaped;
+struct Sliced;
 
 // An immutable, valid shapeInfo: rank, extents, strides, extras, ews and order. Strides count
 // elements. Up to rank 6 it does not allocate.
@@ -74,11 +75,37 @@ class SHAPECACHE_EXPORT Shape {
   [[nodiscard]] Shape WithOrder(Order order, Strides strides = Strides::kKeep) const;
   // Sets bits of `extras`, and clears none. Dtype bits are refused.
   [[nodiscard]] Shape WithFlags(int64_t bits) const;
+  // Clears bits of `extras`, by default all flags. The dtype and flags::kEmpty always stay.
+  [[nodiscard]] Shape WithoutFlags(int64_t bits = ~int64_t{0}) const;
   [[nodiscard]] Shape AsView() const;
   // The listed axes in the listed order, with their strides. Negative axes count from the end.
   [[nodiscard]] Shape SubArray(Int64s axes) const;
   // The words that a builder would give: unites libnd4j's several spellings of one shape.
   [[nodiscard]] Shape Canonical() const;
+
+  // Views, by NumPy's rules. Each keeps this shape's dtype and order, and drops its flags. Negative
+  // axes count from the end.
+
+  // Axis i of the result is axis `axes[i]` of this shape. Every axis must be listed once.
+  [[nodiscard]] Shape Permute(Int64s axes) const;
+  // Python's start:stop:step along one axis. A bound that is negative counts from the end, and one
+  // that is absent or out of range stands for that end.
+  [[nodiscard]] Sliced Slice(int64_t axis, std::optional<int64_t> start,
+                             std::optional<int64_t> stop, int64_t step = 1) const;
+  // New leading axes, and those of extent 1, get a stride of 0.
+  [[nodiscard]] Shape BroadcastTo(Int64s extents) const;
+  // Drops all axes of extent 1, or the listed ones.
+  [[nodiscard]] Shape Squeeze() const;
+  [[nodiscard]] Shape Squeeze(Int64s axes) const;
+  // Adds axes of extent 1. `axes` are their places in the result.
+  [[nodiscard]] Shape ExpandDims(Int64s axes) const;
+
+  // The shapes of results. Each is dense, with this shape's dtype and order.
+
+  // Of an element-wise operation on this shape and `other`.
+  [[nodiscard]] Shape BroadcastWith(RawWords other) const;
+  // Of a reduction along `dims`. They are read as a TAD pack's are, so none means all axes.
+  [[nodiscard]] Shape Reduced(Int64s dims, bool keep_dims = false) const;
 
   // New extents, of which one may be -1, by NumPy's rule. The order defaults to this shape's;
   // libnd4j's markers -99 and -102 may be cast to Order.
@@ -106,6 +133,8 @@ class SHAPECACHE_EXPORT Shape {
   [[nodiscard]] bool is_view() const noexcept { return (extras() & flags::kView) != 0; }
   // Has no gaps in its order. Judged by the strides, not by the ews word.
   [[nodiscard]] bool is_contiguous() const noexcept;
+  // Where an element is, counted from element [0, 0, ...]. Negative values count from the end.
+  [[nodiscard]] int64_t OffsetOf(Int64s index) const;
 
   [[nodiscard]] Id id() const;
   // Such as "float32[2, 3] strides=[3, 1] order=c ews=1".
@@ -136,6 +165,11 @@ struct PaddedShape {
 struct Reshaped {
   Shape shape;
   bool needs_copy = false;  // If so, `shape` is that of the dense copy.
+};
+
+struct Sliced {
+  Shape shape;
+  int64_t offset = 0;  // Of the slice's first element, from that of its input. 0 if it is empty.
 };
 
 // The bits of CheckLayout's result, with libnd4j's values.

@@ -105,6 +105,11 @@ TEST(CliReshape, TellsAViewFromACopy) {
               Prints(ContainsRegex("needs copy +yes")));
   EXPECT_EQ(Cli(daemon, {"reshape", "--words", "1,1,1,8192,1,99", "[]", "--json"}).Json("/shape"),
             "[]");
+  EXPECT_EQ(Cli(daemon, {"reshape", "3x2", "6", "--strides", "1,3", "--order", "f", "--json"})
+                .Json("/needs_copy"),
+            "false");
+  EXPECT_EQ(Cli(daemon, {"reshape", "2,3,2,1,3,8192,1,102", "6", "--json"}).Json("/needs_copy"),
+            "false");
   EXPECT_THAT(Cli(daemon, {"reshape", "2x3", "7"}), Fails(2, "[7]"));
 }
 

@@ -98,6 +98,23 @@ TEST_F(Api, PassesLibnd4jsOwnTests) {
 
 TEST_F(Api, ReshapesAsPyTorchDoes) { ExpectAllPass(rpc, TorchReshapeCases()); }
 
+TEST_F(Api, ReshapeCountsInCOrderUnlessOneIsStated) {
+  v1::ReshapeRequest request;
+  request.add_extents(-1);
+  v1::Shape& transposed = *request.mutable_shape();
+  transposed.set_dtype("float32");
+  for (const int64_t extent : {3, 2}) transposed.add_extents(extent);
+  for (const int64_t stride : {1, 3}) transposed.add_strides(stride);
+  EXPECT_TRUE(rpc.Call(&Stub::Reshape, request).needs_copy());
+
+  transposed.set_order(v1::ORDER_F);
+  EXPECT_FALSE(rpc.Call(&Stub::Reshape, request).needs_copy());
+
+  transposed.Clear();
+  for (const int64_t word : {2, 3, 2, 1, 3, 8192, 1, 102}) transposed.add_words(word);
+  EXPECT_FALSE(rpc.Call(&Stub::Reshape, request).needs_copy());
+}
+
 TEST_F(Api, WordsFieldsAndWorkersMeetAtOneEntry) {
   v1::GetOrCreateRequest fields;
   fields.mutable_shape()->set_dtype("torch.float32");

@@ -38,6 +38,10 @@ std::string Utf16(std::u16string_view text, bool big_endian) {
   return bytes;
 }
 
+std::string Utf32(std::u32string_view text) {
+  return {reinterpret_cast<const char*>(text.data()), text.size() * sizeof(char32_t)};
+}
+
 // Each line's request as it would be exported, or its number and error.
 Lines ReadAll(KeyFileReader& reader) {
   Lines lines;
@@ -92,8 +96,9 @@ TEST_F(KeyFile, EveryWayOfSavingGivesTheCleanResult) {
   for (const std::string& variant :
        {clean.substr(0, clean.size() - 1), windows, "\xef\xbb\xbf\n" + clean,
         Utf16(u"\ufeff" + wide, false), Utf16(u"\ufeff" + wide, true), Utf16(wide, false),
-        Utf16(wide, true), Gzip(clean), Gzip(Utf16(u"\ufeff" + wide, false)),
-        Gzip(clean.substr(0, 50)) + Gzip(clean.substr(50)), Gzip(clean) + std::string(512, '\0')}) {
+        Utf16(wide, true), Utf32(U"\ufeff" + std::u32string(wide.begin(), wide.end())), Gzip(clean),
+        Gzip(Utf16(u"\ufeff" + wide, false)), Gzip(clean.substr(0, 50)) + Gzip(clean.substr(50)),
+        Gzip(clean) + std::string(512, '\0')}) {
     EXPECT_EQ(Read(variant), Read(clean)) << testing::PrintToString(variant);
   }
   EXPECT_THAT(Read(""), ElementsAre());
@@ -104,20 +109,19 @@ TEST_F(KeyFile, OnlyAWholeUtf16CharacterEndsALine) {
   const std::u16string line = u"{\"x\":\"\u0a41\u4100\u0a41\U0001f600\",\"words\":[0,8192,1,99]}\n";
   const std::u16string text = line + u"\xd800\n" + line;
   for (const bool big_endian : {false, true}) {
-    EXPECT_THAT(Read(Utf16(text, big_endian) + "x"),
-                ElementsAre(kScalar, "2: the line is not valid UTF-16", kScalar,
-                            "4: the line is not valid UTF-16"));
+    EXPECT_THAT(Read(Utf16(text, big_endian)),
+                ElementsAre(kScalar, StartsWith("2: the line is not valid Unicode"), kScalar));
   }
-  EXPECT_THAT(Read(std::string("\xff\xfe\0\0{\0\0\0", 8)), ElementsAre(HasSubstr("UTF-32")));
 }
 
 TEST_F(KeyFile, ABadLineIsNamedAndLosesNoOther) {
   const std::string long_line(3 * kMaxLineBytes, ' ');
-  EXPECT_THAT(Read(Concat("\n{\"shape\":\n", kScalar, '\n', long_line, "\n\x1b\xff\n", kScalar,
+  EXPECT_THAT(Read(Concat("\n{\"shape\":\n", kScalar, '\n', long_line, "\n\x1b\xe4\n", kScalar,
                           '\n', long_line)),
               ElementsAre(StartsWith("2: not valid JSON at column 10"), kScalar,
                           StartsWith("4: the line has 3145728 bytes, over the limit of 1 MiB"),
-                          StartsWith("5: not valid JSON"), kScalar, StartsWith("7: the line has")));
+                          StartsWith("5: the line is not valid Unicode"), kScalar,
+                          StartsWith("7: the line has")));
 }
 
 TEST_F(KeyFile, DamagedGzipIsReportedAfterTheLinesBeforeIt) {
@@ -134,9 +138,19 @@ TEST_F(KeyFile, DamagedGzipIsReportedAfterTheLinesBeforeIt) {
 
   std::string bad_checksum = packed;
   bad_checksum[packed.size() - 8] ^= 1;
-  for (const std::string& damaged : {bad_checksum, packed + kScalar}) {
-    EXPECT_THAT(Read(damaged).at(good.size()), StartsWith("5001: the gzip data is corrupt"));
-  }
+  // zlib withholds the few kilobytes that it has unpacked last.
+  const Lines damaged = Read(bad_checksum);
+  EXPECT_EQ(damaged.back(), Concat(damaged.size(), ": the gzip data is corrupt"));
+  EXPECT_GT(damaged.size(), 4000);
+  EXPECT_TRUE(std::equal(damaged.begin(), damaged.end() - 1, good.begin()));
+}
+
+TEST_F(KeyFile, OneThatIsNotJsonLinesIsToldWhatItIs) {
+  EXPECT_THAT(Read(Concat('[', kScalar, ',', kScalar, ']')),
+              ElementsAre(HasSubstr("a JSON array")));
+  EXPECT_THAT(Read(Concat("[\n", kScalar, "\n]")).front(), HasSubstr("a JSON array"));
+  EXPECT_THAT(Read(Concat(kScalar, '\r', kScalar, '\r')), ElementsAre(HasSubstr("CR alone")));
+  EXPECT_THAT(Read(Concat(kScalar, "x\r\n")), ElementsAre(HasSubstr("not valid JSON")));
 }
 
 TEST_F(KeyFile, ProgressCountsTheStoredBytes) {

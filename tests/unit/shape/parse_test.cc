@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "core/text/byte_size.h"
+#include "core/text/pasted_shape.h"
 #include "core/text/printable.h"
 #include "shapecache/shape.h"
 #include "tests/unit/shape/refusal.h"
@@ -12,6 +13,8 @@ namespace shapecache::text {
 namespace {
 
 using testing::ElementsAre;
+
+const Shape kMatrix = Shape::Dense(DType::kFloat32, {2, 3});
 
 TEST(ParseIntegers, ReadsEveryUsualForm) {
   for (const char* text : {"2x3x4", "2X3X4", "2 x 3 x 4", "2\u00d73\u00d74", "2*3*4", "2,3,4",
@@ -46,11 +49,82 @@ TEST(ParseWords, FindsTheWordsInALog) {
        {"2,2,3,3,1,8192,1,99", "2 2 3 3 1 8192 1 c", "shapeInfo: [2,  2,3,  3,1,  8192,1,99]",
         "12:00:01 [main] INFO input [0], shape [2, 3]: [2, 2, 3, 3, 1, 8192, 1, 99] (cached)",
         "Rank: 2, DataType: FLOAT, Offset: 0, Order: c, Shape: [2,3],  Stride: [3,1]"}) {
-    EXPECT_THAT(ParseWords(text), ElementsAre(2, 2, 3, 3, 1, 8192, 1, 99)) << text;
+    EXPECT_EQ(ParseWords(text), kMatrix) << text;
+    EXPECT_EQ(ParseShape(text), kMatrix) << text;
   }
   EXPECT_REFUSED(ParseWords("[0,8192,1,99] vs [0,4096,1,99]"), "several shapes");
   EXPECT_REFUSED(ParseWords("input [0]: [2, 2, 3, 3, 1, 8192, 1]"), "but there are 7");
   EXPECT_REFUSED(ParseWords("no words here"), "expected an integer");
+}
+
+TEST(ParseShape, ReadsWhateverIsPrinted) {
+  for (const Shape& shape :
+       {kMatrix, kMatrix.Permute({1, 0}), kMatrix.Reshape({-1}).shape, Shape::Scalar(DType::kUtf8),
+        Shape::Empty(DType::kBool), Shape::Empty(DType::kUint8, {2, 3}, Order::kF),
+        kMatrix.WithFlags(INT64_MIN | 3 | flags::kView),
+        Shape(RawWords({2, 0, 3, -3, 1, 8192, -1, 102}))}) {
+    EXPECT_EQ(ParseShape(shape.ToString()), shape);
+    EXPECT_EQ(ParseShape("[main] got <shapecache.ShapeRef " + shape.ToString() + "> | ok"), shape);
+  }
+  EXPECT_REFUSED(ParseShape(kMatrix.ToString() + " flags=VIEW|ODD"), R"(flag "ODD")");
+  EXPECT_REFUSED(ParseShape("int8[2, 3] strides=[1] order=c ews=1"), "wrong count");
+}
+
+TEST(ParseShape, ReadsNd4jsMessages) {
+  for (const char* text :
+       {"(FLOAT,[2,3],c)",
+        "Op [neg] failed. Inputs: [(FLOAT, [2, 3], c)]. Outputs: [(FLOAT,[2,3],c)]. iArgs: [0, 1]",
+        "Rank: 2,Offset: 0\n Order: c Shape: [2,3],  stride: [3,1]",
+        "Rank: 2,Offset: 0 Order: c shape: [2,3], stride: [3,1]"}) {
+    EXPECT_EQ(ParseShape(text), kMatrix) << text;
+  }
+  EXPECT_EQ(ParseShape("Inputs: [(LONG,[],c)]"), Shape::Scalar(DType::kInt64));
+  EXPECT_EQ(
+      ParseShape("Rank: 1,Offset: 0 Order: f Shape: [5], stride: [7]", {.dtype = DType::kInt8}),
+      Shape::Strided(DType::kInt8, {5}, {7}, Order::kF));
+  EXPECT_REFUSED(ParseShape("[(HALF,[3,5],c), (HALF,[4,2],f)]"), "several shapes");
+  EXPECT_REFUSED(ParseShape("(COMPRESSED,[3],c)"), R"("COMPRESSED" is unknown)");
+  EXPECT_REFUSED(ParseShape("(HALF,[3],c)", {.dtype = DType::kInt8}), "--dtype contradicts");
+}
+
+TEST(ParseShape, NeverTakesForWordsWhatIsCalledExtents) {
+  const Shape extents = Shape::Dense(DType::kFloat32, {1, 2, 1, 8192, 1, 99});
+  for (const char* text :
+       {"torch.Size([1, 2, 1, 8192, 1, 99])", "TensorShape([1, 2, 1, 8192, 1, 99])",
+        "1x2x1x8192x1x99", "1X2X1X8192X1X99", "1*2*1*8192*1*99",
+        "1\u00d72\u00d71\u00d78192\u00d71\u00d799"}) {
+    EXPECT_EQ(ParseShape(text), extents) << text;
+  }
+  EXPECT_EQ(ParseShape("1,2,1,8192,1,99", {.dtype = DType::kFloat32}), extents);
+  EXPECT_EQ(ParseShape("1,2,1,8192,1,99"), Shape::Vector(DType::kFloat32, 2));
+  for (const char* text :
+       {"input_shape=[1, 2, 1, 8192, 1, 99]", "got torch.Size([1, 2, 1, 8192, 1, 99]) instead",
+        R"("Input Dims": [[1, 2, 1, 8192, 1, 99]])", "sizes=[6] and strides=[-1]",
+        "a [1, 3, 224, 224, 3, 1] tensor", "tensor<2x3xf32>"}) {
+    EXPECT_REFUSED(ParseShape(text), "These forms are read");
+  }
+  EXPECT_REFUSED(ParseShape("1,000"), "thousands");
+}
+
+TEST(ParseDType, ReadsCodesOnlyInTheirOwnCase) {
+  for (const auto& [text, name] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"f4", "float32"},       {"dtype('<u2')", "uint16"},
+           {"BOOL", "bool"},        {"F16", "float16"},
+           {"BF16", "bfloat16"},    {"F32", "float32"},
+           {"F64", "float64"},      {"I8", "int8"},
+           {"I16", "int16"},        {"I32", "int32"},
+           {"I64", "int64"},        {"U8", "uint8"},
+           {"U16", "uint16"},       {"U32", "uint32"},
+           {"U64", "uint64"},       {"c10::Half", "float16"},
+           {"signed char", "int8"}, {"unsigned char", "uint8"},
+           {"short int", "int16"},  {"long unsigned int", "uint64"}}) {
+    EXPECT_EQ(DTypeName(ParseDType(text)), name) << text;
+  }
+  for (const std::string text :
+       {"F4", "F8", "F8_E4M3", "<U2", "<U4", "dtype('<U8')", "dtype('U8')", "|B1", "i8", "u8",
+        "f16", "char", "long double", "c10::complex<float>", "c10::Float8_e5m2"}) {
+    EXPECT_REFUSED(ParseDType(text), '"' + text + "\" is unknown");
+  }
 }
 
 TEST(ParseOrder, ReadsLettersWordsAndMarkers) {

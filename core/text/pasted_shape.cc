@@ -1,0 +1,255 @@
+#include "core/text/pasted_shape.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "core/shape/dtype_table.h"
+#include "core/shape/layout.h"
+#include "core/shape/refuse.h"
+#include "core/text/parse.h"
+#include "core/text/trim.h"
+
+namespace shapecache::text {
+namespace {
+
+using internal::Quoted;
+using internal::Refuse;
+using Integers = std::vector<int64_t>;
+
+constexpr size_t kNone = std::string_view::npos;
+constexpr std::string_view kNameCharacters =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+
+// A list in brackets, with the text around it.
+struct Bracketed {
+  std::string_view before;
+  std::string_view list;
+  std::string_view after;
+};
+
+// Of nested lists, only the innermost.
+std::vector<Bracketed> FindBracketed(std::string_view text) {
+  std::vector<Bracketed> found;
+  for (size_t open = text.find('['); open != kNone; open = text.find('[', open + 1)) {
+    const size_t close = text.find_first_of("[]", open + 1);
+    if (close == kNone || text[close] == '[') continue;
+    found.push_back(
+        {text.substr(0, open), text.substr(open, close + 1 - open), text.substr(close + 1)});
+  }
+  return found;
+}
+
+// Removes `token` and the white space before it from the start of `text`, if it is there.
+bool Skip(std::string_view& text, std::string_view token) {
+  const std::string_view rest = Trim(text);
+  if (rest.starts_with(token)) text = rest.substr(token.size());
+  return rest.starts_with(token);
+}
+
+// Removes a list in brackets, a name or a number from the start of `text`, and returns it.
+std::string_view TakeValue(std::string_view& text) {
+  text = Trim(text);
+  const size_t length = text.starts_with('[') ? text.find(']') + 1
+                                              : text.find_first_not_of(
+                                                    kNameCharacters, text.starts_with('-') ? 1 : 0);
+  const std::string_view value = text.substr(0, length);
+  text.remove_prefix(value.size());
+  return value;
+}
+
+// Removes a name, and then any of `punctuation` that follows it, from the end of `text`.
+std::string_view TakeLastName(std::string_view& text, std::string_view punctuation) {
+  text = text.substr(0, text.find_last_not_of(punctuation) + 1);
+  const std::string_view name = text.substr(text.find_last_not_of(kNameCharacters) + 1);
+  text.remove_suffix(name.size());
+  return name;
+}
+
+int64_t ParseFlag(std::string_view name) {
+  for (int bit = 0; bit < 64; ++bit) {
+    const auto flag = static_cast<int64_t>(uint64_t{1} << bit);
+    if (!name.empty() && internal::FlagNames(flag) == name) return flag;
+  }
+  Refuse("flag ", Quoted{name}, " is unknown");
+}
+
+// The words are exactly those printed, which a builder might spell otherwise.
+std::optional<Shape> ReadOwnForm(Bracketed at) {
+  const std::string_view dtype = TakeLastName(at.before, "");
+  if (dtype.empty() || !Skip(at.after, "strides=")) return std::nullopt;
+  const std::string_view strides_text = TakeValue(at.after);
+  if (!Skip(at.after, "order=")) return std::nullopt;
+  const std::string_view order = TakeValue(at.after);
+  if (!Skip(at.after, "ews=")) return std::nullopt;
+  const Integers ews = ParseIntegers(TakeValue(at.after));
+  const Integers strides = ParseIntegers(strides_text);
+  const Shape built = Shape::Strided(ParseDType(dtype), ParseIntegers(at.list), strides);
+
+  Integers words(built.words().begin(), built.words().end());
+  std::ranges::copy(strides, words.begin() + 1 + built.rank());
+  int64_t extras = built.extras() & internal::kDTypeMask;
+  for (bool more = Skip(at.after, "flags="); more;
+       more = at.after.starts_with('|') && Skip(at.after, "|")) {
+    extras |= ParseFlag(TakeValue(at.after));
+  }
+  words.resize(words.size() - 3);
+  words.push_back(extras);
+  words.insert(words.end(), ews.begin(), ews.end());
+  words.push_back(static_cast<int64_t>(ParseOrder(order)));
+  return Shape(RawWords(words));
+}
+
+std::optional<Shape> ReadOperand(Bracketed at) {
+  if (!Trim(at.before).ends_with(',') || !Skip(at.after, ",")) return std::nullopt;
+  const std::string_view dtype = TakeLastName(at.before, ", ");
+  const std::string_view order = TakeValue(at.after);
+  if (!at.before.ends_with('(') || !at.after.starts_with(')') || (order != "c" && order != "f")) {
+    return std::nullopt;
+  }
+  return Shape::Dense(ParseDType(dtype), ParseIntegers(at.list), ParseOrder(order));
+}
+
+// The value after the first of `labels` that the text has.
+std::optional<std::string_view> Labelled(std::string_view text,
+                                         std::initializer_list<std::string_view> labels) {
+  for (const std::string_view label : labels) {
+    const size_t at = text.find(label);
+    if (at == kNone) continue;
+    std::string_view rest = text.substr(at + label.size());
+    if (rest.find(label) != kNone) Refuse("the text has several shapes: paste one of them");
+    return TakeValue(rest);
+  }
+  return std::nullopt;
+}
+
+// Older versions of ND4J print no dtype.
+std::optional<Shape> ReadShapeInfoString(std::string_view text, DType default_dtype) {
+  if (text.find("Rank:") == kNone) return std::nullopt;
+  const auto dtype = Labelled(text, {"DataType:"});
+  const auto order = Labelled(text, {"Order:"});
+  const auto extents = Labelled(text, {"Shape:", "shape:"});
+  const auto strides = Labelled(text, {"Stride:", "stride:"});
+  if (!order || !extents || !strides) return std::nullopt;
+  return Shape::Strided(dtype ? ParseDType(*dtype) : default_dtype, ParseIntegers(*extents),
+                        ParseIntegers(*strides), ParseOrder(*order));
+}
+
+// Nothing if there are none. They must all be the same.
+std::optional<Shape> TheOnly(const std::vector<Shape>& shapes) {
+  for (const Shape& other : shapes) {
+    if (other == shapes.front()) continue;
+    Refuse("the text has several shapes, such as ", shapes.front(), " and ", other,
+           ": paste one of them");
+  }
+  return shapes.empty() ? std::nullopt : std::optional(shapes.front());
+}
+
+std::optional<Shape> FindDescription(std::string_view text, DType default_dtype) {
+  if (std::optional<Shape> shape = ReadShapeInfoString(text, default_dtype)) return shape;
+  std::vector<Shape> shapes;
+  for (const Bracketed& at : FindBracketed(text)) {
+    if (const std::optional<Shape> shape = ReadOwnForm(at)) shapes.push_back(*shape);
+    if (const std::optional<Shape> shape = ReadOperand(at)) shapes.push_back(*shape);
+  }
+  return TheOnly(shapes);
+}
+
+// A long list that ends in an order is far more often words, if with a piece missing, than extents.
+bool LooksLikeWords(const Integers& list) {
+  return (internal::IsFramed(list) || list.size() >= internal::WordCount(1)) &&
+         (list.back() == static_cast<int64_t>(Order::kC) ||
+          list.back() == static_cast<int64_t>(Order::kF));
+}
+
+// Whether `before` ends in a label, such as `input_shape=` or `torch.Size(`, for one value per
+// axis.
+bool LabelsAxes(std::string_view before) {
+  constexpr std::array kEndings = {"shape", "size", "extent", "stride", "dim", "dimension"};
+  std::string label(TakeLastName(before, " \t\r\n=:\"'(["));
+  for (char& c : label) c |= 'a' - 'A';  // Lowers letters, and turns nothing else into one.
+  if (label.ends_with('s')) label.pop_back();
+  return std::ranges::any_of(kEndings, [&](const char* ending) { return label.ends_with(ending); });
+}
+
+// Whether the text of a list is written as only extents are: 2x3, or torch.Size([2, 3]).
+bool IsWrittenAsExtents(std::string_view list) {
+  return list.find_first_of("xX*S") != kNone || list.find("\u00d7") != kNone;
+}
+
+// The lists in a line of a log whose length fits their first value, as that of words does.
+std::optional<Shape> FindWords(std::string_view text, bool stated_as_words) {
+  std::vector<Shape> shapes;
+  for (const Bracketed& at : FindBracketed(text)) {
+    const ParsedList list = TryParseList(at.list, ListItems::kWords);
+    if (!list.ok() || !internal::IsFramed(list.values)) continue;
+    if (stated_as_words ||
+        (LooksLikeWords(list.values) && !LabelsAxes(at.before) && !IsWrittenAsExtents(at.list))) {
+      shapes.emplace_back(RawWords(list.values));
+    }
+  }
+  return TheOnly(shapes);
+}
+
+Shape FromExtents(const Integers& extents, const ShapeOptions& options) {
+  const DType dtype = options.dtype.value_or(DType::kFloat32);
+  return options.strides ? Shape::Strided(dtype, extents, *options.strides, options.order)
+                         : Shape::Dense(dtype, extents, options.order.value_or(Order::kC));
+}
+
+Shape FromBareWords(const Integers& words) try {
+  return Shape(RawWords(words));
+} catch (const Error& error) {
+  Refuse(error.what(), " (read as shapeInfo words: for extents, give --dtype)");
+}
+
+void RefuseContradiction(const Shape& shape, const ShapeOptions& options) {
+  const auto check = [&](std::string_view name, bool agrees) {
+    if (!agrees) Refuse("--", name, " contradicts the text, which says ", shape);
+  };
+  check("dtype", !options.dtype || *options.dtype == shape.dtype());
+  check("order", !options.order || *options.order == shape.order());
+  check("strides", !options.strides || std::ranges::equal(*options.strides, shape.strides()));
+}
+
+[[noreturn]] void RefuseForm(std::string_view text, const std::string& fault_as_list) {
+  const bool is_prose = std::ranges::count_if(text, [](char c) { return c >= 'a' && c < 'x'; }) > 0;
+  Refuse("cannot read ", Quoted{text}, " as a shape", is_prose ? "" : " (" + fault_as_list + ")",
+         ". These forms are read: extents, as in 2x3, [2, 3] or torch.Size([2, 3]); a shapeInfo, "
+         "as in [2, 2,3, 3,1, 8192,1,99]; float32[2, 3] strides=[3, 1] order=c ews=1; ND4J's "
+         "(FLOAT,[2,3],c); and ND4J's Rank: 2, Order: c, Shape: [2,3], Stride: [3,1]");
+}
+
+}  // namespace
+
+Shape ParseShape(std::string_view text, const ShapeOptions& options) {
+  const bool may_be_words =
+      !options.dtype && !options.strides && !options.order && !IsWrittenAsExtents(text);
+  if (const ParsedList list = TryParseList(text, ListItems::kWords);
+      list.ok() && may_be_words && LooksLikeWords(list.values)) {
+    return FromBareWords(list.values);
+  }
+  const ParsedList extents = TryParseList(text, ListItems::kIntegers);
+  if (extents.ok()) return FromExtents(extents.values, options);
+
+  std::optional<Shape> shape = FindDescription(text, options.dtype.value_or(DType::kFloat32));
+  if (!shape) shape = FindWords(text, /*stated_as_words=*/false);
+  if (!shape) RefuseForm(text, extents.fault);
+  RefuseContradiction(*shape, options);
+  return *shape;
+}
+
+Shape ParseWords(std::string_view text) {
+  std::optional<Shape> shape = FindDescription(text, DType::kFloat32);
+  if (!shape) shape = FindWords(text, /*stated_as_words=*/true);
+  if (shape) return *shape;
+  // The longest list gives the most telling refusal.
+  Integers longest;
+  for (const Bracketed& at : FindBracketed(text)) {
+    const ParsedList list = TryParseList(at.list, ListItems::kWords);
+    if (list.ok() && list.values.size() > longest.size()) longest = list.values;
+  }
+  return Shape(RawWords(longest.empty() ? ParseList(text, ListItems::kWords) : longest));
+}
+
+}  // namespace shapecache::text

@@ -4,6 +4,7 @@ add_library(shapecache_client_objects OBJECT
   lib/async_sender.cc
   lib/attachment.cc
   lib/attachment_list.cc
+  lib/call_stack.cc
   lib/channel.cc
   lib/checked_fd.cc
   lib/client.cc
@@ -30,6 +31,10 @@ target_link_libraries(shapecache_client_objects PUBLIC shapecache_core)
 add_subdirectory(c)
 add_subdirectory(device)
 
+# For a shared object that has no code but ours. See kModuleIsOurs.
+add_library(shapecache_own_module OBJECT lib/own_module.cc)
+target_include_directories(shapecache_own_module PRIVATE ${PROJECT_SOURCE_DIR})
+
 function(shapecache_add_client_library name kind)
   set(target shapecache_${name})
   add_library(${target} ${kind} lib/hit_path.cc
@@ -43,11 +48,12 @@ function(shapecache_add_client_library name kind)
       $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>
       $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${target} PRIVATE Threads::Threads)
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 
 shapecache_add_client_library(client_static STATIC)
 shapecache_add_client_library(client SHARED)
+target_sources(shapecache_client PRIVATE $<TARGET_OBJECTS:shapecache_own_module>)
 set_target_properties(shapecache_client PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION 0

@@ -1,1 +1,1 @@
-target_sources(shapecache_client_objects PRIVATE boundary.cc builders.cc client.cc handles.cc)
+target_sources(shapecache_client_objects PRIVATE boundary.cc client.cc handles.cc shapes.cc)

@@ -43,6 +43,10 @@ inline Int64s ListOf(const int64_t* values, size_t count, const char* name) {
   return std::span(values, count);
 }
 
+inline RawWords WordsOf(const int64_t* words, size_t length) {
+  return RawWords(ListOf(words, length, "words"));
+}
+
 // Nothing for 0.
 std::optional<Order> OrderOf(char order);
 

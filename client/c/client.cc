@@ -1,21 +1,27 @@
 // The C API's calls on a client.
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
+#include <memory>
 #include <span>
+#include <sstream>
+#include <vector>
 
 #include "client/c/boundary.h"
 #include "client/c/opaque.h"
+#include "core/shape/refuse.h"
+#include "core/stats/fields.h"
 
 namespace {
 
-using shapecache::CacheStats;
 using shapecache::Client;
 using shapecache::ClientOptions;
 using shapecache::Error;
 using shapecache::ErrorCode;
-using shapecache::RawWords;
 using shapecache::ReshapedRef;
-using shapecache::Stats;
+using shapecache::TadRequest;
+using shapecache::internal::ForEachNumber;
 using shapecache::internal::c::CheckStructSize;
 using shapecache::internal::c::FromC;
 using shapecache::internal::c::Guard;
@@ -24,6 +30,7 @@ using shapecache::internal::c::ListOf;
 using shapecache::internal::c::MoveToC;
 using shapecache::internal::c::OrderOf;
 using shapecache::internal::c::Required;
+using shapecache::internal::c::WordsOf;
 
 // The sizes of the structs' first release. A field added later may be read or written only if the
 // caller's `size` covers it.
@@ -51,32 +58,46 @@ ClientOptions OptionsOf(const shapecache_options& callers) {
   return options;
 }
 
-shapecache_cache_stats ToC(const CacheStats& cache) {
-  return {.entries = cache.entries,
-          .bytes = cache.bytes,
-          .peak_entries = cache.peak_entries,
-          .peak_bytes = cache.peak_bytes,
-          .hits = cache.hits,
-          .misses = cache.misses,
-          .evictions = cache.evictions};
+// A C struct of statistics is its `size`, and then each number as a uint64_t.
+template <typename CStruct, typename Struct>
+CStruct ToC(const Struct& stats) {
+  constexpr size_t kWords = [] {
+    const Struct any;
+    size_t count = 1;
+    ForEachNumber(any, [&](auto /*number*/) { ++count; });
+    return count;
+  }();
+  std::array<uint64_t, kWords> words = {sizeof(CStruct)};
+  size_t next = 1;
+  ForEachNumber(stats, [&](uint64_t number) { words[next++] = number; });
+  return std::bit_cast<CStruct>(words);
 }
 
-shapecache_stats ToC(const Stats& stats) {
-  return {.size = sizeof(shapecache_stats),
-          .shapes = ToC(stats.shapes),
-          .tads = ToC(stats.tads),
-          .used_bytes = stats.memory.used_bytes,
-          .limit_bytes = stats.memory.limit_bytes,
-          .held_bytes = stats.memory.held_bytes,
-          .clients = stats.clients};
+// Gives the caller all of the handles or, if memory runs out, none.
+template <typename Handle, typename CHandle>
+void HandOver(std::vector<Handle> handles, CHandle** out) {
+  std::vector<std::unique_ptr<Handle>> boxed;
+  boxed.reserve(handles.size());
+  for (Handle& handle : handles) boxed.push_back(std::make_unique<Handle>(std::move(handle)));
+  for (std::unique_ptr<Handle>& handle : boxed)
+    *out++ = reinterpret_cast<CHandle*>(handle.release());
+}
+
+// What `convert` makes of each request of a batch.
+template <typename Request, typename Convert>
+auto ConvertAll(const Request* requests, size_t count, const Convert& convert) {
+  std::vector<decltype(convert(*requests))> converted;
+  if (count != 0) Required(requests, "requests");
+  try {
+    for (const Request& request : std::span(requests, count)) converted.push_back(convert(request));
+  } catch (const Error& cause) {
+    shapecache::internal::Refuse("item ", converted.size(), " of the batch: ", cause.what());
+  }
+  return converted;
 }
 
 const Client& ClientOf(const shapecache_client* client) {
   return Required(FromC(client), "client");
-}
-
-RawWords WordsOf(const int64_t* words, size_t length) {
-  return RawWords(ListOf(words, length, "words"));
 }
 
 }  // namespace
@@ -114,6 +135,32 @@ shapecache_code shapecache_get_or_create_tad(const shapecache_client* client, co
     auto& out = Required(tad, "tad");
     out = MoveToC(ClientOf(client).GetOrCreateTad(WordsOf(words, length),
                                                   ListOf(dims, dim_count, "dims"), keep_dims));
+  });
+}
+
+shapecache_code shapecache_get_or_create_batch(const shapecache_client* client,
+                                               const shapecache_request* requests, size_t count,
+                                               shapecache_shape** shapes, shapecache_error* error) {
+  return Guard(error, [&] {
+    if (count != 0) Required(shapes, "shapes");
+    const auto keys = ConvertAll(requests, count, [](const shapecache_request& request) {
+      return WordsOf(request.words, request.length);
+    });
+    HandOver(ClientOf(client).GetOrCreateBatch(keys), shapes);
+  });
+}
+
+shapecache_code shapecache_get_or_create_tad_batch(const shapecache_client* client,
+                                                   const shapecache_tad_request* requests,
+                                                   size_t count, shapecache_tad** tads,
+                                                   shapecache_error* error) {
+  return Guard(error, [&] {
+    if (count != 0) Required(tads, "tads");
+    const auto keys = ConvertAll(requests, count, [](const shapecache_tad_request& request) {
+      return TadRequest{WordsOf(request.words, request.length),
+                        ListOf(request.dims, request.dim_count, "dims"), request.keep_dims};
+    });
+    HandOver(ClientOf(client).GetOrCreateTadBatch(keys), tads);
   });
 }
 
@@ -173,6 +220,25 @@ shapecache_code shapecache_get_stats(const shapecache_client* client, shapecache
   return Guard(error, [&] {
     auto& out = Required(stats, "stats");
     CheckStructSize(out.size, kFirstStatsSize, "stats");
-    out = ToC(ClientOf(client).Stats());
+    out = ToC<shapecache_stats>(ClientOf(client).Stats());
+  });
+}
+
+shapecache_code shapecache_get_local_stats(const shapecache_client* client,
+                                           shapecache_local_stats* stats, shapecache_error* error) {
+  return Guard(error, [&] {
+    auto& out = Required(stats, "stats");
+    CheckStructSize(out.size, sizeof out, "stats");
+    out = ToC<shapecache_local_stats>(ClientOf(client).LocalStats());
+  });
+}
+
+shapecache_code shapecache_print_handles(const shapecache_client* client, FILE* out,
+                                         shapecache_error* error) {
+  return Guard(error, [&] {
+    if (out == nullptr) shapecache::internal::c::ThrowNull("out");
+    std::ostringstream report;
+    ClientOf(client).PrintHandles(report);
+    std::fputs(report.str().c_str(), out);
   });
 }

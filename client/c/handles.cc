@@ -1,14 +1,19 @@
-// The C API's getters. None can fail.
+// The C API's getters.
+#include <algorithm>
 #include <cinttypes>
 #include <cstdio>
+#include <vector>
 
+#include "client/c/boundary.h"
 #include "client/c/opaque.h"
 
 namespace {
 
 using shapecache::Id;
 using shapecache::internal::c::FromC;
+using shapecache::internal::c::Guard;
 using shapecache::internal::c::LendToC;
+using shapecache::internal::c::Required;
 
 // As Id::ToString, which would allocate, and so could throw.
 void Print(const Id& id, char* out) {
@@ -46,6 +51,30 @@ size_t shapecache_tad_count(const shapecache_tad* tad) { return FromC(tad)->offs
 const int64_t* shapecache_tad_dims(const shapecache_tad* tad) { return FromC(tad)->dims().data(); }
 
 size_t shapecache_tad_dim_count(const shapecache_tad* tad) { return FromC(tad)->dims().size(); }
+
+bool shapecache_tad_keep_dims(const shapecache_tad* tad) { return FromC(tad)->keep_dims(); }
+
+const int64_t* shapecache_tad_input_words(const shapecache_tad* tad) {
+  return FromC(tad)->input_words().data();
+}
+
+size_t shapecache_tad_input_word_count(const shapecache_tad* tad) {
+  return FromC(tad)->input_words().size();
+}
+
+shapecache_code shapecache_tad_outer_axes(const shapecache_tad* tad, int64_t* extents,
+                                          int64_t* strides, size_t* count,
+                                          shapecache_error* error) {
+  return Guard(error, [&] {
+    const std::vector<int64_t> outer_extents = Required(FromC(tad), "tad").outer_extents();
+    const std::vector<int64_t> outer_strides = FromC(tad)->outer_strides();
+    int64_t& first_extent = Required(extents, "extents");
+    int64_t& first_stride = Required(strides, "strides");
+    Required(count, "count") = outer_extents.size();
+    std::ranges::copy(outer_extents, &first_extent);
+    std::ranges::copy(outer_strides, &first_stride);
+  });
+}
 
 bool shapecache_tad_is_shared(const shapecache_tad* tad) { return FromC(tad)->is_shared(); }
 

@@ -6,6 +6,9 @@ endfunction()
 
 shapecache_add_example(example_quickstart quickstart.cc)
 shapecache_add_example(example_c row_sums.c)
+shapecache_add_example(example_softmax softmax.cc)
+shapecache_add_example(example_softmax_c softmax.c)
+target_link_libraries(example_softmax_c PRIVATE m)
 shapecache_add_example(example_device device.cc)
 shapecache_add_example(example_worker worker.cc)
 

@@ -5,6 +5,7 @@
 
 #include "client/lib/hold.h"
 #include "core/shape/refuse.h"
+#include "core/shape/tad_plan.h"
 #include "shapecache/shape.h"
 
 namespace shapecache {
@@ -15,6 +16,16 @@ using internal::Words;
 
 std::strong_ordering Compare(Words a, Words b) noexcept {
   return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end());
+}
+
+std::vector<int64_t> ListOuterAxes(const internal::Record* pack,
+                                   int64_t internal::OuterAxis::*field) {
+  std::vector<int64_t> values;
+  if (pack == nullptr) return values;
+  for (const internal::OuterAxis& axis : internal::PlanTad(pack->key()).outer) {
+    values.push_back(axis.*field);
+  }
+  return values;
 }
 
 }  // namespace
@@ -39,6 +50,18 @@ std::span<const int64_t> TadRef::offsets() const& noexcept {
 }
 
 std::span<const int64_t> TadRef::dims() const& noexcept { return *this ? pack_->dims() : Words(); }
+
+std::span<const int64_t> TadRef::input_words() const& noexcept {
+  return *this ? pack_->words() : Words();
+}
+
+std::vector<int64_t> TadRef::outer_extents() const {
+  return ListOuterAxes(*this ? pack_ : nullptr, &internal::OuterAxis::extent);
+}
+
+std::vector<int64_t> TadRef::outer_strides() const {
+  return ListOuterAxes(*this ? pack_ : nullptr, &internal::OuterAxis::stride);
+}
 
 int64_t TadRef::count() const noexcept { return std::ssize(offsets()); }
 

@@ -1,5 +1,7 @@
 // A hit and its release: the code that the library is measured by. Each is one call, with no lock,
 // no allocation and no system call, and leaves all else to functions that are not inlined.
+#include "client/lib/hit_path.h"
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -135,6 +137,13 @@ void WindDown(const Attachment& retired) noexcept SC_REQUIRES(process_mutex) {
 }
 
 }  // namespace
+
+bool IsHitPathFunction(const void* address) noexcept {
+  const auto is_there = [&](auto* function) {
+    return reinterpret_cast<const void*>(function) == address;
+  };
+  return std::ranges::any_of(kInternShape, is_there) || std::ranges::any_of(kInternTad, is_there);
+}
 
 void HoldReleaser::operator()(Hold* hold) const noexcept { Release(*hold); }
 

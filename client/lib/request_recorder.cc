@@ -1,14 +1,11 @@
 #include "client/lib/request_recorder.h"
 
-#include <execinfo.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <map>
-#include <memory>
 #include <ostream>
 #include <system_error>
 #include <utility>
@@ -22,14 +19,7 @@
 namespace shapecache::internal {
 namespace {
 
-constexpr int kMaxFrames = 32;
 constexpr size_t kKeysShownPerStack = 3;
-
-void PrintStack(const std::vector<void*>& stack, std::ostream& out) {
-  const std::unique_ptr<char*, decltype(&std::free)> symbols(
-      backtrace_symbols(stack.data(), static_cast<int>(stack.size())), std::free);
-  for (size_t i = 0; symbols && i < stack.size(); ++i) out << "    at " << symbols.get()[i] << '\n';
-}
 
 UniqueFd OpenTrace(const std::string& path, int flags) {
   const StandardStreamsGuard guard;
@@ -73,8 +63,8 @@ void RequestRecorder::Record(const RecordHandle& answer) {
   Trace(answer.record->key());
   if (!track_handles_ || answer.hold->cell == nullptr) return;
   std::string key = FormatKeyLine(answer.record->key());
-  std::vector<void*> stack(kMaxFrames);
-  stack.resize(backtrace(stack.data(), kMaxFrames));
+  // We return to a function of Session, and only the library calls those.
+  CallStack stack = CaptureStackBeyond(__builtin_return_address(0), /*skipped=*/1);
   const ProcessLock lock;
   origins_[answer.hold.get()] = {std::move(key), std::move(stack)};
 }
@@ -94,7 +84,7 @@ void RequestRecorder::Print(size_t handles, const std::vector<Origin>& origins,
   out << "live shared handles: " << handles << '\n';
   if (!track_handles_) out << "set SHAPECACHE_TRACK_HANDLES=1 to see where they were made\n";
 
-  std::map<std::vector<void*>, std::vector<const Origin*>> by_stack;
+  std::map<CallStack, std::vector<const Origin*>> by_stack;
   for (const Origin& origin : origins) by_stack[origin.stack].push_back(&origin);
   std::multimap<size_t, const std::vector<const Origin*>*, std::greater<>> by_size;
   for (const auto& [stack, group] : by_stack) by_size.emplace(group.size(), &group);
@@ -103,7 +93,7 @@ void RequestRecorder::Print(size_t handles, const std::vector<Origin>& origins,
     for (size_t i = 0; i < std::min(size, kKeysShownPerStack); ++i) {
       out << "  " << (*group)[i]->key << '\n';
     }
-    PrintStack(group->front()->stack, out);
+    PrintCallStack(group->front()->stack, out);
   }
 }
 

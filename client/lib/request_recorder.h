@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "client/lib/call_stack.h"
 #include "client/lib/checked_fd.h"
 #include "client/lib/hold.h"
 #include "client/lib/process_lock.h"
@@ -23,7 +24,7 @@ class RequestRecorder {
  public:
   struct Origin {
     std::string key;
-    std::vector<void*> stack;
+    CallStack stack;
   };
 
   // Reads the variables. Warns, and goes without, if the file cannot be opened.
@@ -31,7 +32,8 @@ class RequestRecorder {
 
   [[nodiscard]] bool enabled() const noexcept { return !trace_path_.empty() || track_handles_; }
 
-  void Record(const RecordHandle& answer) SC_EXCLUDES(process_mutex);
+  // For Session alone.
+  [[gnu::noinline]] void Record(const RecordHandle& answer) SC_EXCLUDES(process_mutex);
   // For a request that made no new handle.
   void Trace(const Key& key) SC_EXCLUDES(process_mutex);
 

@@ -12,6 +12,7 @@
 #include <iosfwd>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "shapecache/export.h"
 #include "shapecache/id.h"
@@ -79,7 +80,7 @@ class SHAPECACHE_EXPORT ShapeRef {
 // An interned TAD pack: the sub-tensors of one shape along some axes.
 class SHAPECACHE_EXPORT TadRef {
  public:
-  // An empty handle, like one that was moved from. It has no dims and no offsets.
+  // An empty handle, like one that was moved from. All its lists are empty.
   TadRef() = default;
 
   explicit operator bool() const noexcept { return static_cast<bool>(shape_); }
@@ -95,6 +96,16 @@ class SHAPECACHE_EXPORT TadRef {
   // The axes inside a sub-tensor: non-negative, ascending and distinct.
   [[nodiscard]] std::span<const int64_t> dims() const& noexcept;
   void dims() const&& = delete;
+
+  // The words of the shape that was split.
+  [[nodiscard]] std::span<const int64_t> input_words() const& noexcept;
+  void input_words() const&& = delete;
+
+  // The table in closed form. Write i in the mixed radix of the extents, last digit fastest: offset
+  // i is the sum of each digit times its stride. Unit axes are dropped and contiguous ones merged.
+  // There is at least one axis, and the product of the extents is count().
+  [[nodiscard]] std::vector<int64_t> outer_extents() const;
+  [[nodiscard]] std::vector<int64_t> outer_strides() const;
 
   [[nodiscard]] int64_t count() const noexcept;
   [[nodiscard]] bool keep_dims() const noexcept;

@@ -1,4 +1,4 @@
-/* Uses the whole C API from C99. Arguments: a fresh daemon's directory, and one with no daemon.
+/* Uses the C API from C99. Arguments: a fresh daemon's directory, and one with no daemon.
  * Prints the ids of one shape and one pack, for the caller to compare. */
 #include <shapecache.h>
 #include <stdio.h>
@@ -125,6 +125,50 @@ static void StatsFillWhatTheyKnow(const shapecache_client* client) {
   CHECK_INVALID(shapecache_get_stats(client, &unset, &error), "stats.size is 0");
 }
 
+static void ViewsThatFailChangeNothing(void) {
+  const int64_t axes[] = {0, 0};
+  int64_t words[SHAPECACHE_MAX_WORDS] = {2, 2, 3, 3, 1, 8192, 1, 99};
+  size_t length = 8;
+  int64_t offset = 77;
+  shapecache_description facts = {.size = sizeof facts};
+
+  CHECK_INVALID(shapecache_permute(words, &length, axes, 2, &error), "duplicate axis");
+  CHECK_INVALID(shapecache_permute(words, NULL, axes, 2, &error), "length is NULL");
+  CHECK_INVALID(shapecache_slice(words, &length, 0, 0, 1, 0, &offset, &error), "step");
+  CHECK_INVALID(shapecache_slice(words, &length, 0, 0, 1, 1, NULL, &error), "offset is NULL");
+  CHECK_VALUES(words, length, 2, 2, 3, 3, 1, 8192, 1, 99);
+  CHECK(offset == 77);
+
+  CHECK_OK(shapecache_describe(words, length, &facts, &error));
+  CHECK_VALUES(facts.strides, facts.rank, 3, 1);
+  CHECK(facts.order == 'c' && facts.ews == 1 && facts.extras == 8192);
+  CHECK(!strcmp(shapecache_dtype_name(facts.dtype), "float32") && !shapecache_dtype_name(1234));
+  CHECK(shapecache_check_layout(NULL, 8) == 4);
+}
+
+static void BatchGivesAllItsHandlesOrNone(const char* runtime_dir) {
+  const int64_t vector[] = {1, 5, 1, 8192, 1, 99};
+  shapecache_request requests[] = {{vector, 6}, {kMatrix, 8}, {NULL, 8}};
+  shapecache_shape* shapes[3] = {NULL};
+  shapecache_client* client = Connect(runtime_dir, true);
+  shapecache_local_stats stats = {.size = sizeof stats};
+
+  CHECK_INVALID(shapecache_get_or_create_batch(client, requests, 3, shapes, &error),
+                "item 2 of the batch: words is NULL");
+  CHECK(shapes[0] == NULL);
+  CHECK_OK(shapecache_get_or_create_batch(client, NULL, 0, NULL, &error));
+  requests[2] = requests[1];
+  CHECK_OK(shapecache_get_or_create_batch(client, requests, 3, shapes, &error));
+  CHECK_WORDS(shapes[0], 1, 5, 1, 8192, 1, 99);
+  CHECK_WORDS(shapes[2], 2, 2, 3, 3, 1, 8192, 1, 99);
+
+  CHECK_OK(shapecache_get_local_stats(client, &stats, &error));
+  CHECK(stats.size == sizeof stats && stats.attached == 1 && stats.attachments == 1);
+  CHECK(stats.hits == 2 && stats.misses == 1 && stats.handles == 3);
+  for (size_t i = 0; i < COUNT(shapes); ++i) shapecache_shape_release(shapes[i]);
+  shapecache_disconnect(client);
+}
+
 static void ReshapeTellsViewFromCopy(const shapecache_client* client) {
   shapecache_shape* flat = NULL;
   bool needs_copy = true;
@@ -213,6 +257,7 @@ static void WithoutADaemonOnlyStrictCallsFail(const shapecache_client* detached,
   const shapecache_options strict = {.size = sizeof strict, .runtime_dir = empty_dir, .strict = 1};
   shapecache_client* client = NULL;
   shapecache_shape* shape = NULL;
+  shapecache_local_stats stats = {.size = sizeof stats};
   bool exists = false;
 
   CHECK_FAILS(shapecache_connect(&strict, &client, &error), SHAPECACHE_UNAVAILABLE, empty_dir);
@@ -221,6 +266,8 @@ static void WithoutADaemonOnlyStrictCallsFail(const shapecache_client* detached,
   CHECK_WORDS(shape, 2, 2, 3, 3, 1, 8192, 1, 99);
   shapecache_shape_release(shape);
   CHECK(shapecache_exists(detached, kMatrix, 8, &exists, &error) == SHAPECACHE_UNAVAILABLE);
+  CHECK_OK(shapecache_get_local_stats(detached, &stats, &error));
+  CHECK(!stats.attached && stats.fallbacks.unavailable == 1 && stats.private_cache_bytes > 0);
 }
 
 int main(int argc, char** argv) {
@@ -232,6 +279,8 @@ int main(int argc, char** argv) {
   HandlesShareBytesAndOutliveTheirClient(argv[1]);
   PackHasItsShapeOffsetsAndDims(client);
   StatsFillWhatTheyKnow(client);
+  ViewsThatFailChangeNothing();
+  BatchGivesAllItsHandlesOrNone(argv[1]);
   ReshapeTellsViewFromCopy(client);
   PinsAreTheSameForEveryClient(client, detached);
   BadInputIsRefusedAndChangesNothing(client);

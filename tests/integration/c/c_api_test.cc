@@ -1,4 +1,5 @@
 #include <sstream>
+#include <utility>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -10,12 +11,15 @@ namespace shapecache::test {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::AnyOf;
 using ::testing::Contains;
 using ::testing::ContainsRegex;
 using ::testing::Each;
 using ::testing::HasSubstr;
 using ::testing::MatchesRegex;
 using ::testing::Not;
+using ::testing::SizeIs;
+using ::testing::StartsWith;
 using ::testing::UnorderedElementsAreArray;
 
 std::vector<std::string> LinesOf(const std::string& text) {
@@ -67,6 +71,31 @@ TEST(CApi, DTypesAreThoseOfCpp) {
       {SHAPECACHE_UTF16, "utf16"},       {SHAPECACHE_UTF32, "utf32"}};
 
   for (const auto& [value, name] : dtypes) EXPECT_EQ(DTypeName(static_cast<DType>(value)), name);
+}
+
+// The first frame of each stack that `program` prints.
+std::vector<std::string> InnermostFrames(const std::string& program) {
+  const TestDaemon daemon;
+  const Finished run =
+      RunProgram({ProgramPath(program)},
+                 {"SHAPECACHE_RUNTIME_DIR=" + daemon.runtime_dir(), "SHAPECACHE_TRACK_HANDLES=1"});
+  EXPECT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(run.out, Not(AnyOf(HasSubstr("libshapecache"), HasSubstr("shapecache::"),
+                                 HasSubstr("at shapecache_"))));
+  std::vector<std::string> frames;
+  bool innermost = false;
+  for (const std::string& line : LinesOf(run.out)) {
+    innermost |= line.find("made here") != std::string::npos;
+    if (line.starts_with("    at ") && std::exchange(innermost, false)) frames.push_back(line);
+  }
+  return frames;
+}
+
+TEST(Library, PrintsLiveHandlesWithTheCallersNameAndNoneOfItsOwnFrames) {
+  const auto in_the_caller = AllOf(SizeIs(6), Each(StartsWith("    at kernels::Leak(int) (")));
+
+  EXPECT_THAT(InnermostFrames("leaking_client"), in_the_caller);
+  EXPECT_THAT(InnermostFrames("leaking_client_static"), in_the_caller);
 }
 
 // A name may be added to the list. None may ever leave it.

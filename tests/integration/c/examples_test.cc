@@ -5,13 +5,13 @@
 namespace shapecache::test {
 namespace {
 
-// Runs an example with a daemon of its own, in whose pool it must leave one TAD pack.
-std::string OutputOf(const std::string& example) {
+// Runs an example with a daemon of its own, in whose pool it must leave its TAD packs.
+std::string OutputOf(const std::string& example, int packs = 1) {
   const TestDaemon daemon;
   const Finished run =
       RunProgram({ProgramPath(example)}, {"SHAPECACHE_RUNTIME_DIR=" + daemon.runtime_dir()});
   EXPECT_EQ(run.status, 0) << run.err;
-  EXPECT_EQ(daemon.Connect().Stats().tads.entries, 1) << run.err;
+  EXPECT_EQ(daemon.Connect().Stats().tads.entries, packs) << run.err;
   return run.out;
 }
 
@@ -20,6 +20,12 @@ TEST(Examples, Quickstart) {
 }
 
 TEST(Examples, C) { EXPECT_EQ(OutputOf("example_c"), "row 0: 6\nrow 1: 15\n"); }
+
+TEST(Examples, Softmax) {
+  for (const char* example : {"example_softmax", "example_softmax_c"}) {
+    EXPECT_EQ(OutputOf(example, 6), "axis 0: right\naxis 1: right\naxis 2: right\n");
+  }
+}
 
 TEST(Examples, Device) {
   EXPECT_EQ(OutputOf("example_device"),

@@ -1,0 +1,89 @@
+#include "client/lib/call_stack.h"
+
+#include <cxxabi.h>
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <link.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <ios>
+#include <memory>
+#include <ostream>
+#include <string>
+#include <string_view>
+
+#include "client/lib/hit_path.h"
+#include "core/shape/refuse.h"
+#include "core/text/printable.h"
+
+namespace shapecache::internal {
+namespace {
+
+constexpr int kMaxFrames = 40;
+
+struct Frame {
+  const link_map* module = nullptr;  // Null for generated code.
+  std::string function;              // Empty if it is not exported.
+  std::string file;
+  uintptr_t address = 0;  // As the file counts them.
+  bool on_hit_path = false;
+};
+
+std::string Demangled(const char* symbol) {
+  const bool is_cpp = std::string_view(symbol).starts_with("_Z");  // Or "f" would become "float".
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      is_cpp ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr) : nullptr, std::free);
+  return name ? name.get() : symbol;
+}
+
+Frame Describe(const void* address) {
+  Frame frame{.address = reinterpret_cast<uintptr_t>(address)};
+  Dl_info info{};
+  void* module = nullptr;
+  if (dladdr1(address, &info, &module, RTLD_DL_LINKMAP) == 0) return frame;
+  frame.module = static_cast<const link_map*>(module);
+  frame.file = info.dli_fname;
+  frame.address -= frame.module->l_addr;
+  if (info.dli_sname != nullptr) frame.function = Demangled(info.dli_sname);
+  return frame;
+}
+
+bool IsOurs(const Frame& frame) {
+  if (&kModuleIsOurs != nullptr && frame.module == Describe(&kModuleIsOurs).module) return true;
+  return frame.on_hit_path || frame.function.starts_with("shapecache::Client::") ||
+         frame.function.starts_with("shapecache_");
+}
+
+}  // namespace
+
+CallStack CaptureStackBeyond(const void* return_address, int skipped) {
+  CallStack stack(kMaxFrames);
+  stack.resize(backtrace(stack.data(), kMaxFrames));
+  const auto frame = std::ranges::find(stack, return_address);
+  if (stack.end() - frame > skipped) stack.erase(stack.begin(), frame + 1 + skipped);
+  return stack;
+}
+
+void PrintCallStack(const CallStack& stack, std::ostream& out) {
+  std::vector<Frame> frames;
+  for (void* return_address : stack) {
+    // One byte back is within the call, and so on its line of source.
+    frames.push_back(Describe(static_cast<const char*>(return_address) - 1));
+    frames.back().on_hit_path = IsHitPathFunction(_Unwind_FindEnclosingFunction(return_address));
+  }
+  // Nameless frames that one of our exported functions has called are ours too.
+  const auto named =
+      std::ranges::find_if(frames, [](const Frame& frame) { return !frame.function.empty(); });
+  if (named != frames.end() && IsOurs(*named)) frames.erase(frames.begin(), named);
+  std::erase_if(frames, IsOurs);
+  for (const Frame& frame : frames) {
+    out << text::Printable(Concat("    at ", frame.function.empty() ? "??" : frame.function, " (",
+                                  frame.file, "+0x", std::hex, frame.address, ')'))
+        << '\n';
+  }
+}
+
+}  // namespace shapecache::internal

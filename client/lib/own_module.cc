@@ -1,0 +1,3 @@
+#include "client/lib/call_stack.h"
+
+const bool shapecache::internal::kModuleIsOurs = true;

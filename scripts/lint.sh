@@ -33,7 +33,8 @@ lint_spark_job() {
 # Both Maven builds pass -Xlint:all -Werror to javac.
 lint_java() {
   maven --quiet test-compile && nd4j_maven compile && lint_spark_job &&
-    javac -Xlint:all -Werror -cp client/java/target/classes -d build/java-bench tests/bench/*.java
+    javac -Xlint:all -Werror -cp client/java/target/classes -d build/java-bench \
+      tests/bench/*.java client/java/examples/*.java
 }
 
 # tidy BUILD_DIR PATHSPEC...

@@ -93,4 +93,7 @@ unpack_release() {
 # run_ctest PRESET [OPTION...]
 run_ctest() { ctest --parallel "${CTEST_PARALLEL_LEVEL:-$(nproc)}" --preset "$@"; }
 
-maven() { mvn --batch-mode --no-transfer-progress --file client/java/pom.xml "$@"; }
+maven() {
+  mvn --batch-mode --no-transfer-progress --file client/java/pom.xml \
+    "-Dnd4j.platform=linux-$(uname -m | sed s/aarch64/arm64/)" "$@"
+}

@@ -23,7 +23,8 @@ target_include_directories(shapecache_jni PRIVATE ${shapecache_SOURCE_DIR})
 target_include_directories(shapecache_jni SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/include)
 # A function that differs from its declaration in Java would otherwise fail only when it is called.
 target_compile_options(shapecache_jni PRIVATE -Werror=missing-declarations)
-target_link_libraries(shapecache_jni PRIVATE JNI::JNI shapecache::client_static ${CMAKE_DL_LIBS})
+target_link_libraries(shapecache_jni
+  PRIVATE JNI::JNI shapecache::client_static shapecache_own_module ${CMAKE_DL_LIBS})
 
 set(exports ${PROJECT_SOURCE_DIR}/src/main/cpp/exports.map)
 # nodelete: other class loaders and threads use the library after the one that loaded it is gone.

@@ -21,21 +21,6 @@
   </properties>
 
   <dependencies>
-    <!-- Only shapecache.nd4j uses it, and only ND4J loads that package. -->
-    <dependency>
-      <groupId>org.nd4j</groupId>
-      <artifactId>nd4j-native</artifactId>
-      <version>${nd4j.version}</version>
-      <scope>provided</scope>
-      <optional>true</optional>
-    </dependency>
-    <dependency>
-      <groupId>org.nd4j</groupId>
-      <artifactId>nd4j-native</artifactId>
-      <version>${nd4j.version}</version>
-      <classifier>${nd4j.platform}</classifier>
-      <scope>test</scope>
-    </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
@@ -62,6 +47,19 @@
             <arg>${native.dir}/include</arg>
           </compilerArgs>
         </configuration>
+        <executions>
+          <!-- shapecache.nd4j compiles against declarations of ND4J, which stay out of the jar. -->
+          <execution>
+            <id>default-compile</id>
+            <configuration>
+              <implicit>none</implicit>
+              <compilerArgs combine.children="append">
+                <arg>-sourcepath</arg>
+                <arg>${project.basedir}/src/stubs/java</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <!-- Builds the native library against the headers that javac wrote, into the jar's tree. -->
       <plugin>
@@ -121,17 +119,49 @@
     </plugins>
   </build>
 
+  <!-- Only the tests need ND4J. Skipping them activates a profile, which turns the default one off. -->
   <profiles>
     <profile>
-      <id>arm64</id>
+      <id>with-nd4j</id>
       <activation>
-        <os>
-          <arch>aarch64</arch>
-        </os>
+        <activeByDefault>true</activeByDefault>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.nd4j</groupId>
+          <artifactId>nd4j-native</artifactId>
+          <version>${nd4j.version}</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.nd4j</groupId>
+          <artifactId>nd4j-native</artifactId>
+          <version>${nd4j.version}</version>
+          <classifier>${nd4j.platform}</classifier>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>skip-tests</id>
+      <activation>
+        <property>
+          <name>skipTests</name>
+          <value>true</value>
+        </property>
       </activation>
       <properties>
-        <nd4j.platform>linux-arm64</nd4j.platform>
+        <maven.test.skip>true</maven.test.skip>
       </properties>
+    </profile>
+    <profile>
+      <id>skip-compiling-tests</id>
+      <activation>
+        <property>
+          <name>maven.test.skip</name>
+          <value>true</value>
+        </property>
+      </activation>
     </profile>
   </profiles>
 </project>

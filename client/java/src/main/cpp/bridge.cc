@@ -87,6 +87,23 @@ std::vector<int64_t> FromJava(JNIEnv* env, jlongArray array) {
   return values;
 }
 
+std::vector<std::vector<int64_t>> FromJava(JNIEnv* env, jobjectArray long_arrays) {
+  std::vector<std::vector<int64_t>> arrays(LengthOf(env, long_arrays));
+  for (jsize i = 0; i < std::ssize(arrays); ++i) {
+    jobject array = env->GetObjectArrayElement(long_arrays, i);
+    arrays[i] = FromJava(env, static_cast<jlongArray>(array));
+    env->DeleteLocalRef(array);
+  }
+  return arrays;
+}
+
+std::vector<jboolean> FromJava(JNIEnv* env, jbooleanArray array) {
+  const jsize length = LengthOf(env, array);
+  std::vector<jboolean> values(length);
+  env->GetBooleanArrayRegion(array, 0, length, values.data());
+  return values;
+}
+
 std::string FromJava(JNIEnv* env, jbyteArray utf8) {
   const jsize length = LengthOf(env, utf8);
   std::string text(length, '\0');
@@ -105,6 +122,12 @@ jlongArray ToJava(JNIEnv* env, Int64s values) {
   jlongArray array = env->NewLongArray(length);
   if (array == nullptr) throw JavaExceptionPending();
   env->SetLongArrayRegion(array, 0, length, values.data());
+  return array;
+}
+
+jbyteArray ToJavaBytes(JNIEnv* env, const std::string& utf8) {
+  jbyteArray array = NewMessage(env, utf8);
+  if (array == nullptr) throw JavaExceptionPending();
   return array;
 }
 

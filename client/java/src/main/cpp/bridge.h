@@ -32,8 +32,11 @@ void ForwardWarnings(JNIEnv* env);
 
 // These copy, and may throw: call them under Guard. A null array is a NullPointerException.
 std::vector<int64_t> FromJava(JNIEnv* env, jlongArray array);
+std::vector<std::vector<int64_t>> FromJava(JNIEnv* env, jobjectArray long_arrays);
+std::vector<jboolean> FromJava(JNIEnv* env, jbooleanArray array);
 std::string FromJava(JNIEnv* env, jbyteArray utf8);
 std::string FromJava(JNIEnv* env, jstring ascii);
 jlongArray ToJava(JNIEnv* env, Int64s values);
+jbyteArray ToJavaBytes(JNIEnv* env, const std::string& utf8);
 
 }  // namespace shapecache::jni

@@ -1,15 +1,16 @@
 // The native methods of shapecache.NativeClient. Java keeps a Peer alive during every call on it.
 #include <chrono>
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <mutex>
+#include <sstream>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "client/java/src/main/cpp/bridge.h"
 #include "client/lib/miss_forecast.h"
+#include "core/stats/fields.h"
 #include "shapecache/client.h"
 #include "shapecache_NativeClient.h"
 
@@ -55,8 +56,27 @@ jlong PeerOfPin(const void* pin, const ShapeRef& shape, const TadRef& pack) {
   return AddressOf(&peers.try_emplace(pin, Peer{nullptr, shape, pack}).first->second);
 }
 
-jlongArray NewCounters(JNIEnv* env, std::initializer_list<uint64_t> counters) {
-  return ToJava(env, std::vector<int64_t>(counters.begin(), counters.end()));
+// Gives Java a peer for each of the handles or, if memory runs out, for none.
+template <typename Handle>
+jlongArray NewPeers(JNIEnv* env, jlong parent, std::vector<Handle> handles) {
+  std::vector<int64_t> peers;
+  peers.reserve(handles.size());
+  try {
+    for (Handle& handle : handles) peers.push_back(NewPeer(parent, std::move(handle)));
+    return ToJava(env, peers);
+  } catch (...) {
+    for (const jlong peer : peers) delete &PeerAt(peer);
+    throw;
+  }
+}
+
+// Java's records have their components in the same sequence.
+template <typename Struct>
+jlongArray NewCounters(JNIEnv* env, const Struct& stats) {
+  std::vector<int64_t> counters;
+  shapecache::internal::ForEachNumber(
+      stats, [&](uint64_t number) { counters.push_back(static_cast<int64_t>(number)); });
+  return ToJava(env, counters);
 }
 
 }  // namespace
@@ -111,6 +131,34 @@ jlong Java_shapecache_NativeClient_getOrCreateTad(JNIEnv* env, jclass, jlong pee
   });
 }
 
+jlongArray Java_shapecache_NativeClient_getOrCreateBatch(JNIEnv* env, jclass, jlong peer,
+                                                         jobjectArray words) {
+  return Guard(env, [&] {
+    const std::vector<std::vector<int64_t>> shapes = FromJava(env, words);
+    std::vector<RawWords> batch;
+    batch.reserve(shapes.size());
+    for (const std::vector<int64_t>& shape : shapes) batch.emplace_back(shape);
+    return NewPeers(env, peer, ClientOf(peer).GetOrCreateBatch(batch));
+  });
+}
+
+// The three arrays are equally long.
+jlongArray Java_shapecache_NativeClient_getOrCreateTadBatch(JNIEnv* env, jclass, jlong peer,
+                                                            jobjectArray words, jobjectArray dims,
+                                                            jbooleanArray keep_dims) {
+  return Guard(env, [&] {
+    const std::vector<std::vector<int64_t>> shapes = FromJava(env, words);
+    const std::vector<std::vector<int64_t>> axes = FromJava(env, dims);
+    const std::vector<jboolean> keep = FromJava(env, keep_dims);
+    std::vector<shapecache::TadRequest> batch;
+    batch.reserve(shapes.size());
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      batch.push_back({RawWords(shapes[i]), axes[i], keep[i] == JNI_TRUE});
+    }
+    return NewPeers(env, peer, ClientOf(peer).GetOrCreateTadBatch(batch));
+  });
+}
+
 jboolean Java_shapecache_NativeClient_exists(JNIEnv* env, jclass, jlong peer, jlongArray words) {
   return Guard(env,
                [&]() -> jboolean { return ClientOf(peer).Exists(RawWords(FromJava(env, words))); });
@@ -142,27 +190,19 @@ jlong Java_shapecache_NativeClient_poolBytesIfTadMissing(JNIEnv* env, jclass, jl
   });
 }
 
-// In the order in which Stats.read takes them.
 jlongArray Java_shapecache_NativeClient_stats(JNIEnv* env, jclass, jlong peer) {
-  return Guard(env, [&] {
-    const auto [shapes, tads, memory, clients] = ClientOf(peer).Stats();
-    return NewCounters(env, {shapes.entries, shapes.bytes, shapes.peak_entries, shapes.peak_bytes,
-                             shapes.hits, shapes.misses, shapes.evictions,  //
-                             tads.entries, tads.bytes, tads.peak_entries, tads.peak_bytes,
-                             tads.hits, tads.misses, tads.evictions,  //
-                             memory.used_bytes, memory.limit_bytes, memory.held_bytes, clients});
-  });
+  return Guard(env, [&] { return NewCounters(env, ClientOf(peer).Stats()); });
 }
 
-// In the order in which LocalStats.read takes them.
 jlongArray Java_shapecache_NativeClient_localStats(JNIEnv* env, jclass, jlong peer) {
+  return Guard(env, [&] { return NewCounters(env, ClientOf(peer).LocalStats()); });
+}
+
+jbyteArray Java_shapecache_NativeClient_describeHandles(JNIEnv* env, jclass, jlong peer) {
   return Guard(env, [&] {
-    const shapecache::LocalStats stats = ClientOf(peer).LocalStats();
-    const shapecache::FallbackStats& fallbacks = stats.fallbacks;
-    return NewCounters(
-        env, {stats.attached ? 1U : 0U, stats.hits, stats.misses, fallbacks.unavailable,
-              fallbacks.timeout, fallbacks.exhausted, fallbacks.handles, stats.attachments,
-              stats.handles, stats.private_cache_bytes, stats.old_arena_bytes, stats.async_copies});
+    std::ostringstream report;
+    ClientOf(peer).PrintHandles(report);
+    return shapecache::jni::ToJavaBytes(env, report.str());
   });
 }
 
@@ -216,6 +256,18 @@ jlongArray Java_shapecache_NativeClient_dims(JNIEnv* env, jclass, jlong peer) {
   return Guard(env, [&] { return ToJava(env, PeerAt(peer).pack.dims()); });
 }
 
+jlongArray Java_shapecache_NativeClient_inputWords(JNIEnv* env, jclass, jlong peer) {
+  return Guard(env, [&] { return ToJava(env, PeerAt(peer).pack.input_words()); });
+}
+
+jlongArray Java_shapecache_NativeClient_outerExtents(JNIEnv* env, jclass, jlong peer) {
+  return Guard(env, [&] { return ToJava(env, PeerAt(peer).pack.outer_extents()); });
+}
+
+jlongArray Java_shapecache_NativeClient_outerStrides(JNIEnv* env, jclass, jlong peer) {
+  return Guard(env, [&] { return ToJava(env, PeerAt(peer).pack.outer_strides()); });
+}
+
 jboolean Java_shapecache_NativeClient_keepDims(JNIEnv*, jclass, jlong peer) {
   return PeerAt(peer).pack.keep_dims();
 }
@@ -224,11 +276,11 @@ jstring Java_shapecache_NativeClient_tadId(JNIEnv* env, jclass, jlong peer) {
   return Guard(env, [&] { return env->NewStringUTF(PeerAt(peer).pack.id().ToString().c_str()); });
 }
 
-jlong Java_shapecache_NativeClient_pinTad(JNIEnv* env, jclass, jlong peer, jlongArray input) {
+jlong Java_shapecache_NativeClient_pinTad(JNIEnv* env, jclass, jlong peer) {
   return Guard(env, [&] {
     const TadRef& pack = PeerAt(peer).pack;
     const TadRef& pin =
-        ClientOf(peer).PinTad(RawWords(FromJava(env, input)), pack.dims(), pack.keep_dims());
+        ClientOf(peer).PinTad(RawWords(pack.input_words()), pack.dims(), pack.keep_dims());
     return PeerOfPin(&pin, pin.shape(), pin);
   });
 }

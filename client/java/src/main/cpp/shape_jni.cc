@@ -28,6 +28,12 @@ jlongArray Build(JNIEnv* env, Make make) {
   return Guard(env, [&] { return ToJava(env, make().words()); });
 }
 
+jlongArray WordsAndThen(JNIEnv* env, const Shape& shape, int64_t last) {
+  std::vector<int64_t> values(shape.words().begin(), shape.words().end());
+  values.push_back(last);
+  return ToJava(env, values);
+}
+
 }  // namespace
 
 jlongArray Java_shapecache_NativeShape_validated(JNIEnv* env, jclass, jlongArray words) {
@@ -60,9 +66,7 @@ jlongArray Java_shapecache_NativeShape_padded(JNIEnv* env, jclass, jint dtype, j
   return Guard(env, [&] {
     const auto [shape, allocation_length] =
         Shape::Padded(DType{dtype}, FromJava(env, extents), FromJava(env, paddings), Order{order});
-    std::vector<int64_t> result(shape.words().begin(), shape.words().end());
-    result.push_back(allocation_length);
-    return ToJava(env, result);
+    return WordsAndThen(env, shape, allocation_length);
   });
 }
 
@@ -81,6 +85,11 @@ jlongArray Java_shapecache_NativeShape_withFlags(JNIEnv* env, jclass, jlongArray
   return Build(env, [&] { return ShapeOf(env, words).WithFlags(bits); });
 }
 
+jlongArray Java_shapecache_NativeShape_withoutFlags(JNIEnv* env, jclass, jlongArray words,
+                                                    jlong bits) {
+  return Build(env, [&] { return ShapeOf(env, words).WithoutFlags(bits); });
+}
+
 jlongArray Java_shapecache_NativeShape_subArray(JNIEnv* env, jclass, jlongArray words,
                                                 jlongArray axes) {
   return Build(env, [&] { return ShapeOf(env, words).SubArray(FromJava(env, axes)); });
@@ -94,6 +103,58 @@ jlongArray Java_shapecache_NativeShape_reshape(JNIEnv* env, jclass, jlongArray w
                                                jlongArray extents, jint order) {
   return Build(
       env, [&] { return ShapeOf(env, words).Reshape(FromJava(env, extents), Order{order}).shape; });
+}
+
+jlongArray Java_shapecache_NativeShape_permute(JNIEnv* env, jclass, jlongArray words,
+                                               jlongArray axes) {
+  return Build(env, [&] { return ShapeOf(env, words).Permute(FromJava(env, axes)); });
+}
+
+jlongArray Java_shapecache_NativeShape_slice(JNIEnv* env, jclass, jlongArray words, jlong axis,
+                                             jlong start, jlong stop, jlong step) {
+  return Guard(env, [&] {
+    const auto [shape, offset] = ShapeOf(env, words).Slice(axis, start, stop, step);
+    return WordsAndThen(env, shape, offset);
+  });
+}
+
+jlongArray Java_shapecache_NativeShape_broadcastTo(JNIEnv* env, jclass, jlongArray words,
+                                                   jlongArray extents) {
+  return Build(env, [&] { return ShapeOf(env, words).BroadcastTo(FromJava(env, extents)); });
+}
+
+jlongArray Java_shapecache_NativeShape_squeezeAll(JNIEnv* env, jclass, jlongArray words) {
+  return Build(env, [&] { return ShapeOf(env, words).Squeeze(); });
+}
+
+jlongArray Java_shapecache_NativeShape_squeeze(JNIEnv* env, jclass, jlongArray words,
+                                               jlongArray axes) {
+  return Build(env, [&] { return ShapeOf(env, words).Squeeze(FromJava(env, axes)); });
+}
+
+jlongArray Java_shapecache_NativeShape_expandDims(JNIEnv* env, jclass, jlongArray words,
+                                                  jlongArray axes) {
+  return Build(env, [&] { return ShapeOf(env, words).ExpandDims(FromJava(env, axes)); });
+}
+
+jlongArray Java_shapecache_NativeShape_broadcastWith(JNIEnv* env, jclass, jlongArray words,
+                                                     jlongArray other) {
+  return Build(env, [&] { return ShapeOf(env, words).BroadcastWith(ShapeOf(env, other)); });
+}
+
+jlongArray Java_shapecache_NativeShape_reduced(JNIEnv* env, jclass, jlongArray words,
+                                               jlongArray dims, jboolean keep_dims) {
+  return Build(
+      env, [&] { return ShapeOf(env, words).Reduced(FromJava(env, dims), keep_dims == JNI_TRUE); });
+}
+
+jlong Java_shapecache_NativeShape_offsetOf(JNIEnv* env, jclass, jlongArray words,
+                                           jlongArray index) {
+  return Guard(env, [&] { return ShapeOf(env, words).OffsetOf(FromJava(env, index)); });
+}
+
+jint Java_shapecache_NativeShape_checkLayout(JNIEnv* env, jclass, jlongArray words) {
+  return Guard(env, [&] { return CheckLayout(RawWords(FromJava(env, words))); });
 }
 
 jint Java_shapecache_NativeShape_dtype(JNIEnv* env, jclass, jlongArray words) {

@@ -2,10 +2,15 @@ package shapecache;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.PrintStream;
 import java.nio.LongBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
 import java.util.function.LongFunction;
+import java.util.function.ToLongBiFunction;
+import java.util.stream.IntStream;
 
 /**
  * A worker's way into the host's pool. One per process is enough.
@@ -110,7 +115,55 @@ public final class Client implements AutoCloseable {
           address -> NativeClient.poolBytesIfTadMissing(address, shape.words, dims, keepDims);
       handle = CollectionPolicy.withRoom(() -> peer.use(lookup), () -> peer.use(forecast));
     }
-    return new TadRef(new Peer("TadRef", handle), shape, true);
+    return new TadRef(new Peer("TadRef", handle), true);
+  }
+
+  /**
+   * Like {@link #getOrCreate} for each shape, in order, with at most one round trip per 1,024
+   * misses. Close each handle.
+   */
+  public List<ShapeRef> getOrCreateBatch(List<Shape> shapes) {
+    long[][] words = shapes.stream().map(shape -> shape.words).toArray(long[][] ::new);
+    long[] handles = lookUpAll(words.length,
+        address
+        -> NativeClient.getOrCreateBatch(address, words),
+        (address, i) -> NativeClient.poolBytesIfMissing(address, words[i]));
+    return Arrays.stream(handles)
+        .mapToObj(handle -> new ShapeRef(new Peer("ShapeRef", handle), true))
+        .toList();
+  }
+
+  /** As {@link #getOrCreateBatch}, for TAD packs. An invalid request fails the whole call. */
+  public List<TadRef> getOrCreateTadBatch(List<TadRequest> requests) {
+    TadRequest[] items = requests.toArray(TadRequest[] ::new);
+    long[][] words = new long[items.length][];
+    long[][] dims = new long[items.length][];
+    boolean[] keepDims = new boolean[items.length];
+    for (int i = 0; i < items.length; i++) {
+      words[i] = items[i].shape.words;
+      dims[i] = items[i].dims;
+      keepDims[i] = items[i].keepDims;
+    }
+    long[] handles = lookUpAll(items.length,
+        address
+        -> NativeClient.getOrCreateTadBatch(address, words, dims, keepDims),
+        (address,
+            i) -> NativeClient.poolBytesIfTadMissing(address, words[i], dims[i], keepDims[i]));
+    return Arrays.stream(handles)
+        .mapToObj(handle -> new TadRef(new Peer("TadRef", handle), true))
+        .toList();
+  }
+
+  /** {@code forecast} gives what {@link CollectionPolicy#withRoom} asks, for one item. */
+  private long[] lookUpAll(
+      int count, LongFunction<long[]> lookup, ToLongBiFunction<Long, Integer> forecast) {
+    LongFunction<Long> ofFirstMiss = address
+        -> IntStream.range(0, count)
+               .mapToLong(i -> forecast.applyAsLong(address, i))
+               .filter(bytes -> bytes != 0)
+               .findFirst()
+               .orElse(0);
+    return CollectionPolicy.withRoom(() -> peer.use(lookup), () -> peer.use(ofFirstMiss));
   }
 
   /** Interns {@code shape} with new extents, of which one may be -1, in its own order. */
@@ -119,8 +172,8 @@ public final class Client implements AutoCloseable {
   }
 
   public Reshaped reshape(Shape shape, long[] extents, Order order) {
-    Shape result = new Shape(NativeShape.reshape(shape.words, extents, order.code));
-    return new Reshaped(getOrCreate(result), (result.extras() & Shape.NEEDS_COPY) != 0);
+    Shape.Reshaped result = shape.reshape(extents, order);
+    return new Reshaped(getOrCreate(result.shape()), result.needsCopy());
   }
 
   /** Whether the pool has the shape. Throws if no daemon can answer. */
@@ -145,6 +198,14 @@ public final class Client implements AutoCloseable {
   /** Needs no daemon. */
   public LocalStats localStats() {
     return LocalStats.read(LongBuffer.wrap(peer.use(NativeClient::localStats)));
+  }
+
+  /**
+   * For leak hunts: prints how many shared handles are live and, if SHAPECACHE_TRACK_HANDLES=1 was
+   * set when the client connected, their keys and the native stacks that made them.
+   */
+  public void printHandles(PrintStream out) {
+    out.print(new String(peer.use(NativeClient::describeHandles), UTF_8));
   }
 
   /** Handles stay valid. The connection closes with the last of them. */

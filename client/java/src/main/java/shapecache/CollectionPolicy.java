@@ -1,6 +1,7 @@
 package shapecache;
 
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 
 /**
  * Decides when {@link LingeringHandles} are worth a garbage collection. That may
@@ -27,21 +28,21 @@ final class CollectionPolicy {
    * Runs a {@code lookup} that may miss. {@code poolBytesIfMissing} gives the size of the pool, or
    * 0 if the lookup needs no room there: the pool has its entry, or no daemon is answering.
    */
-  static long withRoom(LongSupplier lookup, LongSupplier poolBytesIfMissing) {
+  static <T> T withRoom(Supplier<T> lookup, LongSupplier poolBytesIfMissing) {
     LingeringHandles.collectIf(CollectionPolicy::tooMuchInProcess);
     long poolBytes = LingeringHandles.sharedBytes() == 0 ? 0 : poolBytesIfMissing.getAsLong();
     if (poolBytes != 0) {
       LingeringHandles.collectIf(() -> LingeringHandles.sharedBytes() > poolBytes / POOL_FRACTION);
     }
     try {
-      return lookup.getAsLong();
+      return lookup.get();
     } catch (ShapeCacheException error) {
       if (error.code() != ShapeCacheException.Code.EXHAUSTED || Views.none()) {
         throw error;
       }
       // A strict client does not fail for the sake of garbage, however little there is.
       LingeringHandles.collectIf(() -> true);
-      return lookup.getAsLong();
+      return lookup.get();
     }
   }
 

@@ -30,8 +30,9 @@ public enum DType {
   }
 
   /**
-   * Reads a dtype in any letter case, as this library, ND4J, libnd4j, NumPy or PyTorch spell it:
-   * "float32", "FLOAT", "LONG", "torch.double".
+   * Reads a name in any letter case, as this library, ND4J, libnd4j, NumPy or PyTorch spell it:
+   * "float32", "FLOAT", "LONG", "torch.double". Also reads codes such as "f4" and "BF16", in which
+   * case counts.
    */
   public static DType parse(String name) {
     return of(NativeShape.parseDType(name.getBytes(StandardCharsets.UTF_8)));

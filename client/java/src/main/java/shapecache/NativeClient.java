@@ -28,12 +28,16 @@ final class NativeClient {
   static native long tryGetTad(long peer, long[] words, long[] dims, boolean keepDims);
   static native long getOrCreate(long peer, long[] words);
   static native long getOrCreateTad(long peer, long[] words, long[] dims, boolean keepDims);
+  static native long[] getOrCreateBatch(long peer, long[][] words);
+  static native long[] getOrCreateTadBatch(
+      long peer, long[][] words, long[][] dims, boolean[] keepDims);
   static native boolean exists(long peer, long[] words);
   static native boolean existsTad(long peer, long[] words, long[] dims, boolean keepDims);
   static native long poolBytesIfMissing(long peer, long[] words);
   static native long poolBytesIfTadMissing(long peer, long[] words, long[] dims, boolean keepDims);
   static native long[] stats(long peer);
   static native long[] localStats(long peer);
+  static native byte[] describeHandles(long peer);
 
   // On the peer of a shape, or of a pack for the shape of its sub-tensors.
   static native int wordCount(long peer);
@@ -49,7 +53,10 @@ final class NativeClient {
   static native void copyOffsets(long peer, long first, long[] target, int targetIndex, int count);
   static native long count(long peer);
   static native long[] dims(long peer);
+  static native long[] outerExtents(long peer);
+  static native long[] outerStrides(long peer);
   static native boolean keepDims(long peer);
   static native String tadId(long peer);
-  static native long pinTad(long peer, long[] input);
+  static native long[] inputWords(long peer);
+  static native long pinTad(long peer);
 }

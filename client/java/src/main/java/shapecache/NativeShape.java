@@ -21,10 +21,23 @@ final class NativeShape {
   static native long[] withDType(long[] words, int dtype, boolean dense);
   static native long[] withOrder(long[] words, int order, boolean dense);
   static native long[] withFlags(long[] words, long bits);
+  static native long[] withoutFlags(long[] words, long bits);
   static native long[] subArray(long[] words, long[] axes);
   static native long[] canonical(long[] words);
   static native long[] reshape(long[] words, long[] extents, int order);
 
+  static native long[] permute(long[] words, long[] axes);
+  /** The words, followed by the offset. */
+  static native long[] slice(long[] words, long axis, long start, long stop, long step);
+  static native long[] broadcastTo(long[] words, long[] extents);
+  static native long[] squeezeAll(long[] words);
+  static native long[] squeeze(long[] words, long[] axes);
+  static native long[] expandDims(long[] words, long[] axes);
+  static native long[] broadcastWith(long[] words, long[] other);
+  static native long[] reduced(long[] words, long[] dims, boolean keepDims);
+
+  static native long offsetOf(long[] words, long[] index);
+  static native int checkLayout(long[] words);
   static native int dtype(long[] words);
   static native long length(long[] words);
   static native long allocationLength(long[] words);

@@ -22,6 +22,12 @@ public final class Shape {
   /** A padded shape, and the length of the whole padded array. */
   public record Padded(Shape shape, long allocationLength) {}
 
+  /** A slice, and the offset of its first element from that of its input. */
+  public record Sliced(Shape shape, long offset) {}
+
+  /** The result of a reshape. If it needs a copy, {@code shape} is that of the dense copy. */
+  public record Reshaped(Shape shape, boolean needsCopy) {}
+
   /** Never changed, and never handed out. */
   final long[] words;
 
@@ -83,6 +89,16 @@ public final class Shape {
     return new Shape(NativeShape.withFlags(words, bits));
   }
 
+  /** Clears all flags, so that a reshape's result can equal a built shape. {@link #EMPTY} stays. */
+  public Shape withoutFlags() {
+    return withoutFlags(-1);
+  }
+
+  /** Clears bits of {@link #extras}. The dtype and {@link #EMPTY} always stay. */
+  public Shape withoutFlags(long bits) {
+    return new Shape(NativeShape.withoutFlags(words, bits));
+  }
+
   /** The listed axes in the listed order, with their strides. Negative axes count from the end. */
   public Shape subArray(long... axes) {
     return new Shape(NativeShape.subArray(words, axes));
@@ -91,6 +107,81 @@ public final class Shape {
   /** The words that a builder would give: unites libnd4j's several spellings of one shape. */
   public Shape canonical() {
     return new Shape(NativeShape.canonical(words));
+  }
+
+  // Views follow NumPy's rules. Each keeps this shape's dtype and order, and drops its flags.
+
+  /** Axis i of the result is axis {@code axes[i]} of this shape. Every axis must be listed once. */
+  public Shape permute(long... axes) {
+    return new Shape(NativeShape.permute(words, axes));
+  }
+
+  /**
+   * Python's start:stop:step along one axis. A bound that is negative counts from the end, and one
+   * that is out of range stands for that end, so {@code Long.MAX_VALUE, Long.MIN_VALUE, -1}
+   * reverses the axis.
+   */
+  public Sliced slice(long axis, long start, long stop, long step) {
+    long[] result = NativeShape.slice(words, axis, start, stop, step);
+    int size = result.length - 1;
+    return new Sliced(new Shape(Arrays.copyOf(result, size)), result[size]);
+  }
+
+  /** New leading axes, and those of extent 1, get a stride of 0. */
+  public Shape broadcastTo(long... extents) {
+    return new Shape(NativeShape.broadcastTo(words, extents));
+  }
+
+  /** Drops all axes of extent 1. */
+  public Shape squeeze() {
+    return new Shape(NativeShape.squeezeAll(words));
+  }
+
+  /** Drops the listed axes, which must have an extent of 1. */
+  public Shape squeeze(long... axes) {
+    return new Shape(NativeShape.squeeze(words, axes));
+  }
+
+  /** Adds axes of extent 1. {@code axes} are their places in the result. */
+  public Shape expandDims(long... axes) {
+    return new Shape(NativeShape.expandDims(words, axes));
+  }
+
+  /** The dense shape of an element-wise operation on both, with this shape's dtype and order. */
+  public Shape broadcastWith(Shape other) {
+    return new Shape(NativeShape.broadcastWith(words, other.words));
+  }
+
+  /** The dense shape of a reduction. As for a TAD pack, no {@code dims} means all axes. */
+  public Shape reduced(long... dims) {
+    return reduced(dims, false);
+  }
+
+  public Shape reduced(long[] dims, boolean keepDims) {
+    return new Shape(NativeShape.reduced(words, dims, keepDims));
+  }
+
+  /** New extents, of which one may be -1, in this shape's own order. */
+  public Reshaped reshape(long... extents) {
+    return reshape(extents, order());
+  }
+
+  public Reshaped reshape(long[] extents, Order order) {
+    Shape result = new Shape(NativeShape.reshape(words, extents, order.code));
+    return new Reshaped(result, (result.extras() & NEEDS_COPY) != 0);
+  }
+
+  /** Where an element is, counted from element [0, 0, ...]. Negative values count from the end. */
+  public long offsetOf(long... index) {
+    return NativeShape.offsetOf(words, index);
+  }
+
+  /**
+   * libnd4j's layout check, for any words: 0, or the sum of 1 if a stride is too short, 2 if the
+   * ews is wrong, and 4 if the rank is.
+   */
+  public static int checkLayout(long... words) {
+    return NativeShape.checkLayout(words);
   }
 
   /** A copy of the words. */

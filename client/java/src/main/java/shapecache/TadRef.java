@@ -12,12 +12,10 @@ public final class TadRef implements AutoCloseable {
   private static final int MAX_VIEW_LENGTH = Integer.MAX_VALUE / Long.BYTES;
 
   private final Peer peer;
-  private final Shape input;
   private final boolean closeable;
 
-  TadRef(Peer peer, Shape input, boolean closeable) {
+  TadRef(Peer peer, boolean closeable) {
     this.peer = peer;
-    this.input = input;
     this.closeable = closeable;
   }
 
@@ -91,6 +89,24 @@ public final class TadRef implements AutoCloseable {
     return peer.use(NativeClient::keepDims);
   }
 
+  /** The shape that was split. */
+  public Shape input() {
+    return new Shape(peer.use(NativeClient::inputWords));
+  }
+
+  /**
+   * With {@link #outerStrides}, the table in closed form. Write i in the mixed radix of these
+   * extents, last digit fastest: offset i is the sum of each digit times its stride.
+   */
+  public long[] outerExtents() {
+    return peer.use(NativeClient::outerExtents);
+  }
+
+  /** One for each of {@link #outerExtents}. */
+  public long[] outerStrides() {
+    return peer.use(NativeClient::outerStrides);
+  }
+
   /** 32 hex digits that name this pack, the same on every host and in every language. */
   public String id() {
     return peer.use(NativeClient::tadId);
@@ -106,8 +122,7 @@ public final class TadRef implements AutoCloseable {
     if (peer.isPin()) {
       return this;
     }
-    long pinned = peer.use(address -> NativeClient.pinTad(address, input.words));
-    return new TadRef(Peer.ofPin(pinned), input, false);
+    return new TadRef(Peer.ofPin(peer.use(NativeClient::pinTad)), false);
   }
 
   /** Lets go of the pack. May be called again, and from any thread. */

@@ -14,7 +14,9 @@ import static shapecache.ShapeCacheException.Code.EXHAUSTED;
 import static shapecache.ShapeCacheException.Code.INVALID_ARGUMENT;
 import static shapecache.ShapeCacheException.Code.UNAVAILABLE;
 
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.nio.LongBuffer;
 import java.nio.ReadOnlyBufferException;
 import java.nio.file.Path;
@@ -22,12 +24,28 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.logging.Logger;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.function.Executable;
 
 class ClientTest extends DaemonFixture {
   private static final Shape CUBE = Shape.dense(FLOAT32, 2, 3, 4);
+
+  @Test
+  void aBatchKeepsItsOrderAndItsHandlesAreCounted() {
+    List<Shape> shapes = LongStream.range(1, 2500).mapToObj(n -> Shape.dense(FLOAT32, n)).toList();
+    ByteArrayOutputStream report = new ByteArrayOutputStream();
+
+    List<ShapeRef> handles = client.getOrCreateBatch(shapes);
+    client.printHandles(new PrintStream(report));
+
+    assertEquals(shapes, handles.stream().map(ShapeRef::toShape).toList());
+    assertTrue(report.toString().startsWith("live shared handles: 2499\n"), report.toString());
+    handles.forEach(ShapeRef::close);
+    assertEquals(0, client.localStats().handles());
+    assertEquals(List.of(), client.getOrCreateTadBatch(List.of()));
+  }
 
   @Test
   void oneKeyIsOneReadOnlyEntry() {

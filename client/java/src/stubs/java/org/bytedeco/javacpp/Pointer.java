@@ -1,0 +1,5 @@
+package org.bytedeco.javacpp;
+
+public class Pointer {
+  protected long address;
+}

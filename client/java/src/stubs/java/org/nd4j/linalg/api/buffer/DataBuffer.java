@@ -1,0 +1,5 @@
+package org.nd4j.linalg.api.buffer;
+
+public interface DataBuffer {
+  void setConstant(boolean constant);
+}

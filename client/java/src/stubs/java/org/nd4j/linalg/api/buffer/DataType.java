@@ -1,0 +1,3 @@
+package org.nd4j.linalg.api.buffer;
+
+public enum DataType {}

@@ -4,18 +4,20 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 Python_add_library(shapecache_python MODULE WITH_SOABI
   native/arguments.cc
   native/arrays.cc
+  native/batches.cc
   native/client.cc
   native/cpython.cc
   native/dtypes.cc
   native/handles.cc
   native/module.cc
+  native/results.cc
+  native/shape.cc
   native/shape_argument.cc
-  native/stats.cc
   native/waiting.cc
   native/warnings.cc)
 target_include_directories(shapecache_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(shapecache_python PRIVATE SHAPECACHE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(shapecache_python PRIVATE shapecache::client_static)
+target_link_libraries(shapecache_python PRIVATE shapecache::client_static shapecache_own_module)
 
 # The library inside stays private, so that another copy in the process cannot be mixed up with it.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)

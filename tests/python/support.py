@@ -30,6 +30,14 @@ def run(*command, **options):
     return done.stdout
 
 
+def input_cases(with_torch):
+    """The lines of inputs.jsonl that need PyTorch, or the others."""
+    cases = map(json.loads, (ROOT / "tests/data/cases/inputs.jsonl").read_text().splitlines())
+    chosen = [case for case in cases if ("torch." in case.get("python", "")) == with_torch]
+    assert chosen
+    return chosen
+
+
 class Daemon:
     def __init__(self, runtime_dir, limit="16MiB"):
         self.limit = limit

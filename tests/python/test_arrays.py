@@ -60,6 +60,12 @@ def test_byte_strides_become_element_strides(client):
         assert (shape.extents, shape.strides, shape.order) == (array.shape, strides, order)
 
 
+def test_stride_that_no_element_uses_need_not_divide(client):
+    for extents, strides in [((1, 6), (0, 1)), ((3, 0), (0, 0))]:
+        array = np.ndarray(extents, "f8", np.zeros(99), strides=(4, 8))
+        assert client.get_or_create(array).strides == strides
+
+
 def test_arrays_and_tensors_give_the_entry_of_their_fields(client):
     for dtype in DTYPES:
         base = np.zeros((4, 6), dtype)
@@ -93,7 +99,9 @@ def test_arrays_that_no_shape_describes_are_refused(client):
         "complex64": np.zeros(3, np.complex64),
         "[<>]f4": np.zeros(3, np.dtype("f4").newbyteorder()),
         "object": np.zeros(3, object),
-        "type code 5": Tensor(np.zeros(3, np.complex64)),
+        "complex128": Tensor(np.zeros(3, np.complex128)),
+        "<U1": np.array(["a"]),
+        "cannot read the tensor's shape": Tensor(np.zeros(3, object)),
     }.items():
         with pytest.raises(shapecache.InvalidArgumentError, match=cause):
             client.get_or_create(array)

@@ -2,18 +2,42 @@
 
 import contextlib
 import subprocess
+import sys
+import zipfile
 
-from support import BIN_DIR, ROOT
+from support import BIN_DIR, ROOT, run
 
 EXTENTS = (32, 128, 768)
 
 
-def test_cpp_python_and_java_workers_hold_one_entry(daemon, client):
+def jar():
     jars = list(ROOT.glob("client/java/target/shapecache-*.jar"))
     assert len(jars) == 1, "build the jar first: mvn -f client/java/pom.xml package"
+    return jars[0]
+
+
+def test_jar_has_the_nd4j_provider_and_none_of_nd4j():
+    classes = [name for name in zipfile.ZipFile(jar()).namelist() if name.endswith(".class")]
+
+    assert "shapecache/nd4j/PooledShapeInfoProvider.class" in classes
+    assert all(name.startswith("shapecache/") for name in classes)
+
+
+def test_softmax_examples_of_python_and_java_are_right(daemon):
+    for command in [
+        [sys.executable, ROOT / "client/python/examples/softmax.py"],
+        ["java", "-cp", jar(), ROOT / "client/java/examples/Softmax.java"],
+    ]:
+        assert (
+            run(*command, env=daemon.environment) == "axis 0: right\naxis 1: right\naxis 2: right\n"
+        )
+    assert daemon.stats()["tads"]["entries"] == 6
+
+
+def test_cpp_python_and_java_workers_hold_one_entry(daemon, client):
     commands = [
         [BIN_DIR / "holding_worker"],
-        ["java", "-cp", jars[0], ROOT / "client/java/examples/Worker.java"],
+        ["java", "-cp", jar(), ROOT / "client/java/examples/Worker.java"],
     ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     shape = client.get_or_create(EXTENTS, "float32")

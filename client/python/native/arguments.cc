@@ -36,6 +36,15 @@ std::optional<int64_t> SmallInt(PyObject* item) {
   return std::nullopt;
 }
 
+[[noreturn]] void ThrowTooLong(Py_ssize_t size, const char* name) {
+  throw Error(ErrorCode::kInvalidArgument, std::string(name) + " has " + std::to_string(size) +
+                                               " values: a shape has at most " +
+                                               std::to_string(SHAPECACHE_MAX_RANK) + " axes and " +
+                                               std::to_string(SHAPECACHE_MAX_WORDS) + " words");
+}
+
+}  // namespace
+
 int64_t Int64Of(PyObject* item, const char* name) {
   if (PyIndex_Check(item) == 0) {
     ThrowTypeError("%s must be integers, not %s", name, Py_TYPE(item)->tp_name);
@@ -49,16 +58,6 @@ int64_t Int64Of(PyObject* item, const char* name) {
   if (value == -1 && PyErr_Occurred() != nullptr) throw PythonError();
   return value;
 }
-
-[[noreturn]] void ThrowTooLong(Py_ssize_t size, const char* name) {
-  constexpr int kMaxRank = (SHAPECACHE_MAX_WORDS - 4) / 2;
-  throw Error(ErrorCode::kInvalidArgument, std::string(name) + " has " + std::to_string(size) +
-                                               " values: a shape has at most " +
-                                               std::to_string(kMaxRank) + " axes and " +
-                                               std::to_string(SHAPECACHE_MAX_WORDS) + " words");
-}
-
-}  // namespace
 
 void BindKeywords(const char* function, const Call& call, std::span<PyObject* const> names,
                   std::span<PyObject*> values) {

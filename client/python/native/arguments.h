@@ -55,6 +55,9 @@ class Signature {
   std::array<PyObject*, N> names_;
 };
 
+// `name` is for messages.
+int64_t Int64Of(PyObject* item, const char* name);
+
 // A copy of an integer, or of a sequence of them that is no longer than the longest shape.
 class IntList {
  public:

@@ -1,5 +1,6 @@
 #include "client/python/native/arrays.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -12,16 +13,18 @@ namespace {
 
 constexpr int kDlMajor = 1;
 
-// The names of attributes, and the arguments of __dlpack__.
+// The names of attributes, and the functions of _tensors.py.
 struct Constants {
   PyObject* array_struct = Checked(PyUnicode_InternFromString("__array_struct__"));
   PyObject* dlpack = Checked(PyUnicode_InternFromString("__dlpack__"));
   PyObject* dtype = Checked(PyUnicode_InternFromString("dtype"));
   PyObject* itemsize = Checked(PyUnicode_InternFromString("itemsize"));
   PyObject* shape = Checked(PyUnicode_InternFromString("shape"));
+  PyObject* stride = Checked(PyUnicode_InternFromString("stride"));
   PyObject* strides = Checked(PyUnicode_InternFromString("strides"));
-  PyObject* dlpack_keywords = Checked(Py_BuildValue("(s)", "max_version"));
-  PyObject* dlpack_version = Checked(Py_BuildValue("(ii)", kDlMajor, 0));
+  PyObject* torch_function = Checked(PyUnicode_InternFromString("__torch_function__"));
+  PyObject* describe_torch = Import("shapecache._tensors", "describe_torch").release();
+  PyObject* export_dlpack = Import("shapecache._tensors", "export_dlpack").release();
 };
 const Constants* constants = nullptr;
 
@@ -33,14 +36,27 @@ Shape ShapeOfNumPy(PyObject* array, std::optional<Order> order) {
   IntList strides(attribute(constants->strides).get(), "strides");
   const int64_t item_size = PyLong_AsLongLong(attribute(constants->itemsize).get());
   if (PyErr_Occurred() != nullptr) throw PythonError();
-  for (int64_t& stride : strides.values()) {
-    if (item_size <= 0 || stride % item_size != 0) {
+  const bool empty = std::ranges::count(extents.values(), 0) > 0;
+  for (size_t axis = 0; axis < std::min(extents.values().size(), strides.values().size()); ++axis) {
+    int64_t& stride = strides.values()[axis];
+    if (item_size > 0 && stride % item_size == 0) {
+      stride /= item_size;
+    } else if (empty || extents.values()[axis] == 1) {
+      stride = 0;  // No element uses it.
+    } else {
       throw Error(ErrorCode::kInvalidArgument, "the array's stride of " + std::to_string(stride) +
                                                    " bytes is not a multiple of its item size, " +
                                                    std::to_string(item_size) + ": pass a copy");
     }
-    stride /= item_size;
   }
+  return Shape::Strided(dtype, extents.values(), strides.values(), order);
+}
+
+Shape ShapeOfTorch(PyObject* tensor, std::optional<Order> order) {
+  const Owned parts = Own(PyObject_CallOneArg(constants->describe_torch, tensor));
+  IntList extents(PyTuple_GET_ITEM(parts.get(), 0), "shape");
+  const DType dtype = DTypeOf(PyTuple_GET_ITEM(parts.get(), 1));
+  IntList strides(PyTuple_GET_ITEM(parts.get(), 2), "strides");
   return Shape::Strided(dtype, extents.values(), strides.values(), order);
 }
 
@@ -66,56 +82,44 @@ struct DlVersioned {
   DlTensor tensor;
 };
 
-DType DTypeOfTensor(const DlTensor& tensor) {
-  struct Row {
-    uint8_t type_code;
-    uint8_t bits;
-    DType dtype;
-  };
-  constexpr std::array<Row, 13> kRows = {{
-      {0, 8, DType::kInt8},
-      {0, 16, DType::kInt16},
-      {0, 32, DType::kInt32},
-      {0, 64, DType::kInt64},
-      {1, 8, DType::kUint8},
-      {1, 16, DType::kUint16},
-      {1, 32, DType::kUint32},
-      {1, 64, DType::kUint64},
-      {2, 16, DType::kFloat16},
-      {2, 32, DType::kFloat32},
-      {2, 64, DType::kFloat64},
-      {4, 16, DType::kBfloat16},
-      {6, 8, DType::kBool},
-  }};
-  for (const Row& row : kRows) {
-    if (row.type_code == tensor.type_code && row.bits == tensor.bits && tensor.lanes == 1) {
-      return row.dtype;
-    }
-  }
-  throw Error(ErrorCode::kInvalidArgument, "libnd4j has no dtype for DLPack's type code " +
-                                               std::to_string(tensor.type_code) + " with " +
-                                               std::to_string(tensor.lanes) + " x " +
-                                               std::to_string(tensor.bits) + " bits");
-}
-
-// Asks for a versioned capsule, the only kind that can describe a read-only tensor. An older
-// producer does not know the keyword.
-Owned ExportCapsule(PyObject* array) {
-  const std::array args = {array, constants->dlpack_version};
-  Owned capsule(
-      PyObject_VectorcallMethod(constants->dlpack, args.data(), 1, constants->dlpack_keywords));
-  if (capsule) return capsule;
-  if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw PythonError();
-  PyErr_Clear();
-  return Own(PyObject_CallMethodNoArgs(array, constants->dlpack));
+// As NumPy and PyTorch would name it, so that a refusal does too.
+std::string TypeNameOf(const DlTensor& tensor) {
+  // By DLDataTypeCode. The first six are followed by their bits.
+  constexpr size_t kFirstWholeName = 6;
+  constexpr std::array kNames = {"int",
+                                 "uint",
+                                 "float",
+                                 "opaque",
+                                 "bfloat",
+                                 "complex",
+                                 "bool",
+                                 "float8_e3m4",
+                                 "float8_e4m3",
+                                 "float8_e4m3b11fnuz",
+                                 "float8_e4m3fn",
+                                 "float8_e4m3fnuz",
+                                 "float8_e5m2",
+                                 "float8_e5m2fnuz",
+                                 "float8_e8m0fnu",
+                                 "float6_e2m3fn",
+                                 "float6_e3m2fn",
+                                 "float4_e2m1fn"};
+  const size_t code = tensor.type_code;
+  std::string name = code < kNames.size() ? kNames[code] : "DLPack type " + std::to_string(code);
+  if (code < kFirstWholeName || (name == "bool" && tensor.bits != 8))
+    name += std::to_string(tensor.bits);
+  return tensor.lanes == 1 ? name : name + "_x" + std::to_string(tensor.lanes);
 }
 
 const DlTensor& TensorIn(PyObject* capsule) {
   if (PyCapsule_IsValid(capsule, "dltensor") != 0) {
     return *static_cast<const DlTensor*>(PyCapsule_GetPointer(capsule, "dltensor"));
   }
+  if (PyCapsule_IsValid(capsule, "dltensor_versioned") == 0) {
+    ThrowTypeError("__dlpack__ returned %R, which is not a DLPack capsule", capsule);
+  }
   const auto* const versioned =
-      static_cast<const DlVersioned*>(Checked(PyCapsule_GetPointer(capsule, "dltensor_versioned")));
+      static_cast<const DlVersioned*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
   if (versioned->major != kDlMajor) {
     throw Error(ErrorCode::kIncompatible, "the tensor has DLPack version " +
                                               std::to_string(versioned->major) + ", not " +
@@ -126,9 +130,9 @@ const DlTensor& TensorIn(PyObject* capsule) {
 
 // The capsule is not marked as consumed, so its own destructor frees the export.
 Shape ShapeOfDlPack(PyObject* array, std::optional<Order> order) {
-  const Owned capsule = ExportCapsule(array);
+  const Owned capsule = Own(PyObject_CallOneArg(constants->export_dlpack, array));
   const DlTensor& tensor = TensorIn(capsule.get());
-  const DType dtype = DTypeOfTensor(tensor);
+  const DType dtype = ParseDType(TypeNameOf(tensor));
   const std::span extents(tensor.extents, tensor.rank);
   if (tensor.strides != nullptr) {
     return Shape::Strided(dtype, extents, std::span(tensor.strides, tensor.rank), order);
@@ -142,11 +146,14 @@ void InitArrays() { constants = new Constants; }
 
 Shape ShapeOfArray(PyObject* array, std::optional<Order> order) {
   // Asking the class does not run a getter. A `strides` attribute alone would not say in what unit.
-  if (PyObject_HasAttr(reinterpret_cast<PyObject*>(Py_TYPE(array)), constants->array_struct) != 0) {
-    return ShapeOfNumPy(array, order);
+  auto* const type = reinterpret_cast<PyObject*>(Py_TYPE(array));
+  if (PyObject_HasAttr(type, constants->array_struct) != 0) return ShapeOfNumPy(array, order);
+  if (PyObject_HasAttr(type, constants->torch_function) != 0 &&
+      PyObject_HasAttr(type, constants->stride) != 0) {
+    return ShapeOfTorch(array, order);
   }
   if (PyObject_HasAttr(array, constants->dlpack) != 0) return ShapeOfDlPack(array, order);
-  ThrowTypeError("a %s is not a ShapeRef, a NumPy array or a DLPack tensor: extents need a dtype",
+  ThrowTypeError("a %s is not a Shape, a ShapeRef, an array or a tensor: extents need a dtype",
                  Py_TYPE(array)->tp_name);
 }
 

@@ -11,7 +11,7 @@ namespace shapecache::python {
 // Call once, at import.
 void InitArrays();
 
-// For a NumPy array or a DLPack tensor. Raises TypeError for anything else.
+// For a NumPy array, a PyTorch tensor or a DLPack tensor. Raises TypeError for anything else.
 Shape ShapeOfArray(PyObject* array, std::optional<Order> order);
 
 }  // namespace shapecache::python

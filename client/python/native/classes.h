@@ -5,9 +5,11 @@
 
 namespace shapecache::python {
 
+// Shape and check_layout.
+void AddShape(PyObject* module);
 // ShapeRef and TadRef.
 void AddHandles(PyObject* module);
-// Client, connect and Reshaped.
+// Client and connect.
 void AddClient(PyObject* module);
 
 }  // namespace shapecache::python

@@ -4,10 +4,15 @@
 
 #include <array>
 #include <chrono>
+#include <sstream>
 #include <string>
 
 #include "client/python/native/arguments.h"
+#include "client/python/native/batches.h"
 #include "client/python/native/classes.h"
+#include "client/python/native/closable_client.h"
+#include "client/python/native/members.h"
+#include "client/python/native/results.h"
 #include "client/python/native/shape_argument.h"
 #include "client/python/native/stats.h"
 #include "client/python/native/waiting.h"
@@ -23,12 +28,15 @@ struct Signatures {
       "get_or_create_tad", 3, {"shape", "dims", "keep_dims", "dtype", "strides", "order", "words"}};
   Signature<7> exists{
       "exists", 4, {"shape", "dtype", "strides", "order", "words", "dims", "keep_dims"}};
-  Signature<3> reshape{"reshape", 3, {"shape", "extents", "order"}};
+  Signature<6> reshape{"reshape", 3, {"shape", "extents", "order", "dtype", "strides", "words"}};
+  Signature<5> pin{"pin", 4, {"shape", "dtype", "strides", "order", "words"}};
+  Signature<7> pin_tad{
+      "pin_tad", 3, {"shape", "dims", "keep_dims", "dtype", "strides", "order", "words"}};
 };
 
-// AddClient sets these.
-const Signatures* signatures = nullptr;
-PyTypeObject* reshaped_type = nullptr;
+const Signatures* signatures = nullptr;  // AddClient sets it.
+
+IntList DimsOf(PyObject* dims) { return dims == nullptr ? IntList(-1) : IntList(dims, "dims"); }
 
 PyObject* InternShape(const Client& client, RawWords words) {
   ShapeRef shape = client.TryGet(words);
@@ -51,7 +59,7 @@ PyObject* GetOrCreate(const Client& client, const Call& call) {
 PyObject* GetOrCreateTad(const Client& client, const Call& call) {
   const auto [shape, dims, keep_dims, dtype, strides, order, words] =
       signatures->get_or_create_tad.Bind(call);
-  IntList axes = dims == nullptr ? IntList(-1) : IntList(dims, "dims");
+  IntList axes = DimsOf(dims);
   const bool keep = FlagOf(keep_dims);
   return WithWords({shape, dtype, strides, order, words},
                    [&](RawWords key) { return InternTad(client, key, axes.values(), keep); });
@@ -70,28 +78,47 @@ PyObject* Exists(const Client& client, const Call& call) {
 }
 
 PyObject* Reshape(const Client& client, const Call& call) {
-  const auto [shape, extents, order] = signatures->reshape.Bind(call);
-  if (!Given(shape) || !Given(extents)) ThrowTypeError("%s", "reshape() needs a shape and extents");
-  IntList new_extents(extents, "extents");
-  const std::optional<Order> new_order = OrderOf(order);
-  return WithWords({.shape = shape}, [&](RawWords key) {
-    const Reshaped reshaped = Shape(key).Reshape(new_extents.values(), new_order);
-    Owned interned = Own(InternShape(client, reshaped.shape));
-    PyObject* const result = Checked(PyStructSequence_New(reshaped_type));
-    PyStructSequence_SetItem(result, 0, interned.release());
-    PyStructSequence_SetItem(result, 1, PyBool_FromLong(reshaped.needs_copy));
-    return result;
+  const auto [shape, extents, order, dtype, strides, words] = signatures->reshape.Bind(call);
+  if (!Given(extents)) ThrowTypeError("%s", "reshape() needs a shape and extents");
+  const Reshaped reshaped =
+      ValueOf({.shape = shape, .dtype = dtype, .strides = strides, .words = words})
+          .Reshape(IntList(extents, "extents").values(), OrderOf(order));
+  return NewReshaped(InternShape(client, reshaped.shape), reshaped.needs_copy);
+}
+
+PyObject* Pin(const Client& client, const Call& call) {
+  const auto [shape, dtype, strides, order, words] = signatures->pin.Bind(call);
+  return WithWords({shape, dtype, strides, order, words}, [&](RawWords key) {
+    return Boxed<ShapeRef>::New(WithoutGil([&] { return client.Pin(key); }));
   });
 }
 
-PyObject* GetStats(PyObject* self, PyObject* /*no_arguments*/) {
-  const Client& client = Boxed<Client>::Of(self);
-  return Guard([&] { return DictOf(WithoutGil([&] { return client.Stats(); })).release(); });
+PyObject* PinTad(const Client& client, const Call& call) {
+  const auto [shape, dims, keep_dims, dtype, strides, order, words] =
+      signatures->pin_tad.Bind(call);
+  IntList axes = DimsOf(dims);
+  const bool keep = FlagOf(keep_dims);
+  return WithWords({shape, dtype, strides, order, words}, [&](RawWords key) {
+    return Boxed<TadRef>::New(WithoutGil([&] { return client.PinTad(key, axes.values(), keep); }));
+  });
 }
 
-PyObject* GetLocalStats(PyObject* self, PyObject* /*no_arguments*/) {
-  const Client& client = Boxed<Client>::Of(self);
-  return Guard([&] { return DictOf(WithoutGil([&] { return client.LocalStats(); })).release(); });
+PyObject* PrintHandles(const Client& client, Arguments call) {
+  const auto [file] = call.Parse("|O:print_handles", "file");
+  const std::string report = WithoutGil([&] {
+    std::ostringstream text;
+    client.PrintHandles(text);
+    return text.str();
+  });
+  if (PyFile_WriteString(report.c_str(), Given(file) ? file : PySys_GetObject("stdout")) < 0) {
+    throw PythonError();
+  }
+  Py_RETURN_NONE;
+}
+
+PyObject* Close(PyObject* self, PyObject* /*ignored*/) {
+  Boxed<ClosableClient>::Of(self).Close();
+  Py_RETURN_NONE;
 }
 
 std::string PathOf(PyObject* path) {
@@ -110,48 +137,58 @@ std::chrono::milliseconds DeadlineOf(double seconds) {
               "deadline is " + std::to_string(seconds) + " seconds: use more than 0, up to a day");
 }
 
-PyObject* Connect(PyObject* /*module*/, PyObject* args, PyObject* keywords) {
-  std::array<const char*, 6> names = {"runtime_dir", "strict",       "name",
-                                      "deadline",    "async_misses", nullptr};
-  ClientOptions options;
+// For connect in _clients.py, which has the defaults.
+PyObject* Connect(PyObject* /*module*/, PyObject* args) {
   PyObject* runtime_dir = nullptr;
   int strict = 0;
-  int async_misses = 0;
   const char* name = nullptr;
-  double seconds = std::chrono::duration<double>(options.deadline).count();
-  if (PyArg_ParseTupleAndKeywords(args, keywords, "|Opz$dp:connect",
-                                  const_cast<char**>(names.data()), &runtime_dir, &strict, &name,
-                                  &seconds, &async_misses) == 0) {
+  double seconds = 0;
+  int async_misses = 0;
+  if (PyArg_ParseTuple(args, "Opzdp:connect", &runtime_dir, &strict, &name, &seconds,
+                       &async_misses) == 0) {
     return nullptr;
   }
   return Guard([&] {
-    if (Given(runtime_dir)) options.runtime_dir = PathOf(runtime_dir);
-    if (name != nullptr) options.name = name;
-    options.strict = strict != 0;
-    options.async_misses = async_misses != 0;
-    options.deadline = DeadlineOf(seconds);
-    return Boxed<Client>::New(
-        WithoutGil([&] { return Client::ConnectInterruptibly(options, RunSignalHandlers); }));
+    const ClientOptions options = {.name = name != nullptr ? name : "",
+                                   .runtime_dir = Given(runtime_dir) ? PathOf(runtime_dir) : "",
+                                   .deadline = DeadlineOf(seconds),
+                                   .strict = strict != 0,
+                                   .async_misses = async_misses != 0};
+    return Boxed<ClosableClient>::New(WithoutGil([&] {
+      return std::make_shared<const Client>(
+          Client::ConnectInterruptibly(options, RunSignalHandlers));
+    }));
   });
-}
-
-// PyMethodDef stores every calling convention as a PyCFunction.
-template <typename... Args>
-PyCFunction Erased(PyObject* (*function)(Args...)) {
-  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
 }
 
 template <PyObject* (*kBody)(const Client&, const Call&)>
 PyObject* FastCall(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObject* keywords) {
-  return Guard([&] { return kBody(Boxed<Client>::Of(self), {args, count, keywords}); });
+  return Guard([&] {
+    return kBody(*Boxed<ClosableClient>::Of(self).Use(), {args, count, keywords});
+  });
+}
+
+template <PyObject* (*kBody)(const Client&, Arguments)>
+PyMethodDef ClientMethod(const char* name, const char* doc) {
+  return Method<ClosableClient>(name, doc, [](const ClosableClient& self, Arguments call) {
+    return kBody(*self.Use(), call);
+  });
+}
+
+template <auto kGet>
+PyMethodDef StatsMethod(const char* name, const char* doc) {
+  return Method<ClosableClient>(name, doc, [](const ClosableClient& self) {
+    const std::shared_ptr<const Client> client = self.Use();
+    return StatsToPython(WithoutGil([&] { return ((*client).*kGet)(); })).release();
+  });
 }
 
 std::array client_methods = {
     PyMethodDef{"get_or_create", Erased(FastCall<GetOrCreate>), METH_FASTCALL | METH_KEYWORDS,
                 "get_or_create($self, /, shape=None, dtype=None, strides=None, order=None, *, "
                 "words=None)\n--\n\n"
-                "Interns a shape: extents with a dtype, a NumPy array, a DLPack tensor, a\n"
-                "ShapeRef, or libnd4j's words. `strides` count elements."},
+                "Interns a shape: extents with a dtype, a Shape, a ShapeRef, an array, a tensor,\n"
+                "or libnd4j's words. `strides` count elements."},
     PyMethodDef{"get_or_create_tad", Erased(FastCall<GetOrCreateTad>),
                 METH_FASTCALL | METH_KEYWORDS,
                 "get_or_create_tad($self, /, shape=None, dims=[-1], keep_dims=False, *, "
@@ -163,52 +200,69 @@ std::array client_methods = {
                 "words=None, dims=None, keep_dims=False)\n--\n\n"
                 "Whether the pool has the shape or, with `dims`, its TAD pack.\n"
                 "Raises UnavailableError if no daemon can answer."},
-    PyMethodDef{"reshape", Erased(FastCall<Reshape>), METH_FASTCALL | METH_KEYWORDS,
-                "reshape($self, /, shape, extents, order=None)\n--\n\n"
-                "Interns the shape of a ShapeRef or an array with new extents, of which one\n"
-                "may be -1. The order defaults to the input's."},
     PyMethodDef{
-        "stats", GetStats, METH_NOARGS,
+        "reshape", Erased(FastCall<Reshape>), METH_FASTCALL | METH_KEYWORDS,
+        "reshape($self, /, shape=None, extents=None, order=None, *, dtype=None, "
+        "strides=None, words=None)\n--\n\n"
+        "Interns a shape, given as for get_or_create, with new extents, of which one may\n"
+        "be -1. `order` is the sequence in which elements are counted. It defaults to 'c',\n"
+        "as in NumPy, but to their own order for words, a ShapeRef, and a Shape that was\n"
+        "given one."},
+    ClientMethod<GetOrCreateBatch>(
+        "get_or_create_batch",
+        "get_or_create_batch($self, /, shapes, dtype=None, *, order=None)\n--\n\n"
+        "Interns many shapes, with one round trip per 1,024 misses. `dtype` and `order`\n"
+        "apply to each, as in get_or_create."),
+    ClientMethod<GetOrCreateTadBatch>(
+        "get_or_create_tad_batch",
+        "get_or_create_tad_batch($self, /, requests, dtype=None, *, order=None)\n--\n\n"
+        "As get_or_create_batch, for tuples (shape, dims) or (shape, dims, keep_dims)."),
+    PyMethodDef{
+        "pin", Erased(FastCall<Pin>), METH_FASTCALL | METH_KEYWORDS,
+        "pin($self, /, shape=None, dtype=None, strides=None, order=None, *, words=None)\n--\n\n"
+        "As get_or_create, but the entry keeps one `address` for the life of the process."},
+    PyMethodDef{
+        "pin_tad", Erased(FastCall<PinTad>), METH_FASTCALL | METH_KEYWORDS,
+        "pin_tad($self, /, shape=None, dims=[-1], keep_dims=False, *, dtype=None, "
+        "strides=None, order=None, words=None)\n--\n\n"
+        "As get_or_create_tad, but the entry keeps one `address` for the life of the process."},
+    StatsMethod<&Client::Stats>(
+        "stats",
         "stats($self, /)\n--\n\n"
-        "The counters of the host's pool. Raises UnavailableError if no daemon can answer."},
-    PyMethodDef{"local_stats", GetLocalStats, METH_NOARGS,
-                "local_stats($self, /)\n--\n\nThis client's own counters. Needs no daemon."},
+        "The counters of the host's pool. Raises UnavailableError if no daemon can answer."),
+    StatsMethod<&Client::LocalStats>(
+        "local_stats", "local_stats($self, /)\n--\n\nThis client's own counters. Needs no daemon."),
+    ClientMethod<PrintHandles>(
+        "print_handles",
+        "print_handles($self, /, file=None)\n--\n\n"
+        "Prints how many shared handles are live and, if SHAPECACHE_TRACK_HANDLES=1 was set\n"
+        "at connect(), their keys and the native stacks that made them."),
+    PyMethodDef{"close", Close, METH_NOARGS,
+                "close($self, /)\n--\n\n"
+                "Handles stay valid, and the connection closes with the last of them."},
+    PyMethodDef{"__enter__", ReturnSelf, METH_NOARGS},
+    PyMethodDef{"__exit__", Close, METH_VARARGS},
     PyMethodDef{}};
 
-std::array functions = {
-    PyMethodDef{"connect", Erased(Connect), METH_VARARGS | METH_KEYWORDS,
-                "connect(runtime_dir=None, strict=False, name=None, *, deadline=2.0, "
-                "async_misses=False)\n--\n\n"
-                "Returns a Client. With the daemon absent, hung or full, it answers with correct\n"
-                "private copies and reattaches by itself; a strict one raises instead.\n"
-                "`deadline` is the longest that one request waits, in seconds. With\n"
-                "`async_misses`, a small miss gets a private copy at once, and is shared later."},
-    PyMethodDef{}};
+std::array client_properties = {
+    Property<ClosableClient>(
+        "closed", "Whether close() has been called.",
+        [](const ClosableClient& self) { return PyBool_FromLong(self.closed()); }),
+    PyGetSetDef{}};
 
-std::array reshaped_fields = {
-    PyStructSequence_Field{"shape", "The view's shape or, if needs_copy, the dense copy's."},
-    PyStructSequence_Field{"needs_copy", "True if no view of the data has the new extents."},
-    PyStructSequence_Field{}};
+std::array functions = {PyMethodDef{"connect", Connect, METH_VARARGS}, PyMethodDef{}};
 
 }  // namespace
 
 void AddClient(PyObject* module) {
   signatures = new Signatures;
-  std::array slots = {DocSlot("A worker's way into the host's pool, from connect(). Thread-safe,\n"
-                              "and safe across fork(). Handles and buffers outlive it."),
-                      PyType_Slot{Py_tp_methods, client_methods.data()},
-                      Slot(Py_tp_dealloc, Boxed<Client>::Dealloc), PyType_Slot{}};
-  Boxed<Client>::AddTo(module, "shapecache.Client", slots.data());
-
-  PyStructSequence_Desc reshaped = {.name = "shapecache.Reshaped",
-                                    .doc = "The result of Client.reshape.",
-                                    .fields = reshaped_fields.data(),
-                                    .n_in_sequence = reshaped_fields.size() - 1};
-  reshaped_type = Checked(PyStructSequence_NewType(&reshaped));
-  if (PyModule_AddType(module, reshaped_type) < 0 ||
-      PyModule_AddFunctions(module, functions.data()) < 0) {
-    throw PythonError();
-  }
+  Boxed<ClosableClient>::AddTo(
+      module, "shapecache.Client",
+      {DocSlot("A worker's way into the host's pool, from connect(). Thread-safe, safe across\n"
+               "fork(), and a context manager. Handles and buffers outlive it."),
+       PyType_Slot{Py_tp_methods, client_methods.data()},
+       PyType_Slot{Py_tp_getset, client_properties.data()}});
+  if (PyModule_AddFunctions(module, functions.data()) < 0) throw PythonError();
 }
 
 }  // namespace shapecache::python

@@ -40,8 +40,8 @@ std::string_view TextOf(PyObject* text) {
   return {data, static_cast<size_t>(size)};
 }
 
-PyObject* NewText(std::string_view text) {
-  return PyUnicode_FromStringAndSize(text.data(), std::ssize(text));
+Owned Import(const char* module, const char* name) {
+  return Own(PyObject_GetAttrString(Own(PyImport_ImportModule(module)).get(), name));
 }
 
 void RaiseCurrentException() {

@@ -10,11 +10,18 @@
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
+#include <structmember.h>
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
 #include <exception>
 #include <memory>
 #include <string_view>
 #include <utility>
+#include <vector>
+
+#include "shapecache/id.h"
 
 namespace shapecache::python {
 
@@ -48,7 +55,12 @@ inline bool Given(const PyObject* argument) { return argument != nullptr && argu
 
 // Lives as long as `text`, which must be a str.
 std::string_view TextOf(PyObject* text);
-PyObject* NewText(std::string_view text);
+
+// An attribute of a module.
+Owned Import(const char* module, const char* name);
+
+// Never -1, which would mean an error.
+inline Py_hash_t HashOf(const Id& id) { return static_cast<Py_hash_t>(id.low >> 1); }
 
 // Sets Python's error indicator from the exception being handled.
 void RaiseCurrentException();
@@ -64,44 +76,59 @@ PyObject* Guard(const Body& body) {
   }
 }
 
-// The Python class whose objects each hold one T. It cannot be instantiated or subclassed in
-// Python.
+// The Python class whose objects each hold one T. They can be weakly referenced. It cannot be
+// subclassed, and Python can instantiate it only if it has a Py_tp_new.
 template <typename T>
 class Boxed {
  public:
-  // Creates the class, once. `slots` must include Dealloc.
-  static void AddTo(PyObject* module, const char* name, PyType_Slot* slots) {
-    PyType_Spec spec = {
-        .name = name,
-        .basicsize = sizeof(Object),
-        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_IMMUTABLETYPE,
-        .slots = slots};
+  // Creates the class, once.
+  static void AddTo(PyObject* module, const char* name, std::vector<PyType_Slot> slots) {
+    const bool has_new = std::ranges::count(slots, Py_tp_new, &PyType_Slot::slot) > 0;
+    slots.push_back({Py_tp_dealloc, reinterpret_cast<void*>(Dealloc)});
+    slots.push_back({Py_tp_members, members_.data()});
+    slots.emplace_back();
+    PyType_Spec spec = {.name = name,
+                        .basicsize = sizeof(Object),
+                        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE,
+                        .slots = slots.data()};
+    if (!has_new) spec.flags |= Py_TPFLAGS_DISALLOW_INSTANTIATION;
     type_ = reinterpret_cast<PyTypeObject*>(Checked(PyType_FromSpec(&spec)));
     if (PyModule_AddType(module, type_) < 0) throw PythonError();
   }
 
-  static PyObject* New(T value) {
+  // Makes the T from `arguments`.
+  template <typename... Arguments>
+  static PyObject* New(Arguments&&... arguments) {
     Object* const object = Checked(PyObject_New(Object, type_));
-    std::construct_at(&object->value, std::move(value));
-    return &object->header;
+    object->head.weak_references = nullptr;
+    new (&object->value) T{std::forward<Arguments>(arguments)...};
+    return &object->head.header;
   }
 
   static bool Is(PyObject* object) { return Py_IS_TYPE(object, type_); }
   static T& Of(PyObject* object) { return reinterpret_cast<Object*>(object)->value; }
 
+ private:
+  struct Head {
+    PyObject header;
+    PyObject* weak_references;
+  };
+  struct Object {
+    Head head;
+    T value;
+  };
+
   static void Dealloc(PyObject* object) {
+    PyObject_ClearWeakRefs(object);
     std::destroy_at(&Of(object));
     PyObject_Free(object);
     Py_DECREF(type_);
   }
 
- private:
-  struct Object {
-    PyObject header;
-    T value;
-  };
-
   static inline PyTypeObject* type_ = nullptr;
+  static inline std::array members_ = {
+      PyMemberDef{"__weaklistoffset__", T_PYSSIZET, offsetof(Head, weak_references), READONLY},
+      PyMemberDef{}};
 };
 
 template <typename Result, typename... Args>

@@ -5,6 +5,9 @@
 #include <sstream>
 
 #include "client/python/native/classes.h"
+#include "client/python/native/members.h"
+#include "client/python/native/results.h"
+#include "client/python/native/shape_value.h"
 #include "shapecache/shape.h"
 
 namespace shapecache::python {
@@ -31,52 +34,53 @@ int GetBuffer(PyObject* self, Py_buffer* view, int flags) {
 }
 
 PyObject* NewView(const ShapeRef& hold, std::span<const int64_t> values) {
-  const Owned buffer = Own(Boxed<Buffer>::New({hold, values.data(), std::ssize(values)}));
+  const Owned buffer = Own(Boxed<Buffer>::New(hold, values.data(), std::ssize(values)));
   return PyMemoryView_FromObject(buffer.get());
 }
 
-PyObject* NewTuple(std::span<const int64_t> values) {
-  Owned tuple = Own(PyTuple_New(std::ssize(values)));
-  for (Py_ssize_t i = 0; i < std::ssize(values); ++i) {
-    PyTuple_SET_ITEM(tuple.get(), i, Checked(PyLong_FromLongLong(values[i])));
-  }
-  return tuple.release();
+PyObject* NewAddress(std::span<const int64_t> values) {
+  return PyLong_FromVoidPtr(const_cast<int64_t*>(values.data()));
 }
 
-// A read-only attribute, from a lambda that captures nothing and takes a Handle.
-template <typename Handle, typename Read>
-constexpr PyGetSetDef Property(const char* name, const char* doc, Read /*read*/) {
-  const getter get = [](PyObject* self, void* /*closure*/) {
-    return Guard([&] { return Read()(Boxed<Handle>::Of(self)); });
-  };
-  return {.name = name, .get = get, .doc = doc};
+// A handle is pickled as its key.
+PyObject* Reduce(const ShapeRef& shape) {
+  return Py_BuildValue("N(N)", Import("shapecache._clients", "unpickle_shape").release(),
+                       NewTuple(shape.words()));
+}
+
+PyObject* Reduce(const TadRef& pack) {
+  return Py_BuildValue("N(NNN)", Import("shapecache._clients", "unpickle_tad").release(),
+                       NewTuple(pack.input_words()), NewTuple(pack.dims()),
+                       PyBool_FromLong(pack.keep_dims()));
 }
 
 template <typename Handle>
-constexpr PyGetSetDef IdProperty() {
+std::array methods = {
+    Method<Handle>("__reduce__", nullptr, [](const Handle& handle) { return Reduce(handle); }),
+    PyMethodDef{"__copy__", ReturnSelf, METH_NOARGS},
+    PyMethodDef{"__deepcopy__", ReturnSelf, METH_O}, PyMethodDef{}};
+
+template <typename Handle>
+PyGetSetDef IdProperty() {
   return Property<Handle>("id", "32 hex digits that name the entry, the same on every host.",
                           [](const Handle& handle) { return NewText(handle.id().ToString()); });
 }
 
 template <typename Handle>
-constexpr PyGetSetDef IsSharedProperty() {
+PyGetSetDef IsSharedProperty() {
   return Property<Handle>("is_shared",
                           "False for a private copy, made because the pool could not answer.",
                           [](const Handle& handle) { return PyBool_FromLong(handle.is_shared()); });
 }
 
 template <typename Handle>
-PyObject* Compare(PyObject* self, PyObject* other, int operation) {
-  if (!Boxed<Handle>::Is(other) || (operation != Py_EQ && operation != Py_NE)) {
-    Py_RETURN_NOTIMPLEMENTED;
-  }
-  const bool equal = Boxed<Handle>::Of(self) == Boxed<Handle>::Of(other);
-  return PyBool_FromLong(equal == (operation == Py_EQ));
+bool Equal(const Handle& a, const Handle& b) {
+  return a == b;
 }
 
 template <typename Handle>
 Py_hash_t Hash(PyObject* self) {
-  return static_cast<Py_hash_t>(Boxed<Handle>::Of(self).id().low >> 1);  // Never -1, an error.
+  return HashOf(Boxed<Handle>::Of(self).id());
 }
 
 template <typename Handle>
@@ -90,17 +94,14 @@ PyObject* Repr(PyObject* self) {
 
 template <typename Handle>
 void AddHandle(PyObject* module, const char* name, const char* doc, PyGetSetDef* properties) {
-  std::array slots = {DocSlot(doc),
-                      PyType_Slot{Py_tp_getset, properties},
-                      Slot(Py_tp_dealloc, Boxed<Handle>::Dealloc),
-                      Slot(Py_tp_richcompare, Compare<Handle>),
-                      Slot(Py_tp_hash, Hash<Handle>),
-                      Slot(Py_tp_repr, Repr<Handle>),
-                      PyType_Slot{}};
-  Boxed<Handle>::AddTo(module, name, slots.data());
+  Boxed<Handle>::AddTo(module, name,
+                       {DocSlot(doc), PyType_Slot{Py_tp_getset, properties},
+                        PyType_Slot{Py_tp_methods, methods<Handle>.data()},
+                        Slot(Py_tp_richcompare, Compare<Handle, Equal<Handle>>),
+                        Slot(Py_tp_hash, Hash<Handle>), Slot(Py_tp_repr, Repr<Handle>)});
 }
 
-constinit std::array shape_properties = {
+std::array shape_properties = {
     Property<ShapeRef>("words", "libnd4j's shapeInfo: a read-only view that keeps the entry held.",
                        [](const ShapeRef& shape) { return NewView(shape, shape.words()); }),
     Property<ShapeRef>("extents", "The length of each axis.",
@@ -114,11 +115,14 @@ constinit std::array shape_properties = {
                        [](const ShapeRef& shape) {
                          return PyUnicode_FromOrdinal(static_cast<int>(Shape(shape).order()));
                        }),
+    Property<ShapeRef>("address",
+                       "Where the words are, for native code to read while this handle lives.",
+                       [](const ShapeRef& shape) { return NewAddress(shape.words()); }),
     IdProperty<ShapeRef>(),
     IsSharedProperty<ShapeRef>(),
     PyGetSetDef{}};
 
-constinit std::array tad_properties = {
+std::array tad_properties = {
     Property<TadRef>("shape", "The shape of each sub-tensor. It keeps the whole pack held.",
                      [](const TadRef& pack) { return Boxed<ShapeRef>::New(pack.shape()); }),
     Property<TadRef>(
@@ -131,6 +135,20 @@ constinit std::array tad_properties = {
                      [](const TadRef& pack) { return NewTuple(pack.dims()); }),
     Property<TadRef>("keep_dims", "Whether the other axes stay in `shape`, with extent 1.",
                      [](const TadRef& pack) { return PyBool_FromLong(pack.keep_dims()); }),
+    Property<TadRef>("input", "The Shape that was split.",
+                     [](const TadRef& pack) {
+                       return Boxed<ShapeValue>::New(Shape(RawWords(pack.input_words())));
+                     }),
+    Property<TadRef>(
+        "outer_extents",
+        "With outer_strides, the table in closed form. Write i in the mixed radix of these\n"
+        "extents, last digit fastest: offset i is the sum of each digit times its stride.",
+        [](const TadRef& pack) { return NewTuple(pack.outer_extents()); }),
+    Property<TadRef>("outer_strides", "One for each of outer_extents.",
+                     [](const TadRef& pack) { return NewTuple(pack.outer_strides()); }),
+    Property<TadRef>("address",
+                     "Where the offsets are, for native code to read while this handle lives.",
+                     [](const TadRef& pack) { return NewAddress(pack.offsets()); }),
     IdProperty<TadRef>(),
     IsSharedProperty<TadRef>(),
     PyGetSetDef{}};
@@ -138,9 +156,7 @@ constinit std::array tad_properties = {
 }  // namespace
 
 void AddHandles(PyObject* module) {
-  std::array buffer_slots = {Slot(Py_tp_dealloc, Boxed<Buffer>::Dealloc),
-                             Slot(Py_bf_getbuffer, GetBuffer), PyType_Slot{}};
-  Boxed<Buffer>::AddTo(module, "shapecache._Buffer", buffer_slots.data());
+  Boxed<Buffer>::AddTo(module, "shapecache._Buffer", {Slot(Py_bf_getbuffer, GetBuffer)});
   AddHandle<ShapeRef>(module, "shapecache.ShapeRef",
                       "An interned shape. It compares and hashes by its words.",
                       shape_properties.data());

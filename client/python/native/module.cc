@@ -1,6 +1,7 @@
 #include "client/python/native/arrays.h"
 #include "client/python/native/classes.h"
 #include "client/python/native/dtypes.h"
+#include "client/python/native/results.h"
 #include "client/python/native/warnings.h"
 
 namespace python = shapecache::python;
@@ -24,6 +25,8 @@ PyMODINIT_FUNC PyInit__native() {
     python::CollectWarnings();
     python::InitDTypes();
     python::InitArrays();
+    python::AddResults(module.get());
+    python::AddShape(module.get());
     python::AddHandles(module.get());
     python::AddClient(module.get());
     if (PyModule_AddStringConstant(module.get(), "__version__", SHAPECACHE_VERSION) < 0) {

@@ -10,9 +10,7 @@ Shape BuildShape(const ShapeArgument& argument) {
   if (!Given(argument.dtype) && !Given(argument.strides)) {
     return ShapeOfArray(argument.shape, order);
   }
-  // An array of integers could be meant as itself or as extents.
-  if (!PyTuple_Check(argument.shape) && !PyList_Check(argument.shape) &&
-      !PyLong_Check(argument.shape)) {
+  if (!IsExtents(argument.shape)) {
     ThrowTypeError("dtype and strides go with extents in a tuple or list, not with a %s",
                    Py_TYPE(argument.shape)->tp_name);
   }
@@ -25,6 +23,14 @@ Shape BuildShape(const ShapeArgument& argument) {
   }
   IntList strides(argument.strides, "strides");
   return Shape::Strided(dtype, extents.values(), strides.values(), order);
+}
+
+ShapeValue ValueOf(const ShapeArgument& argument) {
+  Shape shape = WithWords(argument, [](RawWords words) { return Shape(words); });
+  if (Given(argument.words) || Boxed<ShapeRef>::Is(argument.shape)) return {std::move(shape)};
+  if (Boxed<ShapeValue>::Is(argument.shape)) return Boxed<ShapeValue>::Of(argument.shape);
+  const bool has_strides = Given(argument.strides) || !IsExtents(argument.shape);
+  return {std::move(shape), has_strides && !Given(argument.order)};
 }
 
 }  // namespace shapecache::python

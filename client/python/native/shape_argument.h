@@ -3,6 +3,7 @@
 
 #include "client/python/native/arguments.h"
 #include "client/python/native/cpython.h"
+#include "client/python/native/shape_value.h"
 #include "shapecache/handles.h"
 #include "shapecache/shape.h"
 
@@ -17,12 +18,17 @@ struct ShapeArgument {
   PyObject* words;
 };
 
+// An array of integers is not: it could be meant as itself.
+inline bool IsExtents(PyObject* shape) {
+  return PyTuple_Check(shape) || PyList_Check(shape) || PyLong_Check(shape);
+}
+
 // Builds the shape of extents and a dtype, or of an array.
 Shape BuildShape(const ShapeArgument& argument);
 
 // Returns `use(words)`. The words may be read without the GIL, and have not all been validated.
 template <typename Use>
-PyObject* WithWords(const ShapeArgument& argument, const Use& use) {
+auto WithWords(const ShapeArgument& argument, const Use& use) {
   const bool has_layout = Given(argument.dtype) || Given(argument.strides) || Given(argument.order);
   if (Given(argument.words)) {
     if (Given(argument.shape) || has_layout) {
@@ -32,11 +38,16 @@ PyObject* WithWords(const ShapeArgument& argument, const Use& use) {
     return use(RawWords(words.values()));
   }
   if (!Given(argument.shape)) ThrowTypeError("%s", "a shape, or words, must be given");
-  if (Boxed<ShapeRef>::Is(argument.shape)) {
-    if (has_layout) ThrowTypeError("%s", "a ShapeRef has its own dtype, strides and order");
-    return use(Boxed<ShapeRef>::Of(argument.shape));
+  const bool is_handle = Boxed<ShapeRef>::Is(argument.shape);
+  if (!is_handle && !Boxed<ShapeValue>::Is(argument.shape)) return use(BuildShape(argument));
+  if (has_layout) {
+    ThrowTypeError("a %s has its own dtype, strides and order", Py_TYPE(argument.shape)->tp_name);
   }
-  return use(BuildShape(argument));
+  return use(is_handle ? RawWords(Boxed<ShapeRef>::Of(argument.shape))
+                       : RawWords(Boxed<ShapeValue>::Of(argument.shape).shape));
 }
+
+// The shape that WithWords would give, validated.
+ShapeValue ValueOf(const ShapeArgument& argument);
 
 }  // namespace shapecache::python

@@ -1,5 +1,6 @@
 """Tensor shapes and TAD packs, interned once per host in shared memory. Start with connect()."""
 
+from shapecache._clients import connect
 from shapecache._errors import (
     Error,
     ExhaustedError,
@@ -8,22 +9,38 @@ from shapecache._errors import (
     PermissionDeniedError,
     UnavailableError,
 )
-from shapecache._native import Client, Reshaped, ShapeRef, TadRef, __version__, connect
+from shapecache._flags import Flags
+from shapecache._native import (
+    Client,
+    Padded,
+    Reshaped,
+    Shape,
+    ShapeRef,
+    Sliced,
+    TadRef,
+    __version__,
+    check_layout,
+)
 from shapecache._stats import LocalStats, Stats
 
 __all__ = [
     "Client",
     "Error",
     "ExhaustedError",
+    "Flags",
     "IncompatibleError",
     "InvalidArgumentError",
     "LocalStats",
+    "Padded",
     "PermissionDeniedError",
     "Reshaped",
+    "Shape",
     "ShapeRef",
+    "Sliced",
     "Stats",
     "TadRef",
     "UnavailableError",
     "__version__",
+    "check_layout",
     "connect",
 ]

@@ -1,7 +1,18 @@
-from collections.abc import Sequence
-from typing import Any, Final, Literal, Protocol, SupportsIndex, TypeAlias, final, type_check_only
+from collections.abc import Iterable, Sequence
+from typing import (
+    Any,
+    Final,
+    Generic,
+    Literal,
+    Protocol,
+    SupportsIndex,
+    TypeAlias,
+    final,
+    type_check_only,
+)
 
-from _typeshed import StrOrBytesPath, structseq
+from _typeshed import StrOrBytesPath, SupportsWrite, structseq
+from typing_extensions import Self, TypeVar
 
 from shapecache._stats import LocalStats, Stats
 
@@ -13,7 +24,75 @@ class _DLPackTensor(Protocol):
 
 _Ints: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 _Order: TypeAlias = Literal["c", "f", "C", "F"]
-_Shaped: TypeAlias = ShapeRef | _DLPackTensor
+_Shaped: TypeAlias = Shape | ShapeRef | _DLPackTensor | _Ints
+_ShapeT = TypeVar("_ShapeT", default=ShapeRef)
+
+@final
+class Shape:
+    def __new__(
+        cls,
+        extents: _Shaped | None = None,
+        dtype: object = None,
+        strides: _Ints | None = None,
+        order: _Order | None = None,
+        *,
+        words: _Ints | None = None,
+    ) -> Self: ...
+    @staticmethod
+    def empty(extents: _Ints, dtype: object, order: _Order | None = None) -> Shape: ...
+    @staticmethod
+    def padded(
+        extents: _Ints, dtype: object, paddings: _Ints, order: _Order | None = None
+    ) -> Padded: ...
+    def with_dtype(self, dtype: object, dense: bool = False) -> Shape: ...
+    def with_order(self, order: _Order, dense: bool = False) -> Shape: ...
+    def with_flags(self, bits: int) -> Shape: ...
+    def without_flags(self, bits: int = -1) -> Shape: ...
+    def sub_array(self, axes: _Ints) -> Shape: ...
+    def canonical(self) -> Shape: ...
+    def permute(self, axes: _Ints) -> Shape: ...
+    def slice(
+        self,
+        axis: SupportsIndex,
+        start: SupportsIndex | None = None,
+        stop: SupportsIndex | None = None,
+        step: SupportsIndex | None = None,
+    ) -> Sliced: ...
+    def broadcast_to(self, extents: _Ints) -> Shape: ...
+    def squeeze(self, axes: _Ints | None = None) -> Shape: ...
+    def expand_dims(self, axes: _Ints) -> Shape: ...
+    def broadcast_with(self, other: _Shaped) -> Shape: ...
+    def reduced(self, dims: _Ints | None = (), keep_dims: bool = False) -> Shape: ...
+    def reshape(self, extents: _Ints, order: _Order | None = None) -> Reshaped[Shape]: ...
+    def offset_of(self, index: _Ints) -> int: ...
+    @property
+    def words(self) -> memoryview: ...
+    @property
+    def rank(self) -> int: ...
+    @property
+    def extents(self) -> tuple[int, ...]: ...
+    @property
+    def strides(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> str: ...
+    @property
+    def order(self) -> Literal["c", "f"]: ...
+    @property
+    def extras(self) -> int: ...
+    @property
+    def ews(self) -> int: ...
+    @property
+    def length(self) -> int: ...
+    @property
+    def allocation_length(self) -> int: ...
+    @property
+    def is_empty(self) -> bool: ...
+    @property
+    def is_contiguous(self) -> bool: ...
+    @property
+    def id(self) -> str: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
 
 @final
 class ShapeRef:
@@ -29,6 +108,8 @@ class ShapeRef:
     def order(self) -> Literal["c", "f"]: ...
     @property
     def id(self) -> str: ...
+    @property
+    def address(self) -> int: ...
     @property
     def is_shared(self) -> bool: ...
     def __eq__(self, other: object, /) -> bool: ...
@@ -47,25 +128,49 @@ class TadRef:
     @property
     def keep_dims(self) -> bool: ...
     @property
+    def input(self) -> Shape: ...
+    @property
+    def outer_extents(self) -> tuple[int, ...]: ...
+    @property
+    def outer_strides(self) -> tuple[int, ...]: ...
+    @property
     def id(self) -> str: ...
+    @property
+    def address(self) -> int: ...
     @property
     def is_shared(self) -> bool: ...
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
 
 @final
-class Reshaped(structseq[Any], tuple[ShapeRef, bool]):
+class Reshaped(structseq[Any], tuple[_ShapeT, bool], Generic[_ShapeT]):
     __match_args__: Final = ("shape", "needs_copy")
     @property
-    def shape(self) -> ShapeRef: ...
+    def shape(self) -> _ShapeT: ...
     @property
     def needs_copy(self) -> bool: ...
+
+@final
+class Sliced(structseq[Any], tuple[Shape, int]):
+    __match_args__: Final = ("shape", "offset")
+    @property
+    def shape(self) -> Shape: ...
+    @property
+    def offset(self) -> int: ...
+
+@final
+class Padded(structseq[Any], tuple[Shape, int]):
+    __match_args__: Final = ("shape", "allocation_length")
+    @property
+    def shape(self) -> Shape: ...
+    @property
+    def allocation_length(self) -> int: ...
 
 @final
 class Client:
     def get_or_create(
         self,
-        shape: _Shaped | _Ints | None = None,
+        shape: _Shaped | None = None,
         dtype: object = None,
         strides: _Ints | None = None,
         order: _Order | None = None,
@@ -74,7 +179,7 @@ class Client:
     ) -> ShapeRef: ...
     def get_or_create_tad(
         self,
-        shape: _Shaped | _Ints | None = None,
+        shape: _Shaped | None = None,
         dims: _Ints = [-1],
         keep_dims: bool = False,
         *,
@@ -85,7 +190,7 @@ class Client:
     ) -> TadRef: ...
     def exists(
         self,
-        shape: _Shaped | _Ints | None = None,
+        shape: _Shaped | None = None,
         dtype: object = None,
         strides: _Ints | None = None,
         order: _Order | None = None,
@@ -94,15 +199,61 @@ class Client:
         dims: _Ints | None = None,
         keep_dims: bool = False,
     ) -> bool: ...
-    def reshape(self, shape: _Shaped, extents: _Ints, order: _Order | None = None) -> Reshaped: ...
+    def reshape(
+        self,
+        shape: _Shaped | None = None,
+        extents: _Ints | None = None,
+        order: _Order | None = None,
+        *,
+        dtype: object = None,
+        strides: _Ints | None = None,
+        words: _Ints | None = None,
+    ) -> Reshaped: ...
+    def get_or_create_batch(
+        self, shapes: Iterable[_Shaped], dtype: object = None, *, order: _Order | None = None
+    ) -> list[ShapeRef]: ...
+    def get_or_create_tad_batch(
+        self,
+        requests: Iterable[tuple[_Shaped, _Ints] | tuple[_Shaped, _Ints, bool]],
+        dtype: object = None,
+        *,
+        order: _Order | None = None,
+    ) -> list[TadRef]: ...
+    def pin(
+        self,
+        shape: _Shaped | None = None,
+        dtype: object = None,
+        strides: _Ints | None = None,
+        order: _Order | None = None,
+        *,
+        words: _Ints | None = None,
+    ) -> ShapeRef: ...
+    def pin_tad(
+        self,
+        shape: _Shaped | None = None,
+        dims: _Ints = [-1],
+        keep_dims: bool = False,
+        *,
+        dtype: object = None,
+        strides: _Ints | None = None,
+        order: _Order | None = None,
+        words: _Ints | None = None,
+    ) -> TadRef: ...
     def stats(self) -> Stats: ...
     def local_stats(self) -> LocalStats: ...
+    def print_handles(self, file: SupportsWrite[str] | None = None) -> None: ...
+    def close(self) -> None: ...
+    @property
+    def closed(self) -> bool: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...
 
 def connect(
-    runtime_dir: StrOrBytesPath | None = None,
-    strict: bool = False,
-    name: str | None = None,
-    *,
-    deadline: float = 2.0,
-    async_misses: bool = False,
+    runtime_dir: StrOrBytesPath | None,
+    strict: bool,
+    name: str | None,
+    deadline: float,
+    async_misses: bool,
+    /,
 ) -> Client: ...
+def check_layout(words: _Ints) -> int: ...

@@ -1,0 +1,76 @@
+#include "client/python/native/batches.h"
+
+#include <string>
+#include <vector>
+
+#include "client/python/native/shape_argument.h"
+#include "client/python/native/waiting.h"
+
+namespace shapecache::python {
+namespace {
+
+// What `read` makes of each item of an iterable.
+template <typename Read>
+auto ReadAll(PyObject* iterable, const Read& read) {
+  const Owned items = Own(PySequence_Tuple(iterable));
+  std::vector<decltype(read(iterable))> all;
+  all.reserve(PyTuple_GET_SIZE(items.get()));
+  try {
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(items.get()); ++i) {
+      all.push_back(read(PyTuple_GET_ITEM(items.get(), i)));
+    }
+  } catch (const Error& error) {
+    throw Error(error.code(),
+                "item " + std::to_string(all.size()) + " of the batch: " + error.what());
+  }
+  return all;
+}
+
+template <typename Handle>
+PyObject* NewList(std::vector<Handle> handles) {
+  Owned list = Own(PyList_New(std::ssize(handles)));
+  for (Py_ssize_t i = 0; i < std::ssize(handles); ++i) {
+    PyList_SET_ITEM(list.get(), i, Boxed<Handle>::New(std::move(handles[i])));
+  }
+  return list.release();
+}
+
+struct OwnedTadRequest {
+  Shape shape;
+  std::vector<int64_t> dims;
+  bool keep_dims;
+};
+
+OwnedTadRequest ReadTadRequest(PyObject* item, PyObject* dtype, PyObject* order) {
+  const Py_ssize_t size = PyTuple_Check(item) ? PyTuple_GET_SIZE(item) : 0;
+  if (size != 2 && size != 3) {
+    ThrowTypeError("%s", "each request must be a tuple: (shape, dims) or (shape, dims, keep_dims)");
+  }
+  IntList dims(PyTuple_GET_ITEM(item, 1), "dims");
+  return {ValueOf({.shape = PyTuple_GET_ITEM(item, 0), .dtype = dtype, .order = order}).shape,
+          {dims.values().begin(), dims.values().end()},
+          size == 3 && FlagOf(PyTuple_GET_ITEM(item, 2))};
+}
+
+}  // namespace
+
+PyObject* GetOrCreateBatch(const Client& client, Arguments call) {
+  const auto given = call.Parse("O|O$O:get_or_create_batch", "shapes", "dtype", "order");
+  const std::vector<Shape> shapes = ReadAll(given[0], [&](PyObject* item) {
+    return ValueOf({.shape = item, .dtype = given[1], .order = given[2]}).shape;
+  });
+  const std::vector<RawWords> batch(shapes.begin(), shapes.end());
+  return NewList(WithoutGil([&] { return client.GetOrCreateBatch(batch); }));
+}
+
+PyObject* GetOrCreateTadBatch(const Client& client, Arguments call) {
+  const auto given = call.Parse("O|O$O:get_or_create_tad_batch", "requests", "dtype", "order");
+  const std::vector<OwnedTadRequest> requests =
+      ReadAll(given[0], [&](PyObject* item) { return ReadTadRequest(item, given[1], given[2]); });
+  std::vector<TadRequest> batch;
+  batch.reserve(requests.size());
+  for (const auto& [shape, dims, keep_dims] : requests) batch.push_back({shape, dims, keep_dims});
+  return NewList(WithoutGil([&] { return client.GetOrCreateTadBatch(batch); }));
+}
+
+}  // namespace shapecache::python

@@ -1,0 +1,37 @@
+// What an object of the Python class Client holds.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <utility>
+
+#include "shapecache/client.h"
+
+namespace shapecache::python {
+
+// A Client that one thread may close while others are using it. Thread-safe, with no lock.
+class ClosableClient {
+ public:
+  explicit ClosableClient(std::shared_ptr<const Client> client) noexcept
+      : owner_(std::move(client)), user_(owner_) {}
+
+  // The result keeps the client for the length of a call. Throws if it is closed.
+  [[nodiscard]] std::shared_ptr<const Client> Use() const {
+    std::shared_ptr<const Client> client = user_.lock();
+    if (!client || closed()) throw Error(ErrorCode::kInvalidArgument, "the client is closed");
+    return client;
+  }
+
+  [[nodiscard]] bool closed() const { return closed_.load(std::memory_order_relaxed); }
+
+  void Close() {
+    if (!closed_.exchange(true)) owner_.reset();
+  }
+
+ private:
+  std::shared_ptr<const Client> owner_;  // Only the first Close touches it.
+  const std::weak_ptr<const Client> user_;
+  std::atomic<bool> closed_ = false;
+};
+
+}  // namespace shapecache::python

@@ -1,0 +1,82 @@
+// The attributes and methods of a Boxed class, from lambdas that capture nothing.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+
+#include "client/python/native/cpython.h"
+
+namespace shapecache::python {
+
+// A call's arguments, for a method whose speed matters little. See Signature for the others.
+struct Arguments {
+  PyObject* positional;
+  PyObject* keywords;
+
+  // Borrowed references, in the order of the names. An argument that was not passed is null.
+  // `format` is PyArg_ParseTupleAndKeywords's, with an O for each name.
+  template <typename... Names>
+  std::array<PyObject*, sizeof...(Names)> Parse(const char* format, Names... names) const {
+    std::array<char*, sizeof...(Names) + 1> listed = {const_cast<char*>(names)..., nullptr};
+    std::array<PyObject*, sizeof...(Names)> values{};
+    const auto parse = [&](auto&... value) {
+      return PyArg_ParseTupleAndKeywords(positional, keywords, format, listed.data(), &value...);
+    };
+    if (std::apply(parse, values) == 0) throw PythonError();
+    return values;
+  }
+};
+
+// PyMethodDef stores every calling convention as a PyCFunction.
+template <typename... Args>
+PyCFunction Erased(PyObject* (*function)(Args...)) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+}
+
+// A read-only attribute: `Read` takes a T.
+template <typename T, typename Read>
+PyGetSetDef Property(const char* name, const char* doc, Read /*read*/) {
+  const getter get = [](PyObject* self, void* /*closure*/) {
+    return Guard([&] { return Read()(Boxed<T>::Of(self)); });
+  };
+  return {.name = name, .get = get, .doc = doc};
+}
+
+// `Body` takes a T, and Arguments if the method has any.
+template <typename T, typename Body>
+PyMethodDef Method(const char* name, const char* doc, Body /*body*/) {
+  if constexpr (std::is_invocable_v<Body, T&>) {
+    const PyCFunction call = [](PyObject* self, PyObject* /*no_arguments*/) {
+      return Guard([&] { return Body()(Boxed<T>::Of(self)); });
+    };
+    return {name, call, METH_NOARGS, doc};
+  } else {
+    const PyCFunctionWithKeywords call = [](PyObject* self, PyObject* args, PyObject* keywords) {
+      return Guard([&] { return Body()(Boxed<T>::Of(self), Arguments{args, keywords}); });
+    };
+    return {name, Erased(call), METH_VARARGS | METH_KEYWORDS, doc};
+  }
+}
+
+// A function of the module or, with METH_STATIC, of a class: `Body` takes Arguments.
+template <typename Body>
+PyMethodDef Function(const char* name, const char* doc, Body /*body*/, int flags = 0) {
+  const PyCFunctionWithKeywords call = [](PyObject* /*self*/, PyObject* args, PyObject* keywords) {
+    return Guard([&] { return Body()(Arguments{args, keywords}); });
+  };
+  return {name, Erased(call), METH_VARARGS | METH_KEYWORDS | flags, doc};
+}
+
+// Returns its object, and ignores any argument: an immutable object is its own copy.
+inline PyObject* ReturnSelf(PyObject* self, PyObject* /*argument*/) { return Py_NewRef(self); }
+
+// The slot for == and !=.
+template <typename T, bool (*kEqual)(const T&, const T&)>
+PyObject* Compare(PyObject* self, PyObject* other, int operation) {
+  if (!Boxed<T>::Is(other) || (operation != Py_EQ && operation != Py_NE)) Py_RETURN_NOTIMPLEMENTED;
+  return PyBool_FromLong(kEqual(Boxed<T>::Of(self), Boxed<T>::Of(other)) == (operation == Py_EQ));
+}
+
+}  // namespace shapecache::python

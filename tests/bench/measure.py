@@ -109,14 +109,27 @@ def python(programs: Path, repetitions: int) -> Samples:
     return {f"python/{kind}": results[kind] for kind in ("shape", "tad")}
 
 
-def java(programs: Path, repetitions: int) -> Samples:
+def java_command(source: str) -> tuple[str | Path, ...]:
     jar = next((HERE.parents[1] / "client/java/target").glob("shapecache-*[0-9].jar"))
+    return "java", "-cp", jar, HERE / source
+
+
+def batches(programs: Path, language: str, repetitions: int) -> Samples:
+    python_command = (sys.executable, HERE / "python_batch.py")
+    command = java_command("JavaBatch.java") if language == "java" else python_command
+    with daemon(programs) as (directory, _):
+        lines = output_of(*command, directory, repetitions).splitlines()
+    batch, single = zip(*(map(float, line.split()) for line in lines), strict=True)
+    return {f"{language}_miss": {"batch_ns": list(batch), "single_ns": list(single)}}
+
+
+def java(programs: Path, repetitions: int) -> Samples:
     with daemon(programs) as (directory, _), tempfile.NamedTemporaryFile("w") as requests:
         for extents, dtype, strides, dims in read_requests("bert_base"):
             if dims is None:
                 print(dtype, *extents, *strides, file=requests)
         requests.flush()
-        program = ("java", "-cp", jar, HERE / "JavaHit.java")
+        program = java_command("JavaHit.java")
         lines = output_of(*program, directory, requests.name, repetitions).splitlines()
     turns = [[float(number) for number in line.split()] for line in lines]
     return {"java": {"shapecache_ns": [t[0] for t in turns], "map_ns": [t[1] for t in turns]}}

@@ -15,6 +15,7 @@
 
 #include "client/lib/spinner.h"
 #include "core/os/unique_fd.h"
+#include "shapecache.h"
 #include "tests/bench/hits.h"
 #include "tests/bench/peers.h"
 #include "tests/bench/workloads.h"
@@ -182,6 +183,36 @@ void BatchOfMisses(benchmark::State& state) {
   }
 }
 BENCHMARK(BatchOfMisses)->Name("miss/batch")->UseRealTime();
+
+// Through the C API, whose handles are each an allocation.
+void MissesFromC(benchmark::State& state, bool batched) {
+  constexpr size_t kBatch = 1000;
+  const test::TestDaemon daemon;
+  const std::string directory = daemon.runtime_dir();
+  const shapecache_options options = {
+      .size = sizeof options, .runtime_dir = directory.c_str(), .strict = 1};
+  shapecache_client* client = nullptr;
+  bool failed = shapecache_connect(&options, &client, nullptr) != SHAPECACHE_OK;
+  std::vector<Shape> shapes(kBatch, FreshShape());
+  std::vector<shapecache_request> requests(kBatch);
+  while (!failed && state.KeepRunningBatch(kBatch)) {
+    std::array<shapecache_shape*, kBatch> handles{};
+    for (size_t i = 0; i < kBatch; ++i) {
+      shapes[i] = FreshShape();
+      const auto [words, length] =
+          requests[i] = {shapes[i].words().data(), shapes[i].words().size()};
+      failed |= !batched && shapecache_get_or_create(client, words, length, &handles[i], nullptr) !=
+                                SHAPECACHE_OK;
+    }
+    failed |= batched && shapecache_get_or_create_batch(client, requests.data(), kBatch,
+                                                        handles.data(), nullptr) != SHAPECACHE_OK;
+    for (shapecache_shape* handle : handles) shapecache_shape_release(handle);
+  }
+  shapecache_disconnect(client);
+  if (failed) state.SkipWithError("a call failed");
+}
+BENCHMARK_CAPTURE(MissesFromC, batch, true)->Name("c_miss/batch")->UseRealTime();
+BENCHMARK_CAPTURE(MissesFromC, single, false)->Name("c_miss/single")->UseRealTime();
 
 // The first request for every shape of the traces, per shape.
 void ColdPool(benchmark::State& state) {

@@ -127,6 +127,9 @@ def main() -> None:
         samples |= measure.python(programs, repetitions)
     if wanted("java"):
         samples |= measure.java(programs, repetitions)
+    for language in ("python", "java"):
+        if wanted(f"{language}_miss"):
+            samples |= measure.batches(programs, language, repetitions)
     if wanted("state_file"):
         samples |= state_file.loads(programs, repetitions)
     if wanted("pss"):

@@ -110,6 +110,14 @@ TARGETS = [
     versus("Async miss", "async_miss", "libnd4j", 2),
     Row("Miss in a batch of 1,000", "miss/batch", "our single miss", "miss/shapecache", 1 / 10),
     *(
+        Row(f"Miss in a batch of 1,000, from {language}", batch, "our single miss", single, 1 / 5)
+        for language, batch, single in (
+            ("C", "c_miss/batch", "c_miss/single"),
+            ("Python", "python_miss batch_ns", "python_miss single_ns"),
+            ("Java", "java_miss batch_ns", "java_miss single_ns"),
+        )
+    ),
+    *(
         Row(
             f"CPU per miss, 256 threads, {text}",
             f"miss_cpu/shapecache/256 {field}",

@@ -2,10 +2,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cerrno>
 #include <cstring>
 #include <memory>
 #include <span>
 #include <sstream>
+#include <system_error>
 #include <vector>
 
 #include "client/c/boundary.h"
@@ -36,7 +38,10 @@ using shapecache::internal::c::WordsOf;
 // caller's `size` covers it.
 constexpr size_t kFirstOptionsSize = offsetof(shapecache_options, strict) + sizeof(uint32_t);
 constexpr size_t kFirstStatsSize = offsetof(shapecache_stats, clients) + sizeof(uint64_t);
+constexpr size_t kFirstLocalStatsSize =
+    offsetof(shapecache_local_stats, async_copies) + sizeof(uint64_t);
 static_assert(sizeof(shapecache_stats) == kFirstStatsSize);
+static_assert(sizeof(shapecache_local_stats) == kFirstLocalStatsSize);
 
 ClientOptions OptionsOf(const shapecache_options& callers) {
   CheckStructSize(callers.size, kFirstOptionsSize, "options");
@@ -228,7 +233,7 @@ shapecache_code shapecache_get_local_stats(const shapecache_client* client,
                                            shapecache_local_stats* stats, shapecache_error* error) {
   return Guard(error, [&] {
     auto& out = Required(stats, "stats");
-    CheckStructSize(out.size, sizeof out, "stats");
+    CheckStructSize(out.size, kFirstLocalStatsSize, "stats");
     out = ToC<shapecache_local_stats>(ClientOf(client).LocalStats());
   });
 }
@@ -239,6 +244,8 @@ shapecache_code shapecache_print_handles(const shapecache_client* client, FILE* 
     if (out == nullptr) shapecache::internal::c::ThrowNull("out");
     std::ostringstream report;
     ClientOf(client).PrintHandles(report);
-    std::fputs(report.str().c_str(), out);
+    if (std::fputs(report.str().c_str(), out) == EOF) {
+      shapecache::internal::Refuse("cannot write to out: ", std::generic_category().message(errno));
+    }
   });
 }

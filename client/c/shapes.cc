@@ -27,6 +27,10 @@ static_assert(SHAPECACHE_FLAG_VIEW == shapecache::flags::kView);
 static_assert(SHAPECACHE_FLAG_NEEDS_COPY == shapecache::flags::kNeedsCopy);
 static_assert(SHAPECACHE_FLAG_COPY_OFFSET_INPUT_0 == shapecache::flags::kCopyOffsetInput0);
 
+// A field that is added later may be written only if the caller's `size` covers it.
+constexpr size_t kFirstDescriptionSize = 104;
+static_assert(sizeof(shapecache_description) == kFirstDescriptionSize);
+
 // Writes the words of the shape that `make` returns.
 template <typename Make>
 shapecache_code Build(int64_t* words, size_t* length, shapecache_error* error, const Make& make) {
@@ -206,7 +210,7 @@ shapecache_code shapecache_describe(const int64_t* words, size_t length,
                                     shapecache_description* description, shapecache_error* error) {
   return Guard(error, [&] {
     shapecache_description& out = Required(description, "description");
-    CheckStructSize(out.size, sizeof out, "description");
+    CheckStructSize(out.size, kFirstDescriptionSize, "description");
     const Shape shape(WordsOf(words, length));
     shapecache_description facts = {.size = sizeof facts,
                                     .rank = static_cast<size_t>(shape.rank()),
@@ -215,11 +219,12 @@ shapecache_code shapecache_describe(const int64_t* words, size_t length,
                                     .extras = shape.extras(),
                                     .ews = shape.ews(),
                                     .length = shape.length(),
-                                    .allocation_length = shape.allocation_length(),
+                                    .allocation_length = -1,
                                     .dtype = static_cast<int>(shape.dtype()),
                                     .order = static_cast<char>(shape.order()),
                                     .is_empty = shape.is_empty(),
                                     .is_contiguous = shape.is_contiguous()};
+    Guard(nullptr, [&] { facts.allocation_length = shape.allocation_length(); });
     shape.id().ToString().copy(facts.id, sizeof facts.id - 1);
     out = facts;
   });

@@ -167,7 +167,7 @@ typedef struct shapecache_description {
   int64_t extras;
   int64_t ews;               /* The element-wise stride, as the words state it. */
   int64_t length;            /* The number of elements: 0 if empty, 1 for a scalar. */
-  int64_t allocation_length; /* The elements from the lowest offset to the highest. */
+  int64_t allocation_length; /* From the lowest offset to the highest; -1 if that is 2^63. */
   int dtype;
   char order;
   bool is_empty;

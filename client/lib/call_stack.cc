@@ -52,9 +52,9 @@ Frame Describe(const void* address) {
 }
 
 bool IsOurs(const Frame& frame) {
-  if (&kModuleIsOurs != nullptr && frame.module == Describe(&kModuleIsOurs).module) return true;
-  return frame.on_hit_path || frame.function.starts_with("shapecache::Client::") ||
-         frame.function.starts_with("shapecache_");
+  if (frame.function.starts_with("shapecache::Client::")) return true;  // Some are inline.
+  if (&kModuleIsOurs != nullptr) return frame.module == Describe(&kModuleIsOurs).module;
+  return frame.on_hit_path || frame.function.starts_with("shapecache_");
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <map>
 #include <ostream>
+#include <set>
+#include <string_view>
 #include <system_error>
 #include <utility>
 
@@ -19,7 +21,20 @@
 namespace shapecache::internal {
 namespace {
 
-constexpr size_t kKeysShownPerStack = 3;
+constexpr size_t kKeysShownPerStack = 10;
+
+// An even sample, since an interpreter's stack is the same for many of its program's lines.
+void PrintSampleOfKeys(const std::vector<const RequestRecorder::Origin*>& group,
+                       std::ostream& out) {
+  std::vector<std::string_view> keys;
+  keys.reserve(group.size());
+  for (const RequestRecorder::Origin* origin : group) keys.emplace_back(origin->key);
+  std::ranges::sort(keys);
+  std::set<std::string_view> sample;
+  for (size_t i = 0; i < kKeysShownPerStack; ++i)
+    sample.insert(keys[i * keys.size() / kKeysShownPerStack]);
+  for (const std::string_view key : sample) out << "  " << key << '\n';
+}
 
 UniqueFd OpenTrace(const std::string& path, int flags) {
   const StandardStreamsGuard guard;
@@ -90,9 +105,7 @@ void RequestRecorder::Print(size_t handles, const std::vector<Origin>& origins,
   for (const auto& [stack, group] : by_stack) by_size.emplace(group.size(), &group);
   for (const auto& [size, group] : by_size) {
     out << '\n' << size << " made here, such as:\n";
-    for (size_t i = 0; i < std::min(size, kKeysShownPerStack); ++i) {
-      out << "  " << (*group)[i]->key << '\n';
-    }
+    PrintSampleOfKeys(*group, out);
     PrintCallStack(group->front()->stack, out);
   }
 }

@@ -16,7 +16,7 @@ std::ostream& operator<<(std::ostream& out, List list) {
 
 std::ostream& operator<<(std::ostream& out, Quoted quoted) {
   constexpr size_t kMaxShown = 60;
-  return out << '"' << text::Printable(quoted.text.substr(0, kMaxShown))
+  return out << '"' << text::PrintableAscii(quoted.text.substr(0, kMaxShown))
              << (quoted.text.size() > kMaxShown ? "\"..." : "\"");
 }
 

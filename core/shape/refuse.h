@@ -33,7 +33,7 @@ struct List {
 };
 std::ostream& operator<<(std::ostream& out, List list);
 
-// Streams the start of a user's text in quotes, as text::Printable gives it.
+// Streams the start of a user's text in quotes, as text::PrintableAscii gives it.
 struct Quoted {
   std::string_view text;
 };

@@ -27,6 +27,7 @@ class InputFile {
 
  private:
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> stream_;
+  int fd_ = -1;  // Owned by `stream_`.
   std::optional<uint64_t> total_bytes_;
 };
 

@@ -58,6 +58,12 @@ const Field* FindField(std::string_view name) {
   return field == kFields.end() ? nullptr : field;
 }
 
+// Whether `line`, which starts with a bracket, goes on with an object or with nothing.
+bool OpensArrayOfObjects(std::string_view line) {
+  const std::string_view rest = Trim(line.substr(line.find('[') + 1));
+  return rest.empty() || rest.starts_with('{');
+}
+
 class FieldReader final : public nlohmann::json::json_sax_t {
  public:
   FieldReader(std::string_view line, Fields& fields) : line_(line), fields_(fields) {}
@@ -69,7 +75,7 @@ class FieldReader final : public nlohmann::json::json_sax_t {
   bool end_object() override { return --depth_ >= 0; }
 
   bool start_array(size_t /*size*/) override {
-    if (depth_ == 0) {
+    if (depth_ == 0 && OpensArrayOfObjects(line_)) {
       Refuse(
           "this is a JSON array, not JSON Lines: write one JSON object a line, as `jq -c '.[]'` "
           "does");

@@ -19,7 +19,12 @@ using internal::Refuse;
 struct Bytes {
   using Ch = char;
 
-  const char* Peek4() { return Refill() >= 4 ? rest.data() : nullptr; }
+  // The file may be shorter, as one with only a byte order mark is.
+  const char* Peek4() {
+    buffer.fill(' ');
+    Refill();
+    return buffer.data();
+  }
 
   char Take() {
     ended = ended || Refill() == 0;
@@ -35,7 +40,7 @@ struct Bytes {
   }
 
   InputFile& file;
-  std::array<char, 256> buffer{};  // zlib has the real one.
+  std::array<char, 1024> buffer{};
   std::string_view rest;
   bool ended = false;
   std::exception_ptr fault;
@@ -98,7 +103,7 @@ std::optional<std::string_view> LineReader::Next() {
 
   if (out.size > max_line_bytes_) {
     Refuse("the line has ", out.size, " bytes, over the limit of ", FormatByteSize(max_line_bytes_),
-           ": write one request a line, and end each with LF or CRLF");
+           ": write one JSON object a line, not a JSON array, and end each with LF or CRLF");
   }
   if (!valid) Refuse("the line is not valid Unicode text: save the file as UTF-8");
   // On any line, since files get concatenated.

@@ -66,6 +66,10 @@ std::string_view TakeLastName(std::string_view& text, std::string_view punctuati
   return name;
 }
 
+bool IsOurDTypeName(std::string_view name) {
+  return std::ranges::count(internal::kDTypes, name, &internal::DTypeInfo::name) > 0;
+}
+
 int64_t ParseFlag(std::string_view name) {
   for (int bit = 0; bit < 64; ++bit) {
     const auto flag = static_cast<int64_t>(uint64_t{1} << bit);
@@ -77,7 +81,7 @@ int64_t ParseFlag(std::string_view name) {
 // The words are exactly those printed, which a builder might spell otherwise.
 std::optional<Shape> ReadOwnForm(Bracketed at) {
   const std::string_view dtype = TakeLastName(at.before, "");
-  if (dtype.empty() || !Skip(at.after, "strides=")) return std::nullopt;
+  if (!IsOurDTypeName(dtype) || !Skip(at.after, "strides=")) return std::nullopt;
   const std::string_view strides_text = TakeValue(at.after);
   if (!Skip(at.after, "order=")) return std::nullopt;
   const std::string_view order = TakeValue(at.after);
@@ -110,29 +114,34 @@ std::optional<Shape> ReadOperand(Bracketed at) {
   return Shape::Dense(ParseDType(dtype), ParseIntegers(at.list), ParseOrder(order));
 }
 
-// The value after the first of `labels` that the text has.
-std::optional<std::string_view> Labelled(std::string_view text,
-                                         std::initializer_list<std::string_view> labels) {
-  for (const std::string_view label : labels) {
-    const size_t at = text.find(label);
-    if (at == kNone) continue;
-    std::string_view rest = text.substr(at + label.size());
-    if (rest.find(label) != kNone) Refuse("the text has several shapes: paste one of them");
-    return TakeValue(rest);
+// Removes "LABEL VALUE" and a comma after it from the start of `text`, and returns the value.
+std::optional<std::string_view> TakeLabelled(std::string_view& text,
+                                             std::initializer_list<std::string_view> labels) {
+  if (std::ranges::none_of(labels, [&](std::string_view label) { return Skip(text, label); })) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  const std::string_view value = TakeValue(text);
+  Skip(text, ",");
+  return value;
 }
 
-// Older versions of ND4J print no dtype.
+// `text` starts at "Rank:". Older versions of ND4J print no dtype.
 std::optional<Shape> ReadShapeInfoString(std::string_view text, DType default_dtype) {
-  if (text.find("Rank:") == kNone) return std::nullopt;
-  const auto dtype = Labelled(text, {"DataType:"});
-  const auto order = Labelled(text, {"Order:"});
-  const auto extents = Labelled(text, {"Shape:", "shape:"});
-  const auto strides = Labelled(text, {"Stride:", "stride:"});
-  if (!order || !extents || !strides) return std::nullopt;
-  return Shape::Strided(dtype ? ParseDType(*dtype) : default_dtype, ParseIntegers(*extents),
-                        ParseIntegers(*strides), ParseOrder(*order));
+  const auto rank = TakeLabelled(text, {"Rank:"});
+  const auto dtype = TakeLabelled(text, {"DataType:"});
+  TakeLabelled(text, {"Offset:"});
+  const auto order = TakeLabelled(text, {"Order:"});
+  const auto extents = TakeLabelled(text, {"Shape:", "shape:"});
+  const auto strides = TakeLabelled(text, {"Stride:", "stride:"});
+  if (!rank || !order || !extents || !strides) return std::nullopt;
+  const Shape shape =
+      Shape::Strided(dtype ? ParseDType(*dtype) : default_dtype, ParseIntegers(*extents),
+                     ParseIntegers(*strides), ParseOrder(*order));
+  if (*rank != std::to_string(shape.rank())) {
+    Refuse("the text says that the rank is ", Quoted{*rank}, ", but has ", shape.rank(),
+           " extents");
+  }
+  return shape;
 }
 
 // Nothing if there are none. They must all be the same.
@@ -145,16 +154,6 @@ std::optional<Shape> TheOnly(const std::vector<Shape>& shapes) {
   return shapes.empty() ? std::nullopt : std::optional(shapes.front());
 }
 
-std::optional<Shape> FindDescription(std::string_view text, DType default_dtype) {
-  if (std::optional<Shape> shape = ReadShapeInfoString(text, default_dtype)) return shape;
-  std::vector<Shape> shapes;
-  for (const Bracketed& at : FindBracketed(text)) {
-    if (const std::optional<Shape> shape = ReadOwnForm(at)) shapes.push_back(*shape);
-    if (const std::optional<Shape> shape = ReadOperand(at)) shapes.push_back(*shape);
-  }
-  return TheOnly(shapes);
-}
-
 // A long list that ends in an order is far more often words, if with a piece missing, than extents.
 bool LooksLikeWords(const Integers& list) {
   return (internal::IsFramed(list) || list.size() >= internal::WordCount(1)) &&
@@ -162,14 +161,23 @@ bool LooksLikeWords(const Integers& list) {
           list.back() == static_cast<int64_t>(Order::kF));
 }
 
-// Whether `before` ends in a label, such as `input_shape=` or `torch.Size(`, for one value per
-// axis.
-bool LabelsAxes(std::string_view before) {
-  constexpr std::array kEndings = {"shape", "size", "extent", "stride", "dim", "dimension"};
-  std::string label(TakeLastName(before, " \t\r\n=:\"'(["));
-  for (char& c : label) c |= 'a' - 'A';  // Lowers letters, and turns nothing else into one.
-  if (label.ends_with('s')) label.pop_back();
-  return std::ranges::any_of(kEndings, [&](const char* ending) { return label.ends_with(ending); });
+// What the name before a list says that it is.
+enum class Label { kNothing, kWords, kAxes };
+
+Label LabelOf(std::string_view before) {
+  constexpr std::string_view kPunctuation = " \t\r\n=:\"'([";
+  constexpr std::array kAxesEndings = {"shape", "size", "extent", "stride", "dim", "dimension"};
+  const bool has_colon = Trim(before).ends_with(':');
+  std::string name(TakeLastName(before, kPunctuation));
+  if (name == "is" || name == "are") name = TakeLastName(before, kPunctuation);
+  for (char& c : name) c |= 'a' - 'A';  // Lowers letters, and turns nothing else into one.
+  if (name.ends_with("shapeinfo")) return Label::kWords;
+  // libnd4j's printShapeInfo("x shape") writes that, a colon, and words.
+  if (has_colon && name.ends_with("shape")) return Label::kNothing;
+  if (IsOurDTypeName(name)) return Label::kAxes;
+  if (name.ends_with('s')) name.pop_back();
+  const auto ends_name = [&](const char* ending) { return name.ends_with(ending); };
+  return std::ranges::any_of(kAxesEndings, ends_name) ? Label::kAxes : Label::kNothing;
 }
 
 // Whether the text of a list is written as only extents are: 2x3, or torch.Size([2, 3]).
@@ -177,16 +185,32 @@ bool IsWrittenAsExtents(std::string_view list) {
   return list.find_first_of("xX*S") != kNone || list.find("\u00d7") != kNone;
 }
 
-// The lists in a line of a log whose length fits their first value, as that of words does.
-std::optional<Shape> FindWords(std::string_view text, bool stated_as_words) {
+// A list in a line of a log is words only if it is valid as those, or if its label says so.
+std::optional<Shape> ReadWords(const Bracketed& at) {
+  const ParsedList list = TryParseList(at.list, ListItems::kWords);
+  if (!list.ok() || !LooksLikeWords(list.values) || IsWrittenAsExtents(at.list))
+    return std::nullopt;
+  const Label label = LabelOf(at.before);
+  try {
+    if (label != Label::kAxes) return Shape(RawWords(list.values));
+  } catch (const Error&) {
+    if (label == Label::kWords) throw;
+  }
+  return std::nullopt;
+}
+
+// The one shape among all the descriptions and words in `text`.
+std::optional<Shape> FindShape(std::string_view text, DType default_dtype) {
   std::vector<Shape> shapes;
+  for (size_t at = text.find("Rank:"); at != kNone; at = text.find("Rank:", at + 1)) {
+    if (const auto shape = ReadShapeInfoString(text.substr(at), default_dtype))
+      shapes.push_back(*shape);
+  }
   for (const Bracketed& at : FindBracketed(text)) {
-    const ParsedList list = TryParseList(at.list, ListItems::kWords);
-    if (!list.ok() || !internal::IsFramed(list.values)) continue;
-    if (stated_as_words ||
-        (LooksLikeWords(list.values) && !LabelsAxes(at.before) && !IsWrittenAsExtents(at.list))) {
-      shapes.emplace_back(RawWords(list.values));
-    }
+    std::optional<Shape> shape = ReadOwnForm(at);
+    if (!shape) shape = ReadOperand(at);
+    if (!shape) shape = ReadWords(at);
+    if (shape) shapes.push_back(*shape);
   }
   return TheOnly(shapes);
 }
@@ -213,8 +237,11 @@ void RefuseContradiction(const Shape& shape, const ShapeOptions& options) {
 }
 
 [[noreturn]] void RefuseForm(std::string_view text, const std::string& fault_as_list) {
-  const bool is_prose = std::ranges::count_if(text, [](char c) { return c >= 'a' && c < 'x'; }) > 0;
-  Refuse("cannot read ", Quoted{text}, " as a shape", is_prose ? "" : " (" + fault_as_list + ")",
+  // The fault helps only if the text is meant as a list. Labels and prose have vowels.
+  std::string_view list = text;
+  Skip(list, "torch.Size");
+  const bool is_list = list.find_first_of("aeiou") == kNone;
+  Refuse("cannot read ", Quoted{text}, " as a shape", is_list ? " (" + fault_as_list + ")" : "",
          ". These forms are read: extents, as in 2x3, [2, 3] or torch.Size([2, 3]); a shapeInfo, "
          "as in [2, 2,3, 3,1, 8192,1,99]; float32[2, 3] strides=[3, 1] order=c ews=1; ND4J's "
          "(FLOAT,[2,3],c); and ND4J's Rank: 2, Order: c, Shape: [2,3], Stride: [3,1]");
@@ -232,23 +259,23 @@ Shape ParseShape(std::string_view text, const ShapeOptions& options) {
   const ParsedList extents = TryParseList(text, ListItems::kIntegers);
   if (extents.ok()) return FromExtents(extents.values, options);
 
-  std::optional<Shape> shape = FindDescription(text, options.dtype.value_or(DType::kFloat32));
-  if (!shape) shape = FindWords(text, /*stated_as_words=*/false);
+  const std::optional<Shape> shape = FindShape(text, options.dtype.value_or(DType::kFloat32));
   if (!shape) RefuseForm(text, extents.fault);
   RefuseContradiction(*shape, options);
   return *shape;
 }
 
 Shape ParseWords(std::string_view text) {
-  std::optional<Shape> shape = FindDescription(text, DType::kFloat32);
-  if (!shape) shape = FindWords(text, /*stated_as_words=*/true);
-  if (shape) return *shape;
-  // The longest list gives the most telling refusal.
+  if (const std::optional<Shape> shape = FindShape(text, DType::kFloat32)) return *shape;
+  // Then it is the list whose length fits its rank or, for a telling refusal, the longest.
+  std::vector<Shape> framed;
   Integers longest;
   for (const Bracketed& at : FindBracketed(text)) {
     const ParsedList list = TryParseList(at.list, ListItems::kWords);
+    if (list.ok() && internal::IsFramed(list.values)) framed.emplace_back(RawWords(list.values));
     if (list.ok() && list.values.size() > longest.size()) longest = list.values;
   }
+  if (const std::optional<Shape> shape = TheOnly(framed)) return *shape;
   return Shape(RawWords(longest.empty() ? ParseList(text, ListItems::kWords) : longest));
 }
 

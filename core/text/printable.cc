@@ -34,22 +34,23 @@ size_t SafeLength(std::string_view text) {
   return unsafe ? 0 : static_cast<size_t>(end - begin);
 }
 
-std::string Escaped(char byte) {
-  std::array<char, sizeof "\\xff"> text{};
-  std::snprintf(text.data(), text.size(), "\\x%02x", static_cast<unsigned char>(byte));
-  return text.data();
-}
-
-}  // namespace
-
-std::string Printable(std::string_view text) {
+std::string Escape(std::string_view text, size_t longest_character) {
   std::string safe;
   while (!text.empty()) {
-    const size_t length = SafeLength(text);
-    safe += length > 0 ? text.substr(0, length) : Escaped(text[0]);
+    const size_t length = SafeLength(text.substr(0, longest_character));
+    std::array<char, sizeof "\\xff"> escaped{};
+    if (length == 0)
+      std::snprintf(escaped.data(), escaped.size(), "\\x%02x", static_cast<unsigned char>(text[0]));
+    safe += length > 0 ? text.substr(0, length) : escaped.data();
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return safe;
 }
+
+}  // namespace
+
+std::string Printable(std::string_view text) { return Escape(text, /*longest_character=*/4); }
+
+std::string PrintableAscii(std::string_view text) { return Escape(text, /*longest_character=*/1); }
 
 }  // namespace shapecache::text

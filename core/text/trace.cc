@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <filesystem>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "core/shape/refuse.h"
@@ -28,20 +28,20 @@ std::string_view WithoutSuffixes(std::string_view path) {
 std::vector<uint32_t> LoadOrder(const std::string& path, const std::vector<uint64_t>& key_lines) {
   InputFile file(path);
   std::vector<uint32_t> order;
+  bool whole = true;
   try {
-    std::array<char, sizeof(uint32_t)> bytes{};
-    while (const size_t count = file.Read(bytes)) {
-      if (count < bytes.size()) {
-        file.Read(bytes);  // Throws if that is because the gzip data is cut short.
-        Refuse("the length is not a multiple of 4 bytes");
+    std::array<uint32_t, 1024> lines{};
+    while (const size_t bytes = file.Read({reinterpret_cast<char*>(lines.data()), sizeof lines})) {
+      for (const uint32_t line : std::span(lines).first(bytes / sizeof(uint32_t))) {
+        const auto key = std::ranges::lower_bound(key_lines, line);
+        if (key == key_lines.end() || *key != line) {
+          Refuse("request ", order.size(), " names line ", line, " (from 0), which has no key");
+        }
+        order.push_back(static_cast<uint32_t>(key - key_lines.begin()));
       }
-      const auto line = std::bit_cast<uint32_t>(bytes);
-      const auto key = std::ranges::lower_bound(key_lines, line);
-      if (key == key_lines.end() || *key != line) {
-        Refuse("request ", order.size(), " names line ", line, " (from 0), which has no key");
-      }
-      order.push_back(static_cast<uint32_t>(key - key_lines.begin()));
+      whole = bytes % sizeof(uint32_t) == 0;
     }
+    if (!whole) Refuse("the length is not a multiple of 4 bytes");
   } catch (const Error& error) {
     Refuse(Printable(path), ": ", error.what());
   }

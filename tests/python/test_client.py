@@ -102,6 +102,7 @@ def test_bad_values_are_refused_with_their_cause(client):
         "has 1000000000000 values": lambda: client.get_or_create(words=range(10**12)),
         "strides": lambda: client.get_or_create((2, 3), "int8", (1,)),
         "order": lambda: client.get_or_create((2, 3), "int8", order="k"),
+        "Unicode": lambda: client.get_or_create((2,), "\ud800"),
         "4": lambda: client.reshape(shape, (4, -1)),
         "deadline": lambda: shapecache.connect(deadline=math.nan),
     }.items():
@@ -128,6 +129,7 @@ def test_bad_calls_raise_type_error(client):
         "not NoneType": lambda: client.get_or_create_tad(shape, None),
         "needs dims": lambda: client.exists(shape, keep_dims=True),
         "needs a shape and extents": lambda: client.reshape(shape),
+        "needs 'c' or 'f'": lambda: shapecache.Shape(shape).with_order(None),
         "cannot create": lambda: shapecache.ShapeRef(),
     }.items():
         with pytest.raises(TypeError, match=cause):

@@ -23,6 +23,15 @@ def test_jar_has_the_nd4j_provider_and_none_of_nd4j():
     assert all(name.startswith("shapecache/") for name in classes)
 
 
+def test_jar_needs_nd4j_only_for_its_tests():
+    def needs_nd4j(*options):
+        pom = ROOT / "client/java/pom.xml"
+        return "org.nd4j:" in run("mvn", "--batch-mode", "--file", pom, "dependency:list", *options)
+
+    assert needs_nd4j()
+    assert not needs_nd4j("-DskipTests")
+
+
 def test_softmax_examples_of_python_and_java_are_right(daemon):
     for command in [
         [sys.executable, ROOT / "client/python/examples/softmax.py"],

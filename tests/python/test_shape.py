@@ -49,6 +49,8 @@ def test_reshape_counts_in_c_order_unless_one_is_stated(client):
     inferred = Shape((3, 2), "f4", (1, 3))
     stated = Shape((3, 2), "f4", (1, 3), "f")
     assert client.get_or_create(transposed) == client.get_or_create(inferred) == client.pin(stated)
+    assert inferred == Shape(transposed) != stated
+    assert repr(inferred).endswith("order=f ews=1 (reshapes in c)>")
 
     for shape, needs_copy in [
         (transposed, True),
@@ -102,6 +104,9 @@ def test_batch_keeps_its_order_and_names_a_bad_item(client):
     assert [(s.extents, s.order, s.is_shared) for s in shapes] == [
         ((n, 2), "f", True) for n in range(1, 2500)
     ]
+    mixed = [(2,), Shape((2,), "bool"), np.zeros(2), shapes[0]]
+    dtypes = [shape.dtype for shape in client.get_or_create_batch(mixed, "int16")]
+    assert dtypes == ["int16", "bool", "float64", "int8"]
     assert client.get_or_create_batch([]) == client.get_or_create_tad_batch([]) == []
     with pytest.raises(shapecache.InvalidArgumentError, match="item 1 of the batch: negative"):
         client.get_or_create_batch([(7,), (-1,)], "int8")
@@ -195,12 +200,13 @@ def test_close_lets_a_waiting_call_finish(daemon, client):
 def test_live_handles_are_printed_without_our_frames(daemon, monkeypatch):
     monkeypatch.setenv("SHAPECACHE_TRACK_HANDLES", "1")
     client = daemon.connect()
-    shape = client.get_or_create(words=MATRIX_WORDS)
+    held = [client.get_or_create((n,), dtype) for dtype in ("int8", "bool") for n in range(1, 51)]
     report = io.StringIO()
 
     client.print_handles(report)
 
-    assert "live shared handles: 1" in report.getvalue()
-    assert ",".join(map(str, shape.words)) in report.getvalue()
+    assert "live shared handles: 100" in report.getvalue()
+    for handle in (held[0], held[-1]):
+        assert f",{Shape(handle).extras},1,99]" in report.getvalue()
     assert "    at " in report.getvalue()
     assert "_native" not in report.getvalue()

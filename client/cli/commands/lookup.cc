@@ -60,7 +60,7 @@ ExitCode Reshape(const Common& common, ReshapeArguments arguments) {
   const std::vector<int64_t> extents = text::ParseIntegers(*arguments.extents);
   std::optional<Order> order;
   // An order that we infer from strides says nothing of the sequence that the user means.
-  if (arguments.from.strides && !arguments.from.order) order = Order::kC;
+  if (!StatesOrder(arguments.from)) order = Order::kC;
   if (arguments.order) order = ParseOrder(*arguments.order);
 
   const Interned entry = Daemon(common.endpoint).Reshape(from, extents, order);

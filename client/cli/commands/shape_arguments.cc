@@ -29,4 +29,10 @@ text::Request ParseRequest(const ShapeArguments& arguments) {
           : internal::ShapeKey(shape));
 }
 
+bool StatesOrder(const ShapeArguments& arguments) {
+  const bool is_pasted =
+      !text::TryParseList(arguments.shape.value_or(""), text::ListItems::kIntegers).ok();
+  return is_pasted || arguments.order || !arguments.strides;
+}
+
 }  // namespace shapecache::cli

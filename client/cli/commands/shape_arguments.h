@@ -22,4 +22,7 @@ struct ShapeArguments {
 // Returns a valid request with normalised dims, or throws Error(kInvalidArgument).
 text::Request ParseRequest(const ShapeArguments& arguments);
 
+// False if the shape's order has to be inferred from --strides.
+bool StatesOrder(const ShapeArguments& arguments);
+
 }  // namespace shapecache::cli

@@ -35,6 +35,12 @@ PyObject* NewList(std::vector<Handle> handles) {
   return list.release();
 }
 
+// The batch's dtype and order are for the items that are extents. The others have their own.
+Shape ReadShape(PyObject* item, PyObject* dtype, PyObject* order) {
+  if (!IsExtents(item)) return ValueOf({.shape = item}).shape;
+  return BuildShape({.shape = item, .dtype = dtype, .order = order});
+}
+
 struct OwnedTadRequest {
   Shape shape;
   std::vector<int64_t> dims;
@@ -47,7 +53,7 @@ OwnedTadRequest ReadTadRequest(PyObject* item, PyObject* dtype, PyObject* order)
     ThrowTypeError("%s", "each request must be a tuple: (shape, dims) or (shape, dims, keep_dims)");
   }
   IntList dims(PyTuple_GET_ITEM(item, 1), "dims");
-  return {ValueOf({.shape = PyTuple_GET_ITEM(item, 0), .dtype = dtype, .order = order}).shape,
+  return {ReadShape(PyTuple_GET_ITEM(item, 0), dtype, order),
           {dims.values().begin(), dims.values().end()},
           size == 3 && FlagOf(PyTuple_GET_ITEM(item, 2))};
 }
@@ -56,9 +62,8 @@ OwnedTadRequest ReadTadRequest(PyObject* item, PyObject* dtype, PyObject* order)
 
 PyObject* GetOrCreateBatch(const Client& client, Arguments call) {
   const auto given = call.Parse("O|O$O:get_or_create_batch", "shapes", "dtype", "order");
-  const std::vector<Shape> shapes = ReadAll(given[0], [&](PyObject* item) {
-    return ValueOf({.shape = item, .dtype = given[1], .order = given[2]}).shape;
-  });
+  const std::vector<Shape> shapes =
+      ReadAll(given[0], [&](PyObject* item) { return ReadShape(item, given[1], given[2]); });
   const std::vector<RawWords> batch(shapes.begin(), shapes.end());
   return NewList(WithoutGil([&] { return client.GetOrCreateBatch(batch); }));
 }

@@ -36,7 +36,11 @@ void Raise(const Error& error) {
 
 std::string_view TextOf(PyObject* text) {
   Py_ssize_t size = 0;
-  const char* const data = Checked(PyUnicode_AsUTF8AndSize(text, &size));
+  const char* const data = PyUnicode_AsUTF8AndSize(text, &size);
+  if (data == nullptr) {
+    PyErr_Clear();
+    throw Error(ErrorCode::kInvalidArgument, "a name is not valid Unicode text");
+  }
   return {data, static_cast<size_t>(size)};
 }
 

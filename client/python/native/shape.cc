@@ -65,7 +65,9 @@ PyObject* Padded(Arguments call) {
 
 PyObject* WithOrder(const ShapeValue& self, Arguments call) {
   const auto [order, dense] = call.Parse("O|O:with_order", "order", "dense");
-  return Box::New(self.shape.WithOrder(OrderOf(order).value_or(Order::kC), StridesOf(dense)));
+  const std::optional<Order> stated = OrderOf(order);
+  if (!stated) ThrowTypeError("%s", "with_order() needs 'c' or 'f'");
+  return Box::New(self.shape.WithOrder(*stated, StridesOf(dense)));
 }
 
 PyObject* Slice(const ShapeValue& self, Arguments call) {
@@ -99,7 +101,10 @@ PyObject* Unpickle(Arguments call) {
   return Box::New(ValueOf({.words = words}).shape, FlagOf(inferred));
 }
 
-bool Equal(const ShapeValue& a, const ShapeValue& b) { return a.shape == b.shape; }
+// Equal values must give equal answers, or a cache of those would be wrong.
+bool Equal(const ShapeValue& a, const ShapeValue& b) {
+  return a.shape == b.shape && a.reshape_order() == b.reshape_order();
+}
 
 Py_hash_t Hash(PyObject* self) { return HashOf(Box::Of(self).shape.id()); }
 
@@ -107,7 +112,10 @@ PyObject* Str(PyObject* self) {
   return Guard([&] { return NewText(Box::Of(self).shape.ToString()); });
 }
 
-PyObject* Repr(PyObject* self) { return PyUnicode_FromFormat("<shapecache.Shape %S>", self); }
+PyObject* Repr(PyObject* self) {
+  const bool differs = Box::Of(self).reshape_order() != Box::Of(self).shape.order();
+  return PyUnicode_FromFormat("<shapecache.Shape %S%s>", self, differs ? " (reshapes in c)" : "");
+}
 
 std::array methods = {
     Function(
@@ -263,7 +271,7 @@ void AddShape(PyObject* module) {
   Box::AddTo(
       module, "shapecache.Shape",
       {DocSlot("Shape(extents=None, dtype=None, strides=None, order=None, *, words=None)\n--\n\n"
-               "An immutable shape, which needs no client. It compares and hashes by its words.\n"
+               "An immutable shape, which needs no client. It is hashable and picklable.\n"
                "In place of extents and a dtype, it takes an array, a tensor or a ShapeRef."),
        Slot(Py_tp_new, Construct), PyType_Slot{Py_tp_methods, methods.data()},
        PyType_Slot{Py_tp_getset, queries.data()},

@@ -19,8 +19,12 @@ struct ShapeValue {
     return {std::move(derived), order_is_inferred};
   }
 
+  [[nodiscard]] Order reshape_order() const {
+    return order_is_inferred ? Order::kC : shape.order();
+  }
+
   [[nodiscard]] Reshaped Reshape(Int64s extents, std::optional<Order> order) const {
-    return shape.Reshape(extents, order.value_or(order_is_inferred ? Order::kC : shape.order()));
+    return shape.Reshape(extents, order.value_or(reshape_order()));
   }
 };
 

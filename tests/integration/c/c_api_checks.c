@@ -144,6 +144,9 @@ static void ViewsThatFailChangeNothing(void) {
   CHECK(facts.order == 'c' && facts.ews == 1 && facts.extras == 8192);
   CHECK(!strcmp(shapecache_dtype_name(facts.dtype), "float32") && !shapecache_dtype_name(1234));
   CHECK(shapecache_check_layout(NULL, 8) == 4);
+  const int64_t widest[] = {1, 2, INT64_MAX, 8192, 0, 99};
+  CHECK_OK(shapecache_describe(widest, COUNT(widest), &facts, &error));
+  CHECK(facts.length == 2 && facts.allocation_length == -1);
 }
 
 static void BatchGivesAllItsHandlesOrNone(const char* runtime_dir) {
@@ -165,7 +168,8 @@ static void BatchGivesAllItsHandlesOrNone(const char* runtime_dir) {
   CHECK_OK(shapecache_get_local_stats(client, &stats, &error));
   CHECK(stats.size == sizeof stats && stats.attached == 1 && stats.attachments == 1);
   CHECK(stats.hits == 2 && stats.misses == 1 && stats.handles == 3);
-  for (size_t i = 0; i < COUNT(shapes); ++i) shapecache_shape_release(shapes[i]);
+  CHECK_INVALID(shapecache_print_handles(client, stdin, &error), "cannot write");
+  for (size_t i = 0; i < COUNT(requests); ++i) shapecache_shape_release(shapes[i]);
   shapecache_disconnect(client);
 }
 

@@ -110,6 +110,9 @@ TEST(CliReshape, TellsAViewFromACopy) {
             "false");
   EXPECT_EQ(Cli(daemon, {"reshape", "2,3,2,1,3,8192,1,102", "6", "--json"}).Json("/needs_copy"),
             "false");
+  EXPECT_EQ(Cli(daemon, {"reshape", "(FLOAT,[3,2],f)", "6", "--strides", "1,3", "--json"})
+                .Json("/needs_copy"),
+            "false");
   EXPECT_THAT(Cli(daemon, {"reshape", "2x3", "7"}), Fails(2, "[7]"));
 }
 

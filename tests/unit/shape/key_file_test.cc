@@ -101,7 +101,9 @@ TEST_F(KeyFile, EveryWayOfSavingGivesTheCleanResult) {
         Gzip(clean) + std::string(512, '\0')}) {
     EXPECT_EQ(Read(variant), Read(clean)) << testing::PrintToString(variant);
   }
-  EXPECT_THAT(Read(""), ElementsAre());
+  for (const char* empty : {"", "\xff\xfe", "\xfe\xff", "\xef\xbb\xbf"}) {
+    EXPECT_THAT(Read(empty), ElementsAre());
+  }
 }
 
 TEST_F(KeyFile, OnlyAWholeUtf16CharacterEndsALine) {
@@ -136,12 +138,19 @@ TEST_F(KeyFile, DamagedGzipIsReportedAfterTheLinesBeforeIt) {
   EXPECT_GT(cut.size(), 2000);
   EXPECT_TRUE(std::equal(cut.begin(), cut.end(), good.begin()));
 
+  // zlib by itself would ignore these.
+  const std::string shortest = kScalar;
+  for (const std::string& appended : {shortest, many, std::string(512, '\0') + Gzip(shortest)}) {
+    EXPECT_THAT(Read(packed + appended).at(good.size()),
+                StartsWith("5001: the gzip data is corrupt"));
+  }
+
   std::string bad_checksum = packed;
   bad_checksum[packed.size() - 8] ^= 1;
-  // zlib withholds the few kilobytes that it has unpacked last.
+  // zlib withholds the kilobyte that it has unpacked last.
   const Lines damaged = Read(bad_checksum);
   EXPECT_EQ(damaged.back(), Concat(damaged.size(), ": the gzip data is corrupt"));
-  EXPECT_GT(damaged.size(), 4000);
+  EXPECT_GT(damaged.size(), 4950);
   EXPECT_TRUE(std::equal(damaged.begin(), damaged.end() - 1, good.begin()));
 }
 
@@ -150,6 +159,7 @@ TEST_F(KeyFile, OneThatIsNotJsonLinesIsToldWhatItIs) {
               ElementsAre(HasSubstr("a JSON array")));
   EXPECT_THAT(Read(Concat("[\n", kScalar, "\n]")).front(), HasSubstr("a JSON array"));
   EXPECT_THAT(Read(Concat(kScalar, '\r', kScalar, '\r')), ElementsAre(HasSubstr("CR alone")));
+  EXPECT_THAT(Read("[INFO] hi"), ElementsAre(HasSubstr("expected one JSON object")));
   EXPECT_THAT(Read(Concat(kScalar, "x\r\n")), ElementsAre(HasSubstr("not valid JSON")));
 }
 

@@ -46,7 +46,8 @@ TEST(ParseIntegers, RefusesWhatIsAmbiguous) {
 
 TEST(ParseWords, FindsTheWordsInALog) {
   for (const char* text :
-       {"2,2,3,3,1,8192,1,99", "2 2 3 3 1 8192 1 c", "shapeInfo: [2,  2,3,  3,1,  8192,1,99]",
+       {"2,2,3,3,1,8192,1,99", "2 2 3 3 1 8192 1 c", "z shape: [2,  2,3,  3,1,  8192,1,99]",
+        "shapeInfo: [2,  2,3,  3,1,  8192,1,99]",
         "12:00:01 [main] INFO input [0], shape [2, 3]: [2, 2, 3, 3, 1, 8192, 1, 99] (cached)",
         "Rank: 2, DataType: FLOAT, Offset: 0, Order: c, Shape: [2,3],  Stride: [3,1]"}) {
     EXPECT_EQ(ParseWords(text), kMatrix) << text;
@@ -75,7 +76,7 @@ TEST(ParseShape, ReadsNd4jsMessages) {
        {"(FLOAT,[2,3],c)",
         "Op [neg] failed. Inputs: [(FLOAT, [2, 3], c)]. Outputs: [(FLOAT,[2,3],c)]. iArgs: [0, 1]",
         "Rank: 2,Offset: 0\n Order: c Shape: [2,3],  stride: [3,1]",
-        "Rank: 2,Offset: 0 Order: c shape: [2,3], stride: [3,1]"}) {
+        "Input Shape: Rank: 2,Offset: 0 Order: c shape: [2,3], stride: [3,1]"}) {
     EXPECT_EQ(ParseShape(text), kMatrix) << text;
   }
   EXPECT_EQ(ParseShape("Inputs: [(LONG,[],c)]"), Shape::Scalar(DType::kInt64));
@@ -83,6 +84,13 @@ TEST(ParseShape, ReadsNd4jsMessages) {
       ParseShape("Rank: 1,Offset: 0 Order: f Shape: [5], stride: [7]", {.dtype = DType::kInt8}),
       Shape::Strided(DType::kInt8, {5}, {7}, Order::kF));
   EXPECT_REFUSED(ParseShape("[(HALF,[3,5],c), (HALF,[4,2],f)]"), "several shapes");
+  EXPECT_REFUSED(ParseShape(kMatrix.ToString() + " [1,3,1,8192,1,99]"), "several shapes");
+  EXPECT_REFUSED(ParseShape("Rank: 1, Order: c, Shape: [2], Stride: [1] and (HALF,[7],c)"),
+                 "several shapes");
+  EXPECT_REFUSED(ParseShape("Rank: 3, Order: c, Shape: [2], Stride: [1]"), "has 1 extents");
+  EXPECT_REFUSED(ParseShape("Rank: 1, Type: LONG, Order: c, Shape: [2], Stride: [1]"),
+                 "These forms");
+  EXPECT_REFUSED(ParseShape("shapeInfo: [2, 2,3, 3,1, 8192,99]"), "but there are 7");
   EXPECT_REFUSED(ParseShape("(COMPRESSED,[3],c)"), R"("COMPRESSED" is unknown)");
   EXPECT_REFUSED(ParseShape("(HALF,[3],c)", {.dtype = DType::kInt8}), "--dtype contradicts");
 }
@@ -100,24 +108,39 @@ TEST(ParseShape, NeverTakesForWordsWhatIsCalledExtents) {
   for (const char* text :
        {"input_shape=[1, 2, 1, 8192, 1, 99]", "got torch.Size([1, 2, 1, 8192, 1, 99]) instead",
         R"("Input Dims": [[1, 2, 1, 8192, 1, 99]])", "sizes=[6] and strides=[-1]",
-        "a [1, 3, 224, 224, 3, 1] tensor", "tensor<2x3xf32>"}) {
+        "a [1, 3, 224, 224, 3, 1] tensor", "tensor<2x3xf32>", "float32[1, 2, 1, 8192, 1, 99]",
+        "its extents are [1, 2, 1, 8192, 1, 99]", "Input shape for x is [1, 2, 8, 8, 99, 99]",
+        "unsigned int[2] strides=[1] order=c ews=1"}) {
     EXPECT_REFUSED(ParseShape(text), "These forms are read");
   }
   EXPECT_REFUSED(ParseShape("1,000"), "thousands");
+  EXPECT_REFUSED(ParseShape("torch.Size([1,000])"), "thousands");
+  EXPECT_REFUSED(ParseShape("[2,\u00a03]"), R"(at "\xc2\xa03")");
 }
 
 TEST(ParseDType, ReadsCodesOnlyInTheirOwnCase) {
   for (const auto& [text, name] : std::initializer_list<std::pair<const char*, const char*>>{
-           {"f4", "float32"},       {"dtype('<u2')", "uint16"},
-           {"BOOL", "bool"},        {"F16", "float16"},
-           {"BF16", "bfloat16"},    {"F32", "float32"},
-           {"F64", "float64"},      {"I8", "int8"},
-           {"I16", "int16"},        {"I32", "int32"},
-           {"I64", "int64"},        {"U8", "uint8"},
-           {"U16", "uint16"},       {"U32", "uint32"},
-           {"U64", "uint64"},       {"c10::Half", "float16"},
-           {"signed char", "int8"}, {"unsigned char", "uint8"},
-           {"short int", "int16"},  {"long unsigned int", "uint64"}}) {
+           {"f4", "float32"},
+           {"dtype('float')", "float64"},
+           {"dtype('<u2')", "uint16"},
+           {"BOOL", "bool"},
+           {"F16", "float16"},
+           {"BF16", "bfloat16"},
+           {"F32", "float32"},
+           {"F64", "float64"},
+           {"I8", "int8"},
+           {"I16", "int16"},
+           {"I32", "int32"},
+           {"I64", "int64"},
+           {"U8", "uint8"},
+           {"U16", "uint16"},
+           {"U32", "uint32"},
+           {"U64", "uint64"},
+           {"c10::Half", "float16"},
+           {"signed char", "int8"},
+           {"unsigned char", "uint8"},
+           {"short int", "int16"},
+           {"long unsigned int", "uint64"}}) {
     EXPECT_EQ(DTypeName(ParseDType(text)), name) << text;
   }
   for (const std::string text :

@@ -9,8 +9,6 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.LongFunction;
-import java.util.function.ToLongBiFunction;
-import java.util.stream.IntStream;
 
 /**
  * A worker's way into the host's pool. One per process is enough.
@@ -124,10 +122,9 @@ public final class Client implements AutoCloseable {
    */
   public List<ShapeRef> getOrCreateBatch(List<Shape> shapes) {
     long[][] words = shapes.stream().map(shape -> shape.words).toArray(long[][] ::new);
-    long[] handles = lookUpAll(words.length,
-        address
-        -> NativeClient.getOrCreateBatch(address, words),
-        (address, i) -> NativeClient.poolBytesIfMissing(address, words[i]));
+    LongFunction<long[]> lookup = address -> NativeClient.getOrCreateBatch(address, words);
+    Forecast forecast = (address, i) -> NativeClient.poolBytesIfMissing(address, words[i]);
+    long[] handles = lookUpAll(words.length, lookup, forecast);
     return Arrays.stream(handles)
         .mapToObj(handle -> new ShapeRef(new Peer("ShapeRef", handle), true))
         .toList();
@@ -144,25 +141,29 @@ public final class Client implements AutoCloseable {
       dims[i] = items[i].dims;
       keepDims[i] = items[i].keepDims;
     }
-    long[] handles = lookUpAll(items.length,
-        address
-        -> NativeClient.getOrCreateTadBatch(address, words, dims, keepDims),
-        (address,
-            i) -> NativeClient.poolBytesIfTadMissing(address, words[i], dims[i], keepDims[i]));
+    LongFunction<long[]> lookup =
+        address -> NativeClient.getOrCreateTadBatch(address, words, dims, keepDims);
+    Forecast forecast =
+        (address, i) -> NativeClient.poolBytesIfTadMissing(address, words[i], dims[i], keepDims[i]);
+    long[] handles = lookUpAll(items.length, lookup, forecast);
     return Arrays.stream(handles)
         .mapToObj(handle -> new TadRef(new Peer("TadRef", handle), true))
         .toList();
   }
 
-  /** {@code forecast} gives what {@link CollectionPolicy#withRoom} asks, for one item. */
-  private long[] lookUpAll(
-      int count, LongFunction<long[]> lookup, ToLongBiFunction<Long, Integer> forecast) {
-    LongFunction<Long> ofFirstMiss = address
-        -> IntStream.range(0, count)
-               .mapToLong(i -> forecast.applyAsLong(address, i))
-               .filter(bytes -> bytes != 0)
-               .findFirst()
-               .orElse(0);
+  /** What {@link CollectionPolicy#withRoom} asks, for one item of a batch. */
+  private interface Forecast {
+    long poolBytesIfMissing(long address, int item);
+  }
+
+  private long[] lookUpAll(int count, LongFunction<long[]> lookup, Forecast forecast) {
+    LongFunction<Long> ofFirstMiss = address -> {
+      long bytes = 0;
+      for (int i = 0; i < count && bytes == 0; i++) {
+        bytes = forecast.poolBytesIfMissing(address, i);
+      }
+      return bytes;
+    };
     return CollectionPolicy.withRoom(() -> peer.use(lookup), () -> peer.use(ofFirstMiss));
   }
 

@@ -244,7 +244,7 @@ shapecache_code shapecache_print_handles(const shapecache_client* client, FILE* 
     if (out == nullptr) shapecache::internal::c::ThrowNull("out");
     std::ostringstream report;
     ClientOf(client).PrintHandles(report);
-    if (std::fputs(report.str().c_str(), out) == EOF) {
+    if (std::fputs(report.str().c_str(), out) == EOF || std::fflush(out) == EOF) {
       shapecache::internal::Refuse("cannot write to out: ", std::generic_category().message(errno));
     }
   });

@@ -169,7 +169,7 @@ DType ParseDType(std::string_view name) {
     return *dtype;
   internal::Refuse(
       "dtype ", internal::Quoted{name},
-      " is unknown to libnd4j: use bool, bfloat16, float16/32/64, int8/16/32/64, "
+      " is unknown, or libnd4j lacks it: use bool, bfloat16, float16/32/64, int8/16/32/64, "
       "uint8/16/32/64 or utf8/16/32 (in a type code, such as <f4 or F32, case counts)");
 }
 

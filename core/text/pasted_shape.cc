@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <string>
 
 #include "core/shape/dtype_table.h"
@@ -162,18 +163,21 @@ bool LooksLikeWords(const Integers& list) {
 }
 
 // What the name before a list says that it is.
-enum class Label { kNothing, kWords, kAxes };
+enum class Label {
+  kNothing,
+  kWords,
+  kAxes,    // One value per axis.
+  kEither,  // "x shape:", which people write before extents, and libnd4j before words.
+};
 
 Label LabelOf(std::string_view before) {
   constexpr std::string_view kPunctuation = " \t\r\n=:\"'([";
   constexpr std::array kAxesEndings = {"shape", "size", "extent", "stride", "dim", "dimension"};
-  const bool has_colon = Trim(before).ends_with(':');
+  if (Trim(before).ends_with("shape:") && before.find("Rank:") == kNone) return Label::kEither;
   std::string name(TakeLastName(before, kPunctuation));
   if (name == "is" || name == "are") name = TakeLastName(before, kPunctuation);
   for (char& c : name) c |= 'a' - 'A';  // Lowers letters, and turns nothing else into one.
   if (name.ends_with("shapeinfo")) return Label::kWords;
-  // libnd4j's printShapeInfo("x shape") writes that, a colon, and words.
-  if (has_colon && name.ends_with("shape")) return Label::kNothing;
   if (IsOurDTypeName(name)) return Label::kAxes;
   if (name.ends_with('s')) name.pop_back();
   const auto ends_name = [&](const char* ending) { return name.ends_with(ending); };
@@ -185,23 +189,30 @@ bool IsWrittenAsExtents(std::string_view list) {
   return list.find_first_of("xX*S") != kNone || list.find("\u00d7") != kNone;
 }
 
-// A list in a line of a log is words only if it is valid as those, or if its label says so.
-std::optional<Shape> ReadWords(const Bracketed& at) {
+// A list in a line of a log is words only if it is valid as those, or if its label says so. One
+// that only looks like them sets `damaged`.
+std::optional<Shape> ReadWords(const Bracketed& at, std::exception_ptr& damaged) {
   const ParsedList list = TryParseList(at.list, ListItems::kWords);
-  if (!list.ok() || !LooksLikeWords(list.values) || IsWrittenAsExtents(at.list))
-    return std::nullopt;
+  if (!list.ok() || IsWrittenAsExtents(at.list)) return std::nullopt;
   const Label label = LabelOf(at.before);
+  const RawWords words(list.values);
+  if (label == Label::kWords && list.values.size() >= internal::kMinWords) return Shape(words);
+  if (label == Label::kAxes || !LooksLikeWords(list.values)) return std::nullopt;
   try {
-    if (label != Label::kAxes) return Shape(RawWords(list.values));
+    const Shape shape(words);
+    if (label != Label::kEither || (CheckLayout(shape) & layout_status::kIncorrectEws) == 0)
+      return shape;
+    Refuse("the ews of ", shape, " does not fit its strides");
   } catch (const Error&) {
-    if (label == Label::kWords) throw;
+    damaged = std::current_exception();
+    return std::nullopt;
   }
-  return std::nullopt;
 }
 
 // The one shape among all the descriptions and words in `text`.
 std::optional<Shape> FindShape(std::string_view text, DType default_dtype) {
   std::vector<Shape> shapes;
+  std::exception_ptr damaged;
   for (size_t at = text.find("Rank:"); at != kNone; at = text.find("Rank:", at + 1)) {
     if (const auto shape = ReadShapeInfoString(text.substr(at), default_dtype))
       shapes.push_back(*shape);
@@ -209,9 +220,11 @@ std::optional<Shape> FindShape(std::string_view text, DType default_dtype) {
   for (const Bracketed& at : FindBracketed(text)) {
     std::optional<Shape> shape = ReadOwnForm(at);
     if (!shape) shape = ReadOperand(at);
-    if (!shape) shape = ReadWords(at);
+    if (!shape) shape = ReadWords(at, damaged);
     if (shape) shapes.push_back(*shape);
   }
+  // The damaged one may well be what the user wants to know about.
+  if (damaged && !shapes.empty()) std::rethrow_exception(damaged);
   return TheOnly(shapes);
 }
 

@@ -104,9 +104,12 @@ def test_batch_keeps_its_order_and_names_a_bad_item(client):
     assert [(s.extents, s.order, s.is_shared) for s in shapes] == [
         ((n, 2), "f", True) for n in range(1, 2500)
     ]
-    mixed = [(2,), Shape((2,), "bool"), np.zeros(2), shapes[0]]
+    mixed = [(2,), Shape((2,), "bool"), Shape(np.zeros(2)), shapes[0]]
     dtypes = [shape.dtype for shape in client.get_or_create_batch(mixed, "int16")]
     assert dtypes == ["int16", "bool", "float64", "int8"]
+    assert client.get_or_create_batch([np.zeros((2, 3)).T], order="c")[0].order == "c"
+    with pytest.raises(TypeError, match="not with a numpy"):
+        client.get_or_create_batch(np.array([[2, 3], [4, 5]]), "int8")
     assert client.get_or_create_batch([]) == client.get_or_create_tad_batch([]) == []
     with pytest.raises(shapecache.InvalidArgumentError, match="item 1 of the batch: negative"):
         client.get_or_create_batch([(7,), (-1,)], "int8")

@@ -35,10 +35,11 @@ PyObject* NewList(std::vector<Handle> handles) {
   return list.release();
 }
 
-// The batch's dtype and order are for the items that are extents. The others have their own.
+// The batch's dtype and order leave a Shape or a ShapeRef as it is.
 Shape ReadShape(PyObject* item, PyObject* dtype, PyObject* order) {
-  if (!IsExtents(item)) return ValueOf({.shape = item}).shape;
-  return BuildShape({.shape = item, .dtype = dtype, .order = order});
+  const bool is_complete = Boxed<ShapeValue>::Is(item) || Boxed<ShapeRef>::Is(item);
+  return is_complete ? ValueOf({.shape = item}).shape
+                     : BuildShape({.shape = item, .dtype = dtype, .order = order});
 }
 
 struct OwnedTadRequest {

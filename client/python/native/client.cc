@@ -212,7 +212,7 @@ std::array client_methods = {
         "get_or_create_batch",
         "get_or_create_batch($self, /, shapes, dtype=None, *, order=None)\n--\n\n"
         "Interns many shapes, with one round trip per 1,024 misses. `dtype` and `order`\n"
-        "apply to those that are given as extents."),
+        "apply to each, as in get_or_create, but not to a Shape or a ShapeRef."),
     ClientMethod<GetOrCreateTadBatch>(
         "get_or_create_tad_batch",
         "get_or_create_tad_batch($self, /, requests, dtype=None, *, order=None)\n--\n\n"

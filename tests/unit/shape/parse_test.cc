@@ -91,6 +91,11 @@ TEST(ParseShape, ReadsNd4jsMessages) {
   EXPECT_REFUSED(ParseShape("Rank: 1, Type: LONG, Order: c, Shape: [2], Stride: [1]"),
                  "These forms");
   EXPECT_REFUSED(ParseShape("shapeInfo: [2, 2,3, 3,1, 8192,99]"), "but there are 7");
+  EXPECT_REFUSED(ParseShape("shapeInfo: [2, 2,3, 3,1, 8192,1,0]"), "order 0");
+  EXPECT_REFUSED(ParseShape("x shape: [1,3,1,8192,1,99] z shape: [1,3,1,0,1,99]"), "no dtype");
+  EXPECT_REFUSED(ParseWords("[1,-3,1,8192,1,99] expected [1,3,1,8192,1,99]"), "negative extent");
+  EXPECT_EQ(ParseShape("Rank: 6, Order: c, shape: [1,2,1,8192,1,99], Stride: [0,0,0,0,0,1]").rank(),
+            6);
   EXPECT_REFUSED(ParseShape("(COMPRESSED,[3],c)"), R"("COMPRESSED" is unknown)");
   EXPECT_REFUSED(ParseShape("(HALF,[3],c)", {.dtype = DType::kInt8}), "--dtype contradicts");
 }
@@ -108,7 +113,9 @@ TEST(ParseShape, NeverTakesForWordsWhatIsCalledExtents) {
   for (const char* text :
        {"input_shape=[1, 2, 1, 8192, 1, 99]", "got torch.Size([1, 2, 1, 8192, 1, 99]) instead",
         R"("Input Dims": [[1, 2, 1, 8192, 1, 99]])", "sizes=[6] and strides=[-1]",
-        "a [1, 3, 224, 224, 3, 1] tensor", "tensor<2x3xf32>", "float32[1, 2, 1, 8192, 1, 99]",
+        "a [1, 3, 224, 224, 3, 1] tensor", "tensor<2x3xf32>", "Shape: [1, 2, 1, 8192, 1, 99]",
+        R"("shape": [1, 2, 1, 8192, 1, 99])", "shape: [1,32,12,4096,64,99]",
+        "shape: [1, 2, 8, 8, 99, 99]", "float32[1, 2, 1, 8192, 1, 99]",
         "its extents are [1, 2, 1, 8192, 1, 99]", "Input shape for x is [1, 2, 8, 8, 99, 99]",
         "unsigned int[2] strides=[1] order=c ews=1"}) {
     EXPECT_REFUSED(ParseShape(text), "These forms are read");

@@ -72,7 +72,7 @@ TEST(DType, IsReadAsOtherLibrariesSpellIt) {
     EXPECT_EQ(DTypeName(ParseDType(spelling)), name) << spelling;
   }
   for (const char* unknown : {"", "i8", "uint", "complex64", "torch.", "dtype(')"}) {
-    EXPECT_REFUSED(ParseDType(unknown), "is unknown to libnd4j: use bool");
+    EXPECT_REFUSED(ParseDType(unknown), "is unknown, or libnd4j lacks it: use bool");
   }
   EXPECT_REFUSED(ParseDType("\x1b[2J"), R"("\x1b[2J")");
   EXPECT_REFUSED(Shape::Scalar(static_cast<DType>(4)), "dtype 4 is unknown");

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <exception>
 #include <string>
 
 #include "core/shape/dtype_table.h"
@@ -173,7 +172,7 @@ enum class Label {
 Label LabelOf(std::string_view before) {
   constexpr std::string_view kPunctuation = " \t\r\n=:\"'([";
   constexpr std::array kAxesEndings = {"shape", "size", "extent", "stride", "dim", "dimension"};
-  if (Trim(before).ends_with("shape:") && before.find("Rank:") == kNone) return Label::kEither;
+  if (Trim(before).ends_with("shape:")) return Label::kEither;
   std::string name(TakeLastName(before, kPunctuation));
   if (name == "is" || name == "are") name = TakeLastName(before, kPunctuation);
   for (char& c : name) c |= 'a' - 'A';  // Lowers letters, and turns nothing else into one.
@@ -189,43 +188,58 @@ bool IsWrittenAsExtents(std::string_view list) {
   return list.find_first_of("xX*S") != kNone || list.find("\u00d7") != kNone;
 }
 
-// A list in a line of a log is words only if it is valid as those, or if its label says so. One
-// that only looks like them sets `damaged`.
-std::optional<Shape> ReadWords(const Bracketed& at, std::exception_ptr& damaged) {
-  const ParsedList list = TryParseList(at.list, ListItems::kWords);
-  if (!list.ok() || IsWrittenAsExtents(at.list)) return std::nullopt;
-  const Label label = LabelOf(at.before);
-  const RawWords words(list.values);
-  if (label == Label::kWords && list.values.size() >= internal::kMinWords) return Shape(words);
-  if (label == Label::kAxes || !LooksLikeWords(list.values)) return std::nullopt;
+// A list in a line of a log is words only if it is valid as those, or if its label says so.
+std::optional<Shape> ReadWords(const Integers& list, Label label) {
+  if (label == Label::kWords && list.size() >= internal::kMinWords) return Shape(RawWords(list));
+  const bool odd_ews = (CheckLayout(RawWords(list)) & layout_status::kIncorrectEws) != 0;
+  if (label == Label::kAxes || (label == Label::kEither && odd_ews)) return std::nullopt;
   try {
-    const Shape shape(words);
-    if (label != Label::kEither || (CheckLayout(shape) & layout_status::kIncorrectEws) == 0)
-      return shape;
-    Refuse("the ews of ", shape, " does not fit its strides");
+    return Shape(RawWords(list));
   } catch (const Error&) {
-    damaged = std::current_exception();
     return std::nullopt;
   }
 }
 
-// The one shape among all the descriptions and words in `text`.
-std::optional<Shape> FindShape(std::string_view text, DType default_dtype) {
+// What a text holds.
+struct Contents {
   std::vector<Shape> shapes;
-  std::exception_ptr damaged;
+  std::vector<Integers> doubtful;  // Laid out as words, but damaged, or labelled as something else.
+};
+
+Contents Scan(std::string_view text, DType default_dtype) {
+  Contents found;
   for (size_t at = text.find("Rank:"); at != kNone; at = text.find("Rank:", at + 1)) {
-    if (const auto shape = ReadShapeInfoString(text.substr(at), default_dtype))
-      shapes.push_back(*shape);
+    const std::optional<Shape> shape = ReadShapeInfoString(text.substr(at), default_dtype);
+    if (shape) found.shapes.push_back(*shape);
   }
   for (const Bracketed& at : FindBracketed(text)) {
     std::optional<Shape> shape = ReadOwnForm(at);
     if (!shape) shape = ReadOperand(at);
-    if (!shape) shape = ReadWords(at, damaged);
-    if (shape) shapes.push_back(*shape);
+    const ParsedList list = TryParseList(at.list, ListItems::kWords);
+    const bool is_described =
+        !found.shapes.empty() && std::ranges::equal(list.values, found.shapes[0].extents());
+    if (!shape && list.ok() && !is_described && !IsWrittenAsExtents(at.list)) {
+      const Label label = LabelOf(at.before);
+      shape = ReadWords(list.values, label);
+      if (!shape && internal::IsFramed(list.values) &&
+          (LooksLikeWords(list.values) || label == Label::kEither)) {
+        found.doubtful.push_back(list.values);
+      }
+    }
+    if (shape) found.shapes.push_back(*shape);
   }
-  // The damaged one may well be what the user wants to know about.
-  if (damaged && !shapes.empty()) std::rethrow_exception(damaged);
-  return TheOnly(shapes);
+  return found;
+}
+
+// A doubtful list beside a sound shape may well be what the user wants to know about.
+std::optional<Shape> TheOnly(const Contents& found) {
+  std::optional<Shape> shape = TheOnly(found.shapes);
+  for (const Integers& list : found.doubtful) {
+    if (!shape || std::ranges::equal(list, shape->words())) continue;
+    Refuse("the text has several shapes, such as ", *shape, " and ", internal::List{list},
+           ": paste one of them");
+  }
+  return shape;
 }
 
 Shape FromExtents(const Integers& extents, const ShapeOptions& options) {
@@ -249,7 +263,8 @@ void RefuseContradiction(const Shape& shape, const ShapeOptions& options) {
   check("strides", !options.strides || std::ranges::equal(*options.strides, shape.strides()));
 }
 
-[[noreturn]] void RefuseForm(std::string_view text, const std::string& fault_as_list) {
+[[noreturn]] void RefuseForm(std::string_view text, const std::string& fault_as_list,
+                             bool may_have_words) {
   // The fault helps only if the text is meant as a list. Labels and prose have vowels.
   std::string_view list = text;
   Skip(list, "torch.Size");
@@ -257,7 +272,8 @@ void RefuseContradiction(const Shape& shape, const ShapeOptions& options) {
   Refuse("cannot read ", Quoted{text}, " as a shape", is_list ? " (" + fault_as_list + ")" : "",
          ". These forms are read: extents, as in 2x3, [2, 3] or torch.Size([2, 3]); a shapeInfo, "
          "as in [2, 2,3, 3,1, 8192,1,99]; float32[2, 3] strides=[3, 1] order=c ews=1; ND4J's "
-         "(FLOAT,[2,3],c); and ND4J's Rank: 2, Order: c, Shape: [2,3], Stride: [3,1]");
+         "(FLOAT,[2,3],c); and ND4J's Rank: 2, Order: c, Shape: [2,3], Stride: [3,1]",
+         may_have_words ? ". If the list is a shapeInfo, give the text with --words" : "");
 }
 
 }  // namespace
@@ -272,14 +288,16 @@ Shape ParseShape(std::string_view text, const ShapeOptions& options) {
   const ParsedList extents = TryParseList(text, ListItems::kIntegers);
   if (extents.ok()) return FromExtents(extents.values, options);
 
-  const std::optional<Shape> shape = FindShape(text, options.dtype.value_or(DType::kFloat32));
-  if (!shape) RefuseForm(text, extents.fault);
+  const Contents found = Scan(text, options.dtype.value_or(DType::kFloat32));
+  const std::optional<Shape> shape = TheOnly(found);
+  // libnd4j puts a colon before words.
+  if (!shape) RefuseForm(text, extents.fault, !found.doubtful.empty() && text.find(':') != kNone);
   RefuseContradiction(*shape, options);
   return *shape;
 }
 
 Shape ParseWords(std::string_view text) {
-  if (const std::optional<Shape> shape = FindShape(text, DType::kFloat32)) return *shape;
+  if (const std::optional<Shape> shape = TheOnly(Scan(text, DType::kFloat32))) return *shape;
   // Then it is the list whose length fits its rank or, for a telling refusal, the longest.
   std::vector<Shape> framed;
   Integers longest;

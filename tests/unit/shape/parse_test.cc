@@ -92,8 +92,15 @@ TEST(ParseShape, ReadsNd4jsMessages) {
                  "These forms");
   EXPECT_REFUSED(ParseShape("shapeInfo: [2, 2,3, 3,1, 8192,99]"), "but there are 7");
   EXPECT_REFUSED(ParseShape("shapeInfo: [2, 2,3, 3,1, 8192,1,0]"), "order 0");
-  EXPECT_REFUSED(ParseShape("x shape: [1,3,1,8192,1,99] z shape: [1,3,1,0,1,99]"), "no dtype");
-  EXPECT_REFUSED(ParseWords("[1,-3,1,8192,1,99] expected [1,3,1,8192,1,99]"), "negative extent");
+  EXPECT_REFUSED(ParseShape("x shape: [1,3,1,8192,1,99] z shape: [1,3,1,8192,1,0]"),
+                 "several shapes");
+  EXPECT_REFUSED(ParseWords("[1,-3,1,8192,1,99] expected [1,3,1,8192,1,99]"), "several shapes");
+  EXPECT_REFUSED(ParseShape("Shape: [1,2,1,8192,1,99] z shape: [1,3,1,8192,1,99]"),
+                 "several shapes");
+  EXPECT_REFUSED(ParseShape("Output shape: [2,2,3,1,2,8192,1,99]"), "give the text with --words");
+  EXPECT_EQ(ParseWords("x shape: [2,2,3,1,2,8192,1,99] shapeInfo: [2,2,3,1,2,8192,1,99]").ews(), 1);
+  EXPECT_EQ(ParseShape("[Rank: 0] x shape: [2,2,3,3,1,8192,1,99] ids: [101, 7, 8, 9, 10, 102]"),
+            kMatrix);
   EXPECT_EQ(ParseShape("Rank: 6, Order: c, shape: [1,2,1,8192,1,99], Stride: [0,0,0,0,0,1]").rank(),
             6);
   EXPECT_REFUSED(ParseShape("(COMPRESSED,[3],c)"), R"("COMPRESSED" is unknown)");

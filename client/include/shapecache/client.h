@@ -86,7 +86,8 @@ class SHAPECACHE_EXPORT Client {
   // Handles stay valid. The connection closes with the last of them.
   ~Client();
 
-  ShapeRef GetOrCreate(RawWords shape) const {
+  // Always inlined, so that it is no frame of the stacks that PrintHandles shows.
+  [[gnu::always_inline]] ShapeRef GetOrCreate(RawWords shape) const {
     const internal::ShapeRefParts held = Intern(session_, shape);
     return {{held.words, shape.words().size()}, held.hold};
   }

@@ -14,8 +14,9 @@ using std::to_string;
 
 constexpr int64_t kMostGrowthKiB = 1024;
 constexpr int64_t kMostGrowthDescriptors = 6;
-// In a shorter run, pools and allocators are still filling.
-constexpr std::chrono::seconds kShortestToJudgeMemory{120};
+// In a shorter run, pools and allocators are still filling, and the few samples of the daemon's
+// descriptors mostly tell how many forked children were alive just then.
+constexpr std::chrono::seconds kShortestToJudgeGrowth{120};
 
 class Verdict {
  public:
@@ -59,7 +60,7 @@ int64_t MedianOfQuarter(const std::vector<int64_t>& samples, int64_t quarter) {
 
 // Compares the last quarter with the second. The first is for warming up.
 void JudgeFootprint(const std::string& name, const Footprint& footprint, bool judge_memory,
-                    Verdict& verdict) {
+                    bool judge_descriptors, Verdict& verdict) {
   const auto flat = [&](const std::string& what, const std::vector<int64_t>& samples, int64_t unit,
                         int64_t most_growth, bool judge) {
     const int64_t early = MedianOfQuarter(samples, 1) / unit;
@@ -70,7 +71,7 @@ void JudgeFootprint(const std::string& name, const Footprint& footprint, bool ju
                     "grows by at most " + to_string(most_growth));
   };
   flat(", resident KiB", footprint.resident_bytes, 1024, kMostGrowthKiB, judge_memory);
-  flat(", descriptors", footprint.descriptors, 1, kMostGrowthDescriptors, true);
+  flat(", descriptors", footprint.descriptors, 1, kMostGrowthDescriptors, judge_descriptors);
 }
 
 }  // namespace
@@ -108,10 +109,15 @@ bool Judge(const Findings& findings, const Scoreboard& board, std::ostream& out)
   verdict.Require(findings.all_let_go, "clients and holds at the end",
                   findings.all_let_go ? "none" : "some", "none");
 
-  const bool judge_memory = !kSanitized && findings.duration >= kShortestToJudgeMemory;
-  JudgeFootprint("last daemon", findings.last_daemon, judge_memory, verdict);
+  verdict.AtMost(findings.idle_descriptors, "daemon's descriptors at the end",
+                 findings.final_descriptors);
+
+  const bool is_long = findings.duration >= kShortestToJudgeGrowth;
+  const bool judge_memory = !kSanitized && is_long;
+  JudgeFootprint("last daemon", findings.last_daemon, judge_memory, is_long, verdict);
   for (int i = 0; i < kLongLivedWorkers; ++i) {
-    JudgeFootprint("long-lived worker " + to_string(i), findings.workers[i], judge_memory, verdict);
+    JudgeFootprint("long-lived worker " + to_string(i), findings.workers[i], judge_memory, true,
+                   verdict);
   }
   out << (verdict.passed() ? "passed" : "FAILED") << '\n';
   return verdict.passed();

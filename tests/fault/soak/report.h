@@ -35,8 +35,10 @@ struct Findings {
   int64_t hangs = 0;
   uint64_t evictions = 0;  // At least: a daemon that is killed while paused cannot be asked.
   uint64_t most_used_bytes = 0;
-  int64_t overfull_pools = 0;  // Of those that were the last of their daemon.
-  bool all_let_go = false;     // In the end the daemon had no client and no held byte.
+  int64_t overfull_pools = 0;     // Of those that were the last of their daemon.
+  bool all_let_go = false;        // In the end the daemon had no client and no held byte.
+  int64_t idle_descriptors = 0;   // Of the first daemon, before any client.
+  int64_t final_descriptors = 0;  // Of the last daemon, once all clients have gone.
 
   Footprint last_daemon;
   std::array<Footprint, kLongLivedWorkers> workers;  // Without their private caches.

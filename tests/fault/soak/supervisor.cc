@@ -12,6 +12,7 @@
 #include <random>
 #include <system_error>
 #include <thread>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -77,6 +78,7 @@ class Supervisor {
         daemon_({.memory_limit = findings.limit_bytes}) {}
 
   void Run() {
+    findings_.idle_descriptors = OpenDescriptors(daemon_.process().pid());
     for (int seat = 0; seat < kWorkers; ++seat) StartWorker(seat);
     const Clock::time_point end = start_ + findings_.duration;
     Repeat(kBetweenDaemonKills, calm_, &Supervisor::KillDaemon);
@@ -279,6 +281,12 @@ class Supervisor {
       const Client observer = daemon_.Connect();
       findings_.all_let_go = EveryoneElseLetsGo(observer);
     }
+    // The count that it ends with is judged later.
+    std::ignore = Eventually([&] {
+      if (!daemon_.process().running()) return true;
+      findings_.final_descriptors = OpenDescriptors(daemon_.process().pid());
+      return findings_.final_descriptors <= findings_.idle_descriptors;
+    });
     daemon_.process().Signal(SIGTERM);
     ExpectStatus(daemon_.process(), 0, "daemon");
   }

@@ -74,10 +74,16 @@ void PrintCallStack(const CallStack& stack, std::ostream& out) {
     frames.push_back(Describe(static_cast<const char*>(return_address) - 1));
     frames.back().on_hit_path = IsHitPathFunction(_Unwind_FindEnclosingFunction(return_address));
   }
-  // Nameless frames that one of our exported functions has called are ours too.
-  const auto named =
-      std::ranges::find_if(frames, [](const Frame& frame) { return !frame.function.empty(); });
-  if (named != frames.end() && IsOurs(*named)) frames.erase(frames.begin(), named);
+  // Nameless frames that one of ours has called are ours too.
+  auto callers = frames.begin();
+  for (auto frame = frames.begin(); frame != frames.end(); ++frame) {
+    if (IsOurs(*frame)) {
+      callers = frame + 1;
+    } else if (!frame->function.empty()) {
+      break;
+    }
+  }
+  frames.erase(frames.begin(), callers);
   std::erase_if(frames, IsOurs);
   for (const Frame& frame : frames) {
     out << text::Printable(Concat("    at ", frame.function.empty() ? "??" : frame.function, " (",

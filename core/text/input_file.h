@@ -1,33 +1,50 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
-struct gzFile_s;
+struct z_stream_s;
 
 namespace shapecache::text {
 
 // The bytes of a file or a pipe, which zlib unpacks if they are gzip. Not thread-safe.
+//
+// zlib's gzread cannot do this job. It ends without an error at the first bytes after gzip data
+// that are not gzip, and so would silently lose the keys after padding or in an appended line.
 class InputFile {
  public:
   // "-" is standard input. Throws Error(kInvalidArgument) if the file cannot be opened.
   explicit InputFile(const std::string& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
 
   // Fills `buffer`, or as much of it as the file has left, and returns the count. Throws
   // Error(kInvalidArgument) if the file is unreadable, corrupt or truncated.
   size_t Read(std::span<char> buffer);
 
-  // As stored, so before unpacking. For a pipe they are 0 and nothing.
-  [[nodiscard]] uint64_t bytes_read() const noexcept;
+  // As stored, so before unpacking. A pipe has no total.
+  [[nodiscard]] uint64_t bytes_read() const noexcept { return bytes_read_; }
   [[nodiscard]] std::optional<uint64_t> total_bytes() const noexcept { return total_bytes_; }
 
  private:
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> stream_;
-  int fd_ = -1;  // Owned by `stream_`.
+  // Reads the next chunk if `input_` is empty. Returns false at the end of the file.
+  bool HasInput();
+  size_t Unpack(std::span<char> buffer);
+
+  std::unique_ptr<FILE, int (*)(FILE*)> file_;
+  std::array<char, 4096> chunk_{};
+  std::string_view input_;            // What is left of `chunk_`.
+  std::unique_ptr<z_stream_s> gzip_;  // Null for a plain file.
+  int status_ = 0;                    // What inflate last returned.
+  uint64_t bytes_read_ = 0;
   std::optional<uint64_t> total_bytes_;
 };
 

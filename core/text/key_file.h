@@ -42,7 +42,7 @@ class KeyFileReader {
   // A truncated or unreadable file ends with one bad line that says so.
   std::optional<KeyLine> Next();
 
-  // For progress, in the file's own (compressed) bytes. For a pipe they are 0 and nothing.
+  // For progress, in the file's own (compressed) bytes. A pipe has no total.
   [[nodiscard]] uint64_t bytes_read() const noexcept;
   [[nodiscard]] std::optional<uint64_t> total_bytes() const noexcept;
 

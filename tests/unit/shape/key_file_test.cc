@@ -138,20 +138,18 @@ TEST_F(KeyFile, DamagedGzipIsReportedAfterTheLinesBeforeIt) {
   EXPECT_GT(cut.size(), 2000);
   EXPECT_TRUE(std::equal(cut.begin(), cut.end(), good.begin()));
 
-  // zlib by itself would ignore these.
-  const std::string shortest = kScalar;
-  for (const std::string& appended : {shortest, many, std::string(512, '\0') + Gzip(shortest)}) {
-    EXPECT_THAT(Read(packed + appended).at(good.size()),
-                StartsWith("5001: the gzip data is corrupt"));
-  }
-
   std::string bad_checksum = packed;
   bad_checksum[packed.size() - 8] ^= 1;
-  // zlib withholds the kilobyte that it has unpacked last.
-  const Lines damaged = Read(bad_checksum);
-  EXPECT_EQ(damaged.back(), Concat(damaged.size(), ": the gzip data is corrupt"));
-  EXPECT_GT(damaged.size(), 4950);
-  EXPECT_TRUE(std::equal(damaged.begin(), damaged.end() - 1, good.begin()));
+  for (const std::string& damaged : {bad_checksum, packed + kScalar, packed + "{}"}) {
+    EXPECT_THAT(Read(damaged).at(good.size()), StartsWith("5001: the gzip data is corrupt"));
+  }
+}
+
+TEST_F(KeyFile, GzipDataIsReadAfterPaddingOfAnyLength) {
+  const std::string packed = Gzip(Concat(kScalar, '\n'));
+  for (const size_t padding : {1, 19, 512, 10'000}) {
+    EXPECT_THAT(Read(packed + std::string(padding, '\0') + packed), ElementsAre(kScalar, kScalar));
+  }
 }
 
 TEST_F(KeyFile, OneThatIsNotJsonLinesIsToldWhatItIs) {

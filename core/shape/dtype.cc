@@ -8,6 +8,7 @@
 
 #include "core/shape/dtype_table.h"
 #include "core/shape/refuse.h"
+#include "core/text/ascii.h"
 
 namespace shapecache {
 namespace {
@@ -127,17 +128,10 @@ std::optional<DType> Find(std::span<const Spelling> spellings, std::string_view 
   return found == spellings.end() ? std::nullopt : std::optional(found->dtype);
 }
 
-// Not std::tolower, which a Turkish locale would turn against "INT".
-std::string LowerCase(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
-}
-
 std::optional<DType> FindSpelling(std::string_view text) {
   if (const std::optional<DType> dtype = Find(kSafetensorsCodes, text)) return dtype;
   if (const std::optional<DType> dtype = Find(kCppTypes, text)) return dtype;
-  const std::string lower = LowerCase(text);
+  const std::string lower = text::LowerCase(text);
   for (const auto& [before, after] : kWrappings) {
     const size_t wrapping = before.size() + after.size();
     if (text.size() < wrapping || !lower.starts_with(before) || !lower.ends_with(after)) continue;
@@ -165,8 +159,8 @@ std::string_view DTypeName(DType dtype) { return internal::InfoOf(dtype).name; }
 
 DType ParseDType(std::string_view name) {
   constexpr size_t kLongerThanAny = 64;
-  if (const std::optional<DType> dtype = FindSpelling(name.substr(0, kLongerThanAny)))
-    return *dtype;
+  const std::optional<DType> dtype = FindSpelling(name.substr(0, kLongerThanAny));
+  if (dtype) return *dtype;
   internal::Refuse(
       "dtype ", internal::Quoted{name},
       " is unknown, or libnd4j lacks it: use bool, bfloat16, float16/32/64, int8/16/32/64, "

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -58,6 +59,13 @@ constexpr Layout Decode(Words words) noexcept {
           .strides = words.subspan(1 + rank, rank),
           .extras = words[words.size() - 3],
           .order = words.back() == static_cast<int64_t>(Order::kF) ? Order::kF : Order::kC};
+}
+
+// Shape::Strided if there are strides, and otherwise Shape::Dense.
+inline Shape DenseOrStrided(DType dtype, Words extents, std::optional<Words> strides,
+                            std::optional<Order> order) {
+  return strides ? Shape::Strided(dtype, extents, *strides, order)
+                 : Shape::Dense(dtype, extents, order.value_or(Order::kC));
 }
 
 // Writes WordCount(rank) words by the rules that all builders share.

@@ -5,6 +5,7 @@ find_package(ZLIB REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/encodedstream.h REQUIRED DOC "Debian: rapidjson-dev")
 
 add_library(shapecache_text STATIC
+  described_shape.cc
   input_file.cc
   key_file.cc
   key_line.cc

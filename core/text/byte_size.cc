@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "core/shape/refuse.h"
-#include "core/text/trim.h"
+#include "core/text/ascii.h"
 
 namespace shapecache::text {
 namespace {

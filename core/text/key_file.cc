@@ -1,8 +1,8 @@
 #include "core/text/key_file.h"
 
+#include "core/text/ascii.h"
 #include "core/text/line_reader.h"
 #include "core/text/printable.h"
-#include "core/text/trim.h"
 #include "shapecache/error.h"
 
 namespace shapecache::text {

@@ -8,10 +8,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/shape/layout.h"
 #include "core/shape/refuse.h"
+#include "core/text/ascii.h"
 #include "core/text/key_file.h"
 #include "core/text/parse.h"
-#include "core/text/trim.h"
+#include "core/text/shape_options.h"
 #include "shapecache/shape.h"
 
 namespace shapecache::text {
@@ -22,13 +24,10 @@ using internal::Refuse;
 using Integers = std::optional<std::vector<int64_t>>;
 
 // Null is the same as absent.
-struct Fields {
+struct Fields : ShapeOptions {
   Integers words;
   Integers shape;
-  Integers strides;
   Integers dims;
-  std::optional<DType> dtype;
-  std::optional<Order> order;
   bool keep_dims = false;
 };
 
@@ -199,29 +198,18 @@ class FieldReader final : public nlohmann::json::json_sax_t {
   int depth_ = 0;
 };
 
-// A line may describe its words as well, but not contradict them.
-void RefuseContradiction(const Fields& fields, const Shape& shape) {
-  const auto check = [&](std::string_view name, bool agrees) {
-    if (!agrees) Refuse("\"", name, R"(" contradicts "words", which say )", shape);
-  };
-  check("dtype", !fields.dtype || *fields.dtype == shape.dtype());
-  check("order", !fields.order || *fields.order == shape.order());
-  check("shape", !fields.shape || std::ranges::equal(*fields.shape, shape.extents()));
-  check("strides", !fields.strides || std::ranges::equal(*fields.strides, shape.strides()));
-}
-
 Shape ShapeOf(const Fields& fields) {
-  if (fields.words) {
-    Shape shape(RawWords{*fields.words});
-    RefuseContradiction(fields, shape);
-    return shape;
+  if (!fields.words) {
+    if (!fields.shape) Refuse(R"(the line has neither "shape" nor "words")");
+    if (!fields.dtype) Refuse(R"(the line has a "shape" but no "dtype")");
+    return internal::DenseOrStrided(*fields.dtype, *fields.shape, fields.strides, fields.order);
   }
-  if (!fields.shape) Refuse(R"(the line has neither "shape" nor "words")");
-  if (!fields.dtype) Refuse(R"(the line has a "shape" but no "dtype")");
-  if (fields.strides) {
-    return Shape::Strided(*fields.dtype, *fields.shape, *fields.strides, fields.order);
-  }
-  return Shape::Dense(*fields.dtype, *fields.shape, fields.order.value_or(Order::kC));
+  // A line may describe its words as well, but not contradict them.
+  Shape shape(RawWords{*fields.words});
+  std::optional<std::string_view> field = fields.FindContradiction(shape);
+  if (fields.shape && !std::ranges::equal(*fields.shape, shape.extents())) field = "shape";
+  if (field) Refuse("\"", *field, R"(" contradicts "words", which say )", shape);
+  return shape;
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/shape/refuse.h"
-#include "core/text/trim.h"
+#include "core/text/ascii.h"
 #include "shapecache/shape.h"
 
 namespace shapecache::text {
@@ -15,12 +15,6 @@ namespace {
 using internal::Concat;
 using internal::Quoted;
 using internal::Refuse;
-
-bool Consume(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
 
 // Removes a type's name and one pair of brackets. An unpaired bracket stays, and is refused later.
 std::string_view Unwrap(std::string_view text) {
@@ -39,21 +33,19 @@ std::string_view Unwrap(std::string_view text) {
 class ListReader {
  public:
   ListReader(std::string_view text, ListItems items) : rest_(Unwrap(Trim(text))), items_(items) {
-    if (Trim(text).empty()) fault_ = "it is blank; write [] for an empty list";
-    while (ok() && !rest_.empty()) {
+    if (Trim(text).empty()) list_.fault = "it is blank; write [] for an empty list";
+    while (list_.ok() && !rest_.empty()) {
       ReadItem();
-      if (ok() && !rest_.empty()) ReadSeparator();
+      if (list_.ok() && !rest_.empty()) ReadSeparator();
     }
   }
 
-  [[nodiscard]] bool ok() const { return fault_.empty(); }
-  [[nodiscard]] const std::string& fault() const { return fault_; }
-  [[nodiscard]] const std::vector<int64_t>& values() const { return values_; }
+  ParsedList Take() && { return std::move(list_); }
 
  private:
   void ReadItem() {
     if (items_ == ListItems::kWords && (rest_ == "c" || rest_ == "f")) {
-      values_.push_back(static_cast<int64_t>(ParseOrder(std::exchange(rest_, {}))));
+      list_.values.push_back(static_cast<int64_t>(ParseOrder(std::exchange(rest_, {}))));
       return;
     }
     const std::string_view start = rest_;
@@ -63,14 +55,14 @@ class ListReader {
     const std::string number = std::string(negative ? "-" : "").append(digits);
     int64_t value = 0;
     if (digits.empty()) {
-      fault_ = Concat("expected an integer at ", Quoted{start});
+      list_.fault = Concat("expected an integer at ", Quoted{start});
     } else if (digits.size() > 1 && digits[0] == '0') {
-      fault_ = Concat(Quoted{digits}, " has a leading zero; use no thousands separators");
+      list_.fault = Concat(Quoted{digits}, " has a leading zero; use no thousands separators");
     } else if (std::from_chars(number.data(), number.data() + number.size(), value).ec !=
                std::errc()) {
-      fault_ = Concat(Quoted{number}, " does not fit int64");
+      list_.fault = Concat(Quoted{number}, " does not fit int64");
     }
-    values_.push_back(value);
+    if (list_.ok()) list_.values.push_back(value);
     rest_.remove_prefix(digits.size());
     Consume(rest_, "L");  // As in Java and C++ source.
   }
@@ -86,11 +78,11 @@ class ListReader {
     }
     rest_ = Trim(rest_);
     if (rest_.size() == start.size()) {
-      fault_ = Concat("expected a comma or an x at ", Quoted{start});
+      list_.fault = Concat("expected a comma or an x at ", Quoted{start});
     } else if (separator_.value_or(separator) != separator) {
-      fault_ = Concat("the separator changes at ", Quoted{start}, "; use one kind throughout");
+      list_.fault = Concat("the separator changes at ", Quoted{start}, "; use one kind throughout");
     } else if (rest_.empty() && separator == 'x') {
-      fault_ = "expected an integer after the last x";
+      list_.fault = "expected an integer after the last x";
     }
     separator_ = separator;
   }
@@ -98,15 +90,13 @@ class ListReader {
   std::string_view rest_;
   ListItems items_;
   std::optional<char> separator_;
-  std::vector<int64_t> values_;
-  std::string fault_;
+  ParsedList list_;
 };
 
 }  // namespace
 
 ParsedList TryParseList(std::string_view text, ListItems items) {
-  const ListReader list(text, items);
-  return {list.values(), list.fault()};
+  return ListReader(text, items).Take();
 }
 
 std::vector<int64_t> ParseList(std::string_view text, ListItems items) {

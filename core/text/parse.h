@@ -9,7 +9,7 @@
 
 namespace shapecache::text {
 
-// A list that has been read, or the first fault in it.
+// The integers of a list, up to the first fault in it.
 struct ParsedList {
   std::vector<int64_t> values;
   std::string fault;

@@ -3,273 +3,172 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
 
 #include "core/shape/dtype_table.h"
 #include "core/shape/layout.h"
 #include "core/shape/refuse.h"
+#include "core/text/ascii.h"
+#include "core/text/described_shape.h"
 #include "core/text/parse.h"
-#include "core/text/trim.h"
 
 namespace shapecache::text {
 namespace {
 
-using internal::Quoted;
 using internal::Refuse;
-using Integers = std::vector<int64_t>;
+using internal::Words;
 
 constexpr size_t kNone = std::string_view::npos;
-constexpr std::string_view kNameCharacters =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
 
-// A list in brackets, with the text around it.
-struct Bracketed {
-  std::string_view before;
-  std::string_view list;
-  std::string_view after;
-};
-
-// Of nested lists, only the innermost.
-std::vector<Bracketed> FindBracketed(std::string_view text) {
-  std::vector<Bracketed> found;
-  for (size_t open = text.find('['); open != kNone; open = text.find('[', open + 1)) {
-    const size_t close = text.find_first_of("[]", open + 1);
-    if (close == kNone || text[close] == '[') continue;
-    found.push_back(
-        {text.substr(0, open), text.substr(open, close + 1 - open), text.substr(close + 1)});
-  }
-  return found;
-}
-
-// Removes `token` and the white space before it from the start of `text`, if it is there.
-bool Skip(std::string_view& text, std::string_view token) {
-  const std::string_view rest = Trim(text);
-  if (rest.starts_with(token)) text = rest.substr(token.size());
-  return rest.starts_with(token);
-}
-
-// Removes a list in brackets, a name or a number from the start of `text`, and returns it.
-std::string_view TakeValue(std::string_view& text) {
-  text = Trim(text);
-  const size_t length = text.starts_with('[') ? text.find(']') + 1
-                                              : text.find_first_not_of(
-                                                    kNameCharacters, text.starts_with('-') ? 1 : 0);
-  const std::string_view value = text.substr(0, length);
-  text.remove_prefix(value.size());
-  return value;
-}
-
-// Removes a name, and then any of `punctuation` that follows it, from the end of `text`.
-std::string_view TakeLastName(std::string_view& text, std::string_view punctuation) {
-  text = text.substr(0, text.find_last_not_of(punctuation) + 1);
-  const std::string_view name = text.substr(text.find_last_not_of(kNameCharacters) + 1);
-  text.remove_suffix(name.size());
-  return name;
-}
-
-bool IsOurDTypeName(std::string_view name) {
-  return std::ranges::count(internal::kDTypes, name, &internal::DTypeInfo::name) > 0;
-}
-
-int64_t ParseFlag(std::string_view name) {
-  for (int bit = 0; bit < 64; ++bit) {
-    const auto flag = static_cast<int64_t>(uint64_t{1} << bit);
-    if (!name.empty() && internal::FlagNames(flag) == name) return flag;
-  }
-  Refuse("flag ", Quoted{name}, " is unknown");
-}
-
-// The words are exactly those printed, which a builder might spell otherwise.
-std::optional<Shape> ReadOwnForm(Bracketed at) {
-  const std::string_view dtype = TakeLastName(at.before, "");
-  if (!IsOurDTypeName(dtype) || !Skip(at.after, "strides=")) return std::nullopt;
-  const std::string_view strides_text = TakeValue(at.after);
-  if (!Skip(at.after, "order=")) return std::nullopt;
-  const std::string_view order = TakeValue(at.after);
-  if (!Skip(at.after, "ews=")) return std::nullopt;
-  const Integers ews = ParseIntegers(TakeValue(at.after));
-  const Integers strides = ParseIntegers(strides_text);
-  const Shape built = Shape::Strided(ParseDType(dtype), ParseIntegers(at.list), strides);
-
-  Integers words(built.words().begin(), built.words().end());
-  std::ranges::copy(strides, words.begin() + 1 + built.rank());
-  int64_t extras = built.extras() & internal::kDTypeMask;
-  for (bool more = Skip(at.after, "flags="); more;
-       more = at.after.starts_with('|') && Skip(at.after, "|")) {
-    extras |= ParseFlag(TakeValue(at.after));
-  }
-  words.resize(words.size() - 3);
-  words.push_back(extras);
-  words.insert(words.end(), ews.begin(), ews.end());
-  words.push_back(static_cast<int64_t>(ParseOrder(order)));
-  return Shape(RawWords(words));
-}
-
-std::optional<Shape> ReadOperand(Bracketed at) {
-  if (!Trim(at.before).ends_with(',') || !Skip(at.after, ",")) return std::nullopt;
-  const std::string_view dtype = TakeLastName(at.before, ", ");
-  const std::string_view order = TakeValue(at.after);
-  if (!at.before.ends_with('(') || !at.after.starts_with(')') || (order != "c" && order != "f")) {
-    return std::nullopt;
-  }
-  return Shape::Dense(ParseDType(dtype), ParseIntegers(at.list), ParseOrder(order));
-}
-
-// Removes "LABEL VALUE" and a comma after it from the start of `text`, and returns the value.
-std::optional<std::string_view> TakeLabelled(std::string_view& text,
-                                             std::initializer_list<std::string_view> labels) {
-  if (std::ranges::none_of(labels, [&](std::string_view label) { return Skip(text, label); })) {
-    return std::nullopt;
-  }
-  const std::string_view value = TakeValue(text);
-  Skip(text, ",");
-  return value;
-}
-
-// `text` starts at "Rank:". Older versions of ND4J print no dtype.
-std::optional<Shape> ReadShapeInfoString(std::string_view text, DType default_dtype) {
-  const auto rank = TakeLabelled(text, {"Rank:"});
-  const auto dtype = TakeLabelled(text, {"DataType:"});
-  TakeLabelled(text, {"Offset:"});
-  const auto order = TakeLabelled(text, {"Order:"});
-  const auto extents = TakeLabelled(text, {"Shape:", "shape:"});
-  const auto strides = TakeLabelled(text, {"Stride:", "stride:"});
-  if (!rank || !order || !extents || !strides) return std::nullopt;
-  const Shape shape =
-      Shape::Strided(dtype ? ParseDType(*dtype) : default_dtype, ParseIntegers(*extents),
-                     ParseIntegers(*strides), ParseOrder(*order));
-  if (*rank != std::to_string(shape.rank())) {
-    Refuse("the text says that the rank is ", Quoted{*rank}, ", but has ", shape.rank(),
-           " extents");
-  }
-  return shape;
-}
-
-// Nothing if there are none. They must all be the same.
-std::optional<Shape> TheOnly(const std::vector<Shape>& shapes) {
-  for (const Shape& other : shapes) {
-    if (other == shapes.front()) continue;
-    Refuse("the text has several shapes, such as ", shapes.front(), " and ", other,
-           ": paste one of them");
-  }
-  return shapes.empty() ? std::nullopt : std::optional(shapes.front());
-}
-
-// A long list that ends in an order is far more often words, if with a piece missing, than extents.
-bool LooksLikeWords(const Integers& list) {
-  return (internal::IsFramed(list) || list.size() >= internal::WordCount(1)) &&
-         (list.back() == static_cast<int64_t>(Order::kC) ||
-          list.back() == static_cast<int64_t>(Order::kF));
-}
-
-// What the name before a list says that it is.
+// What the text calls a list.
 enum class Label {
   kNothing,
-  kWords,
-  kAxes,    // One value per axis.
-  kEither,  // "x shape:", which people write before extents, and libnd4j before words.
+  kWords,    // "shapeInfo: [...]".
+  kPerAxis,  // "shape=[...]", "strides are [...]", "[2x3]".
+  kEither,   // "x shape: [...]", which people write before extents, and libnd4j before words.
 };
 
-Label LabelOf(std::string_view before) {
-  constexpr std::string_view kPunctuation = " \t\r\n=:\"'([";
-  constexpr std::array kAxesEndings = {"shape", "size", "extent", "stride", "dim", "dimension"};
-  if (Trim(before).ends_with("shape:")) return Label::kEither;
-  std::string name(TakeLastName(before, kPunctuation));
-  if (name == "is" || name == "are") name = TakeLastName(before, kPunctuation);
-  for (char& c : name) c |= 'a' - 'A';  // Lowers letters, and turns nothing else into one.
-  if (name.ends_with("shapeinfo")) return Label::kWords;
-  if (IsOurDTypeName(name)) return Label::kAxes;
-  if (name.ends_with('s')) name.pop_back();
-  const auto ends_name = [&](const char* ending) { return name.ends_with(ending); };
-  return std::ranges::any_of(kAxesEndings, ends_name) ? Label::kAxes : Label::kNothing;
-}
+struct LabelledList {
+  std::vector<int64_t> values;
+  Label label;
+};
+
+struct Contents {
+  std::vector<Shape> described;
+  std::vector<LabelledList> lists;  // Those in brackets that are not part of a description.
+};
 
 // Whether the text of a list is written as only extents are: 2x3, or torch.Size([2, 3]).
 bool IsWrittenAsExtents(std::string_view list) {
   return list.find_first_of("xX*S") != kNone || list.find("\u00d7") != kNone;
 }
 
-// A list in a line of a log is words only if it is valid as those, or if its label says so.
-std::optional<Shape> ReadWords(const Integers& list, Label label) {
-  if (label == Label::kWords && list.size() >= internal::kMinWords) return Shape(RawWords(list));
-  const bool odd_ews = (CheckLayout(RawWords(list)) & layout_status::kIncorrectEws) != 0;
-  if (label == Label::kAxes || (label == Label::kEither && odd_ews)) return std::nullopt;
+// Removes a name and the punctuation after it from the end of `text`, and returns the name.
+std::string TakeLabel(std::string_view& text) {
+  text = text.substr(0, text.find_last_not_of(" \t\r\n=:\"'([") + 1);
+  const std::string_view name = text.substr(text.find_last_not_of(kNameCharacters) + 1);
+  text.remove_suffix(name.size());
+  return LowerCase(name);
+}
+
+// `before` is the text between this list and the one before it.
+Label LabelOf(std::string_view before, std::string_view list) {
+  if (IsWrittenAsExtents(list)) return Label::kPerAxis;
+  // After "Order:", it is part of a description that was cut short.
+  if (Trim(before).ends_with("shape:") && before.find("Order:") == kNone) return Label::kEither;
+  std::string name = TakeLabel(before);
+  if (name == "is" || name == "are") name = TakeLabel(before);
+  if (name.ends_with("shapeinfo")) return Label::kWords;
+  if (IsPrintedDType(name)) return Label::kPerAxis;
+  if (name.ends_with('s')) name.pop_back();
+  constexpr std::array kPerAxisNames = {"shape", "size", "extent", "stride", "dim", "dimension"};
+  const auto ends_name = [&](const char* ending) { return name.ends_with(ending); };
+  return std::ranges::any_of(kPerAxisNames, ends_name) ? Label::kPerAxis : Label::kNothing;
+}
+
+// The length of the list, the name or the one other character that starts `text`. Of nested lists,
+// only the innermost counts as one.
+size_t TokenLength(std::string_view text) {
+  if (!text.starts_with('[')) {
+    const std::string_view name = text.substr(0, text.find_first_not_of(kNameCharacters));
+    // A description may follow an escape, such as "\n" or a colour's, with no space between.
+    return std::max<size_t>(std::min(name.size(), name.find("Rank", 1)), 1);
+  }
+  const size_t bracket = text.find_first_of("[]", 1);
+  return bracket != kNone && text[bracket] == ']' ? bracket + 1 : 1;
+}
+
+Contents Scan(std::string_view text, DType default_dtype) {
+  Contents found;
+  const char* label_start = text.data();
+  while (!text.empty()) {
+    if (std::optional<Shape> shape = TakeDescription(text, default_dtype)) {
+      found.described.push_back(*std::move(shape));
+      label_start = text.data();
+      continue;
+    }
+    const std::string_view token = text.substr(0, TokenLength(text));
+    text.remove_prefix(token.size());
+    if (!token.starts_with('[') || !token.ends_with(']')) continue;
+    if (ParsedList list = TryParseList(token, ListItems::kWords); list.ok()) {
+      found.lists.push_back({std::move(list.values), LabelOf({label_start, token.data()}, token)});
+    }
+    label_start = text.data();
+  }
+  return found;
+}
+
+bool EndsInOrder(Words list) {
+  return list.back() == static_cast<int64_t>(Order::kC) ||
+         list.back() == static_cast<int64_t>(Order::kF);
+}
+
+// Whether a list may be words, even if one of them is wrong or missing: it starts with a rank, and
+// either ends in an order or has that rank's length and a dtype in its place.
+bool ResemblesWords(Words list) {
+  if (list.size() < internal::kMinWords || list[0] < 0 || list[0] > internal::kMaxRank)
+    return false;
+  return EndsInOrder(list) || (internal::IsFramed(list) &&
+                               internal::FindDType(internal::Decode(list).extras) != nullptr);
+}
+
+// Returns nothing for a list that is not valid as words, or that its label calls something else.
+std::optional<Shape> AsWords(const LabelledList& list) {
+  const RawWords words(list.values);
+  if (list.label == Label::kWords && list.values.size() >= internal::kMinWords) return Shape(words);
+  const bool ews_fits = (CheckLayout(words) & layout_status::kIncorrectEws) == 0;
+  if (list.label == Label::kPerAxis || (list.label == Label::kEither && !ews_fits)) {
+    return std::nullopt;
+  }
   try {
-    return Shape(RawWords(list));
+    return Shape(words);
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-// What a text holds.
-struct Contents {
-  std::vector<Shape> shapes;
-  std::vector<Integers> doubtful;  // Laid out as words, but damaged, or labelled as something else.
-};
-
-Contents Scan(std::string_view text, DType default_dtype) {
-  Contents found;
-  for (size_t at = text.find("Rank:"); at != kNone; at = text.find("Rank:", at + 1)) {
-    const std::optional<Shape> shape = ReadShapeInfoString(text.substr(at), default_dtype);
-    if (shape) found.shapes.push_back(*shape);
+// Returns the one shape that the text has, or nothing if it has none.
+std::optional<Shape> TheOnlyShape(const Contents& found) {
+  std::vector<Shape> shapes = found.described;
+  for (const LabelledList& list : found.lists) {
+    if (std::optional<Shape> shape = AsWords(list)) shapes.push_back(*std::move(shape));
   }
-  for (const Bracketed& at : FindBracketed(text)) {
-    std::optional<Shape> shape = ReadOwnForm(at);
-    if (!shape) shape = ReadOperand(at);
-    const ParsedList list = TryParseList(at.list, ListItems::kWords);
-    const bool is_described =
-        !found.shapes.empty() && std::ranges::equal(list.values, found.shapes[0].extents());
-    if (!shape && list.ok() && !is_described && !IsWrittenAsExtents(at.list)) {
-      const Label label = LabelOf(at.before);
-      shape = ReadWords(list.values, label);
-      if (!shape && internal::IsFramed(list.values) &&
-          (LooksLikeWords(list.values) || label == Label::kEither)) {
-        found.doubtful.push_back(list.values);
-      }
+  if (shapes.empty()) return std::nullopt;
+
+  const Shape& first = shapes.front();
+  const auto refuse_beside = [&](const auto& other) {
+    Refuse("the text has several shapes, such as ", first, " and ", other, ": paste one of them");
+  };
+  for (const Shape& other : shapes) {
+    if (other != first) refuse_beside(other);
+  }
+  // Damaged words beside a sound shape may well be what the user wants to know about.
+  for (const LabelledList& list : found.lists) {
+    const auto is = [&](Words part) { return std::ranges::equal(list.values, part); };
+    if (ResemblesWords(list.values) && !is(first.words()) && !is(first.extents())) {
+      refuse_beside(internal::List{list.values});
     }
-    if (shape) found.shapes.push_back(*shape);
   }
-  return found;
+  return first;
 }
 
-// A doubtful list beside a sound shape may well be what the user wants to know about.
-std::optional<Shape> TheOnly(const Contents& found) {
-  std::optional<Shape> shape = TheOnly(found.shapes);
-  for (const Integers& list : found.doubtful) {
-    if (!shape || std::ranges::equal(list, shape->words())) continue;
-    Refuse("the text has several shapes, such as ", *shape, " and ", internal::List{list},
-           ": paste one of them");
-  }
-  return shape;
+// A long list that ends in an order is far more often words, if with a piece missing, than extents.
+bool IsBareWords(Words list) {
+  return (internal::IsFramed(list) || list.size() >= internal::WordCount(1)) && EndsInOrder(list);
 }
 
-Shape FromExtents(const Integers& extents, const ShapeOptions& options) {
-  const DType dtype = options.dtype.value_or(DType::kFloat32);
-  return options.strides ? Shape::Strided(dtype, extents, *options.strides, options.order)
-                         : Shape::Dense(dtype, extents, options.order.value_or(Order::kC));
-}
-
-Shape FromBareWords(const Integers& words) try {
-  return Shape(RawWords(words));
-} catch (const Error& error) {
+Shape FromBareWords(Words words) try { return Shape(RawWords(words)); } catch (const Error& error) {
   Refuse(error.what(), " (read as shapeInfo words: for extents, give --dtype)");
 }
 
-void RefuseContradiction(const Shape& shape, const ShapeOptions& options) {
-  const auto check = [&](std::string_view name, bool agrees) {
-    if (!agrees) Refuse("--", name, " contradicts the text, which says ", shape);
-  };
-  check("dtype", !options.dtype || *options.dtype == shape.dtype());
-  check("order", !options.order || *options.order == shape.order());
-  check("strides", !options.strides || std::ranges::equal(*options.strides, shape.strides()));
-}
-
-[[noreturn]] void RefuseForm(std::string_view text, const std::string& fault_as_list,
-                             bool may_have_words) {
-  // The fault helps only if the text is meant as a list. Labels and prose have vowels.
-  std::string_view list = text;
-  Skip(list, "torch.Size");
-  const bool is_list = list.find_first_of("aeiou") == kNone;
-  Refuse("cannot read ", Quoted{text}, " as a shape", is_list ? " (" + fault_as_list + ")" : "",
+[[noreturn]] void RefuseForm(std::string_view text, const ParsedList& as_list,
+                             const Contents& found) {
+  // The fault in the list helps only if the text starts as a list does.
+  const std::string fault = as_list.values.empty() ? "" : " (" + as_list.fault + ")";
+  const bool may_have_words = std::ranges::any_of(found.lists, [](const LabelledList& list) {
+    return list.label == Label::kEither && ResemblesWords(list.values);
+  });
+  Refuse("cannot read ", internal::Quoted{text}, " as a shape", fault,
          ". These forms are read: extents, as in 2x3, [2, 3] or torch.Size([2, 3]); a shapeInfo, "
          "as in [2, 2,3, 3,1, 8192,1,99]; float32[2, 3] strides=[3, 1] order=c ews=1; ND4J's "
          "(FLOAT,[2,3],c); and ND4J's Rank: 2, Order: c, Shape: [2,3], Stride: [3,1]",
@@ -279,35 +178,35 @@ void RefuseContradiction(const Shape& shape, const ShapeOptions& options) {
 }  // namespace
 
 Shape ParseShape(std::string_view text, const ShapeOptions& options) {
-  const bool may_be_words =
-      !options.dtype && !options.strides && !options.order && !IsWrittenAsExtents(text);
-  if (const ParsedList list = TryParseList(text, ListItems::kWords);
-      list.ok() && may_be_words && LooksLikeWords(list.values)) {
-    return FromBareWords(list.values);
+  const DType dtype = options.dtype.value_or(DType::kFloat32);
+  if (!options.dtype && !options.strides && !options.order && !IsWrittenAsExtents(text)) {
+    const ParsedList words = TryParseList(text, ListItems::kWords);
+    if (words.ok() && IsBareWords(words.values)) return FromBareWords(words.values);
   }
   const ParsedList extents = TryParseList(text, ListItems::kIntegers);
-  if (extents.ok()) return FromExtents(extents.values, options);
+  if (extents.ok()) {
+    return internal::DenseOrStrided(dtype, extents.values, options.strides, options.order);
+  }
 
-  const Contents found = Scan(text, options.dtype.value_or(DType::kFloat32));
-  const std::optional<Shape> shape = TheOnly(found);
-  // libnd4j puts a colon before words.
-  if (!shape) RefuseForm(text, extents.fault, !found.doubtful.empty() && text.find(':') != kNone);
-  RefuseContradiction(*shape, options);
+  const Contents found = Scan(text, dtype);
+  const std::optional<Shape> shape = TheOnlyShape(found);
+  if (!shape) RefuseForm(text, extents, found);
+  if (const auto option = options.FindContradiction(*shape)) {
+    Refuse("--", *option, " contradicts the text, which says ", *shape);
+  }
   return *shape;
 }
 
 Shape ParseWords(std::string_view text) {
-  if (const std::optional<Shape> shape = TheOnly(Scan(text, DType::kFloat32))) return *shape;
-  // Then it is the list whose length fits its rank or, for a telling refusal, the longest.
-  std::vector<Shape> framed;
-  Integers longest;
-  for (const Bracketed& at : FindBracketed(text)) {
-    const ParsedList list = TryParseList(at.list, ListItems::kWords);
-    if (list.ok() && internal::IsFramed(list.values)) framed.emplace_back(RawWords(list.values));
-    if (list.ok() && list.values.size() > longest.size()) longest = list.values;
-  }
-  if (const std::optional<Shape> shape = TheOnly(framed)) return *shape;
-  return Shape(RawWords(longest.empty() ? ParseList(text, ListItems::kWords) : longest));
+  Contents found = Scan(text, DType::kFloat32);
+  for (LabelledList& list : found.lists) list.label = Label::kNothing;
+  if (const std::optional<Shape> shape = TheOnlyShape(found)) return *shape;
+  if (found.lists.empty()) return Shape(RawWords(ParseList(text, ListItems::kWords)));
+  // No list is valid, so the constructor says what is wrong with the likeliest.
+  const auto likeliest = std::ranges::max_element(found.lists, {}, [](const LabelledList& list) {
+    return std::pair(ResemblesWords(list.values), list.values.size());
+  });
+  return Shape(RawWords(likeliest->values));
 }
 
 }  // namespace shapecache::text

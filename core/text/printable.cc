@@ -39,8 +39,9 @@ std::string Escape(std::string_view text, size_t longest_character) {
   while (!text.empty()) {
     const size_t length = SafeLength(text.substr(0, longest_character));
     std::array<char, sizeof "\\xff"> escaped{};
-    if (length == 0)
+    if (length == 0) {
       std::snprintf(escaped.data(), escaped.size(), "\\x%02x", static_cast<unsigned char>(text[0]));
+    }
     safe += length > 0 ? text.substr(0, length) : escaped.data();
     text.remove_prefix(std::max<size_t>(length, 1));
   }

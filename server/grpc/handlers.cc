@@ -7,6 +7,7 @@
 
 #include <grpc/status.h>
 
+#include "core/shape/layout.h"
 #include "core/shape/tad_plan.h"
 #include "core/text/printable.h"
 #include "proto/stats_message.h"
@@ -58,11 +59,9 @@ Shape ToShape(const v1::Shape& shape) {
   }
   if (shape.dtype().empty()) Refuse("the shape has neither words nor a dtype");
   const DType dtype = ParseDType(shape.dtype());
-  const std::optional<Order> order = ToOrder(shape.order());
-  if (shape.strides().empty()) {
-    return Shape::Dense(dtype, View(shape.extents()), order.value_or(Order::kC));
-  }
-  return Shape::Strided(dtype, View(shape.extents()), View(shape.strides()), order);
+  const auto strides =
+      shape.strides().empty() ? std::nullopt : std::optional(View(shape.strides()));
+  return internal::DenseOrStrided(dtype, View(shape.extents()), strides, ToOrder(shape.order()));
 }
 
 // Both keys refer to the words of `shape`, which are valid by construction.

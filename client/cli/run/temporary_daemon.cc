@@ -17,7 +17,7 @@
 #include "client/cli/io/output.h"
 #include "client/cli/run/exec.h"
 #include "core/os/environment.h"
-#include "core/text/trim.h"
+#include "core/text/ascii.h"
 #include "shapecache/error.h"
 
 namespace shapecache::cli {

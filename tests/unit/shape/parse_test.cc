@@ -76,6 +76,7 @@ TEST(ParseShape, ReadsNd4jsMessages) {
        {"(FLOAT,[2,3],c)",
         "Op [neg] failed. Inputs: [(FLOAT, [2, 3], c)]. Outputs: [(FLOAT,[2,3],c)]. iArgs: [0, 1]",
         "Rank: 2,Offset: 0\n Order: c Shape: [2,3],  stride: [3,1]",
+        "\x1b[0mRank: 2, DataType: FLOAT, Offset: 0, Order: c, Shape: [2,3], Stride: [3,1]",
         "Input Shape: Rank: 2,Offset: 0 Order: c shape: [2,3], stride: [3,1]"}) {
     EXPECT_EQ(ParseShape(text), kMatrix) << text;
   }
@@ -107,6 +108,21 @@ TEST(ParseShape, ReadsNd4jsMessages) {
   EXPECT_REFUSED(ParseShape("(HALF,[3],c)", {.dtype = DType::kInt8}), "--dtype contradicts");
 }
 
+TEST(ParseShape, DoesNotPassOverDamagedWordsBesideSoundOnes) {
+  const std::string sound = "[2,2,3,3,1,8192,1,99]";
+  for (const std::string damaged :
+       {"[2,4,5,5,1,8192,99]", "[2,2,3,3,8192,1,99]", "[2,2,3,3,1,0,1,f]", "[2,2,3,3,1,8192,1,0]",
+        "[3,2,3,3,1,8192,1,99]"}) {
+    for (const std::string& text :
+         {"expected " + sound + " got " + damaged, "x shape: " + damaged + " z shape: " + sound}) {
+      EXPECT_REFUSED(ParseShape(text), "several shapes");
+      EXPECT_REFUSED(ParseWords(text), "several shapes");
+    }
+  }
+  EXPECT_EQ(ParseShape("[(FLOAT,[2,3],c)] iArgs: [0, 2, 3, 1]"), kMatrix);
+  EXPECT_EQ(ParseWords("shape [1,1,1,99]: [4, 1,1,1,99, 99,99,99,1, 8192,1,99]").rank(), 4);
+}
+
 TEST(ParseShape, NeverTakesForWordsWhatIsCalledExtents) {
   const Shape extents = Shape::Dense(DType::kFloat32, {1, 2, 1, 8192, 1, 99});
   for (const char* text :
@@ -124,6 +140,7 @@ TEST(ParseShape, NeverTakesForWordsWhatIsCalledExtents) {
         R"("shape": [1, 2, 1, 8192, 1, 99])", "shape: [1,32,12,4096,64,99]",
         "shape: [1, 2, 8, 8, 99, 99]", "float32[1, 2, 1, 8192, 1, 99]",
         "its extents are [1, 2, 1, 8192, 1, 99]", "Input shape for x is [1, 2, 8, 8, 99, 99]",
+        "Rank: 6,Offset: 0 Order: c shape: [1,2,1,8192,1,99]", "qint8[2] strides=[1] order=c ews=1",
         "unsigned int[2] strides=[1] order=c ews=1"}) {
     EXPECT_REFUSED(ParseShape(text), "These forms are read");
   }

@@ -1,0 +1,24 @@
+// Descriptions of shapes: the printed forms that name their parts.
+//
+//   float32[2, 3] strides=[3, 1] order=c ews=1                           Shape::ToString
+//   (FLOAT,[2,3],c)                                                      ND4J's failed operations
+//   Rank: 2, DataType: FLOAT, Offset: 0, Order: c, Shape: [2,3], Stride: [3,1]
+//   Rank: 2,Offset: 0 Order: c Shape: [2,3],  stride: [3,1]              ND4J's shapeInfoToString
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "shapecache/shape.h"
+
+namespace shapecache::text {
+
+// If a description starts `text`, removes it and returns its shape. ND4J's older form names no
+// dtype, and gets `default_dtype`. Throws Error(kInvalidArgument) if the text has a description's
+// form, but its values are not those of a shape.
+std::optional<Shape> TakeDescription(std::string_view& text, DType default_dtype);
+
+// Whether `name` is a dtype's name as Shape::ToString prints it.
+bool IsPrintedDType(std::string_view name);
+
+}  // namespace shapecache::text

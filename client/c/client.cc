@@ -4,14 +4,13 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
-#include <memory>
 #include <span>
 #include <sstream>
 #include <system_error>
-#include <vector>
 
 #include "client/c/boundary.h"
 #include "client/c/opaque.h"
+#include "core/shape/batch.h"
 #include "core/shape/refuse.h"
 #include "core/stats/fields.h"
 
@@ -23,12 +22,14 @@ using shapecache::Error;
 using shapecache::ErrorCode;
 using shapecache::ReshapedRef;
 using shapecache::TadRequest;
+using shapecache::internal::ConvertBatch;
 using shapecache::internal::ForEachNumber;
 using shapecache::internal::c::CheckStructSize;
 using shapecache::internal::c::FromC;
 using shapecache::internal::c::Guard;
 using shapecache::internal::c::LendToC;
 using shapecache::internal::c::ListOf;
+using shapecache::internal::c::MoveAllToC;
 using shapecache::internal::c::MoveToC;
 using shapecache::internal::c::OrderOf;
 using shapecache::internal::c::Required;
@@ -78,27 +79,10 @@ CStruct ToC(const Struct& stats) {
   return std::bit_cast<CStruct>(words);
 }
 
-// Gives the caller all of the handles or, if memory runs out, none.
-template <typename Handle, typename CHandle>
-void HandOver(std::vector<Handle> handles, CHandle** out) {
-  std::vector<std::unique_ptr<Handle>> boxed;
-  boxed.reserve(handles.size());
-  for (Handle& handle : handles) boxed.push_back(std::make_unique<Handle>(std::move(handle)));
-  for (std::unique_ptr<Handle>& handle : boxed)
-    *out++ = reinterpret_cast<CHandle*>(handle.release());
-}
-
-// What `convert` makes of each request of a batch.
-template <typename Request, typename Convert>
-auto ConvertAll(const Request* requests, size_t count, const Convert& convert) {
-  std::vector<decltype(convert(*requests))> converted;
+template <typename Request>
+std::span<const Request> RequestsOf(const Request* requests, size_t count) {
   if (count != 0) Required(requests, "requests");
-  try {
-    for (const Request& request : std::span(requests, count)) converted.push_back(convert(request));
-  } catch (const Error& cause) {
-    shapecache::internal::Refuse("item ", converted.size(), " of the batch: ", cause.what());
-  }
-  return converted;
+  return {requests, count};
 }
 
 const Client& ClientOf(const shapecache_client* client) {
@@ -148,10 +132,10 @@ shapecache_code shapecache_get_or_create_batch(const shapecache_client* client,
                                                shapecache_shape** shapes, shapecache_error* error) {
   return Guard(error, [&] {
     if (count != 0) Required(shapes, "shapes");
-    const auto keys = ConvertAll(requests, count, [](const shapecache_request& request) {
-      return WordsOf(request.words, request.length);
-    });
-    HandOver(ClientOf(client).GetOrCreateBatch(keys), shapes);
+    const auto keys = ConvertBatch(
+        RequestsOf(requests, count),
+        [](const shapecache_request& request) { return WordsOf(request.words, request.length); });
+    MoveAllToC(ClientOf(client).GetOrCreateBatch(keys), shapes);
   });
 }
 
@@ -161,11 +145,12 @@ shapecache_code shapecache_get_or_create_tad_batch(const shapecache_client* clie
                                                    shapecache_error* error) {
   return Guard(error, [&] {
     if (count != 0) Required(tads, "tads");
-    const auto keys = ConvertAll(requests, count, [](const shapecache_tad_request& request) {
-      return TadRequest{WordsOf(request.words, request.length),
-                        ListOf(request.dims, request.dim_count, "dims"), request.keep_dims};
-    });
-    HandOver(ClientOf(client).GetOrCreateTadBatch(keys), tads);
+    const auto keys =
+        ConvertBatch(RequestsOf(requests, count), [](const shapecache_tad_request& request) {
+          return TadRequest{WordsOf(request.words, request.length),
+                            ListOf(request.dims, request.dim_count, "dims"), request.keep_dims};
+        });
+    MoveAllToC(ClientOf(client).GetOrCreateTadBatch(keys), tads);
   });
 }
 

@@ -2,6 +2,10 @@
 // pack's shape, is handed out by its own address, with no wrapper to allocate.
 #pragma once
 
+#include <memory>
+#include <utility>
+#include <vector>
+
 #include "shapecache.h"
 #include "shapecache/client.h"
 
@@ -26,6 +30,15 @@ inline shapecache_shape* MoveToC(ShapeRef shape) {
 }
 inline shapecache_tad* MoveToC(TadRef tad) {
   return reinterpret_cast<shapecache_tad*>(new TadRef(std::move(tad)));
+}
+
+// Fills `out` with all of the handles or, if memory runs out, with none.
+template <typename Handle, typename CHandle>
+void MoveAllToC(std::vector<Handle> handles, CHandle** out) {
+  std::vector<std::unique_ptr<Handle>> boxes;
+  boxes.reserve(handles.size());
+  for (Handle& handle : handles) boxes.push_back(std::make_unique<Handle>(std::move(handle)));
+  for (std::unique_ptr<Handle>& box : boxes) *out++ = reinterpret_cast<CHandle*>(box.release());
 }
 
 inline const shapecache_shape* LendToC(const ShapeRef& shape) {

@@ -61,8 +61,9 @@ static double DirectSoftmax(const double* data, int64_t position, int64_t axis) 
   int64_t index[] = {position / 12, position / 3 % 4, position % 3};
   const double own = exp(Element(data, index));
   double sum = 0;
-  for (index[axis] = 0; index[axis] < kViewExtents[axis]; ++index[axis])
+  for (index[axis] = 0; index[axis] < kViewExtents[axis]; ++index[axis]) {
     sum += exp(Element(data, index));
+  }
   return own / sum;
 }
 

@@ -30,8 +30,10 @@ void Softmax(const Client& client, const double* in, const Shape& in_shape, doub
     double largest = -std::numeric_limits<double>::infinity();
     double sum = 0;
     for (int64_t i = 0; i < length; ++i) largest = std::max(largest, x[i * in_step]);
-    for (int64_t i = 0; i < length; ++i)
-      sum += y[i * out_step] = std::exp(x[i * in_step] - largest);
+    for (int64_t i = 0; i < length; ++i) {
+      y[i * out_step] = std::exp(x[i * in_step] - largest);
+      sum += y[i * out_step];
+    }
     for (int64_t i = 0; i < length; ++i) y[i * out_step] /= sum;
   }
 }

@@ -5,7 +5,7 @@
 #include "client/lib/handle_factory.h"
 #include "client/lib/miss_forecast.h"
 #include "client/lib/session.h"
-#include "core/shape/refuse.h"
+#include "core/shape/batch.h"
 
 namespace shapecache {
 namespace {
@@ -17,13 +17,7 @@ using internal::RecordHandle;
 template <typename Handle, typename Request, typename ToKey>
 std::vector<Handle> GetOrCreateAll(internal::Session& session, std::span<const Request> requests,
                                    ToKey to_key, Handle (*to_handle)(RecordHandle) noexcept) {
-  std::vector<Key> keys;
-  keys.reserve(requests.size());
-  try {
-    for (const Request& request : requests) keys.push_back(to_key(request));
-  } catch (const Error& error) {
-    internal::Refuse("item ", keys.size(), " of the batch: ", error.what());
-  }
+  const std::vector<Key> keys = internal::ConvertBatch(requests, to_key);
   std::vector<RecordHandle> answers(keys.size());
   session.GetOrCreate(keys, answers);
   std::vector<Handle> handles;

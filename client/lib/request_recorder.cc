@@ -31,8 +31,9 @@ void PrintSampleOfKeys(const std::vector<const RequestRecorder::Origin*>& group,
   for (const RequestRecorder::Origin* origin : group) keys.emplace_back(origin->key);
   std::ranges::sort(keys);
   std::set<std::string_view> sample;
-  for (size_t i = 0; i < kKeysShownPerStack; ++i)
+  for (size_t i = 0; i < kKeysShownPerStack; ++i) {
     sample.insert(keys[i * keys.size() / kKeysShownPerStack]);
+  }
   for (const std::string_view key : sample) out << "  " << key << '\n';
 }
 

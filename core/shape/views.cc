@@ -19,7 +19,7 @@ using internal::Words;
 
 bool Has(AxisSet axes, size_t axis) { return (axes >> axis & 1) != 0; }
 
-// libnd4j lets EMPTY say so of a shape that has no extent of 0.
+// Whether the shape has the EMPTY flag, but no extent of 0. A view of it must keep that flag.
 bool IsEmptyByFlagAlone(const Layout& layout) {
   return layout.empty() && std::ranges::count(layout.extents, 0) == 0;
 }
@@ -177,25 +177,22 @@ Shape Shape::ExpandDims(Int64s axes) const {
   const size_t rank = input.rank() + axes.size();
   internal::ValidateRank(rank);
   const auto signed_rank = static_cast<int64_t>(rank);
-  AxisSet added = 0;
   for (const int64_t given : axes) {
     if (given < -signed_rank || given >= signed_rank) {
       Refuse("axis ", given, " is out of range for a result of rank ", rank, ": use ", -signed_rank,
              " to ", signed_rank - 1);
     }
-    const auto axis = static_cast<size_t>(given < 0 ? given + signed_rank : given);
-    if (Has(added, axis)) Refuse("duplicate axis ", axis, ": list each axis once");
-    added |= AxisSet{1} << axis;
   }
+  PerAxis new_extents;
+  new_extents.fill(1);
+  const AxisSet added = internal::ValidateDistinctAxes(axes, {new_extents.data(), rank});
 
   // A new axis steps over its inner neighbour, so that a dense shape stays equal to a built one.
-  PerAxis new_extents;
   PerAxis new_strides;
   int64_t inner_span = 1;
   size_t old_step = 0;
   for (size_t step = 0; step < rank; ++step) {
     const size_t axis = internal::AxisFromInside(step, rank, input.order);
-    new_extents[axis] = 1;
     new_strides[axis] = inner_span;
     if (Has(added, axis)) continue;
     const size_t old_axis = internal::AxisFromInside(old_step++, input.rank(), input.order);

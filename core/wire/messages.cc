@@ -42,7 +42,7 @@ Interning TakeInterning(Words payload, size_t key_count) {
   return interning;
 }
 
-void PutStats(FrameWriter& out, Stats stats) {
+void PutStats(FrameWriter& out, const Stats& stats) {
   ForEachNumber(stats, [&](uint64_t field) { out.Put(field); });
 }
 

@@ -41,7 +41,7 @@ std::vector<Key> TakeKeys(Words payload);
 void PutInterning(FrameWriter& out, const Interning& interning);
 Interning TakeInterning(Words payload, size_t key_count);
 
-void PutStats(FrameWriter& out, Stats stats);
+void PutStats(FrameWriter& out, const Stats& stats);
 Stats TakeStats(Words payload);
 
 FrameWriter ErrorFrame(const Error& error);

@@ -106,8 +106,9 @@ std::string TypeNameOf(const DlTensor& tensor) {
                                  "float4_e2m1fn"};
   const size_t code = tensor.type_code;
   std::string name = code < kNames.size() ? kNames[code] : "DLPack type " + std::to_string(code);
-  if (code < kFirstWholeName || (name == "bool" && tensor.bits != 8))
+  if (code < kFirstWholeName || (name == "bool" && tensor.bits != 8)) {
     name += std::to_string(tensor.bits);
+  }
   return tensor.lanes == 1 ? name : name + "_x" + std::to_string(tensor.lanes);
 }
 

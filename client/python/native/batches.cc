@@ -1,10 +1,11 @@
 #include "client/python/native/batches.h"
 
-#include <string>
+#include <span>
 #include <vector>
 
 #include "client/python/native/shape_argument.h"
 #include "client/python/native/waiting.h"
+#include "core/shape/batch.h"
 
 namespace shapecache::python {
 namespace {
@@ -13,17 +14,8 @@ namespace {
 template <typename Read>
 auto ReadAll(PyObject* iterable, const Read& read) {
   const Owned items = Own(PySequence_Tuple(iterable));
-  std::vector<decltype(read(iterable))> all;
-  all.reserve(PyTuple_GET_SIZE(items.get()));
-  try {
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(items.get()); ++i) {
-      all.push_back(read(PyTuple_GET_ITEM(items.get(), i)));
-    }
-  } catch (const Error& error) {
-    throw Error(error.code(),
-                "item " + std::to_string(all.size()) + " of the batch: " + error.what());
-  }
-  return all;
+  return internal::ConvertBatch(
+      std::span(PySequence_Fast_ITEMS(items.get()), PyTuple_GET_SIZE(items.get())), read);
 }
 
 template <typename Handle>

@@ -50,19 +50,31 @@ PyObject* InternTad(const Client& client, RawWords words, Int64s dims, bool keep
   return Boxed<TadRef>::New(std::move(pack));
 }
 
-PyObject* GetOrCreate(const Client& client, const Call& call) {
-  const auto [shape, dtype, strides, order, words] = signatures->get_or_create.Bind(call);
-  return WithWords({shape, dtype, strides, order, words},
-                   [&](RawWords key) { return InternShape(client, key); });
+PyObject* PinShape(const Client& client, RawWords words) {
+  return Boxed<ShapeRef>::New(WithoutGil([&] { return client.Pin(words); }));
 }
 
-PyObject* GetOrCreateTad(const Client& client, const Call& call) {
+PyObject* PinTad(const Client& client, RawWords words, Int64s dims, bool keep_dims) {
+  return Boxed<TadRef>::New(WithoutGil([&] { return client.PinTad(words, dims, keep_dims); }));
+}
+
+// Reads the arguments of get_or_create or pin, and passes them to `kAnswer`.
+template <auto kSignature, auto kAnswer>
+PyObject* ShapeCall(const Client& client, const Call& call) {
+  const auto [shape, dtype, strides, order, words] = (signatures->*kSignature).Bind(call);
+  return WithWords({shape, dtype, strides, order, words},
+                   [&](RawWords key) { return kAnswer(client, key); });
+}
+
+// Reads the arguments of get_or_create_tad or pin_tad, and passes them to `kAnswer`.
+template <auto kSignature, auto kAnswer>
+PyObject* TadCall(const Client& client, const Call& call) {
   const auto [shape, dims, keep_dims, dtype, strides, order, words] =
-      signatures->get_or_create_tad.Bind(call);
+      (signatures->*kSignature).Bind(call);
   IntList axes = DimsOf(dims);
   const bool keep = FlagOf(keep_dims);
   return WithWords({shape, dtype, strides, order, words},
-                   [&](RawWords key) { return InternTad(client, key, axes.values(), keep); });
+                   [&](RawWords key) { return kAnswer(client, key, axes.values(), keep); });
 }
 
 PyObject* Exists(const Client& client, const Call& call) {
@@ -84,23 +96,6 @@ PyObject* Reshape(const Client& client, const Call& call) {
       ValueOf({.shape = shape, .dtype = dtype, .strides = strides, .words = words})
           .Reshape(IntList(extents, "extents").values(), OrderOf(order));
   return NewReshaped(InternShape(client, reshaped.shape), reshaped.needs_copy);
-}
-
-PyObject* Pin(const Client& client, const Call& call) {
-  const auto [shape, dtype, strides, order, words] = signatures->pin.Bind(call);
-  return WithWords({shape, dtype, strides, order, words}, [&](RawWords key) {
-    return Boxed<ShapeRef>::New(WithoutGil([&] { return client.Pin(key); }));
-  });
-}
-
-PyObject* PinTad(const Client& client, const Call& call) {
-  const auto [shape, dims, keep_dims, dtype, strides, order, words] =
-      signatures->pin_tad.Bind(call);
-  IntList axes = DimsOf(dims);
-  const bool keep = FlagOf(keep_dims);
-  return WithWords({shape, dtype, strides, order, words}, [&](RawWords key) {
-    return Boxed<TadRef>::New(WithoutGil([&] { return client.PinTad(key, axes.values(), keep); }));
-  });
 }
 
 PyObject* PrintHandles(const Client& client, Arguments call) {
@@ -184,12 +179,15 @@ PyMethodDef StatsMethod(const char* name, const char* doc) {
 }
 
 std::array client_methods = {
-    PyMethodDef{"get_or_create", Erased(FastCall<GetOrCreate>), METH_FASTCALL | METH_KEYWORDS,
+    PyMethodDef{"get_or_create",
+                Erased(FastCall<ShapeCall<&Signatures::get_or_create, InternShape>>),
+                METH_FASTCALL | METH_KEYWORDS,
                 "get_or_create($self, /, shape=None, dtype=None, strides=None, order=None, *, "
                 "words=None)\n--\n\n"
                 "Interns a shape: extents with a dtype, a Shape, a ShapeRef, an array, a tensor,\n"
                 "or libnd4j's words. `strides` count elements."},
-    PyMethodDef{"get_or_create_tad", Erased(FastCall<GetOrCreateTad>),
+    PyMethodDef{"get_or_create_tad",
+                Erased(FastCall<TadCall<&Signatures::get_or_create_tad, InternTad>>),
                 METH_FASTCALL | METH_KEYWORDS,
                 "get_or_create_tad($self, /, shape=None, dims=[-1], keep_dims=False, *, "
                 "dtype=None, strides=None, order=None, words=None)\n--\n\n"
@@ -218,11 +216,13 @@ std::array client_methods = {
         "get_or_create_tad_batch($self, /, requests, dtype=None, *, order=None)\n--\n\n"
         "As get_or_create_batch, for tuples (shape, dims) or (shape, dims, keep_dims)."),
     PyMethodDef{
-        "pin", Erased(FastCall<Pin>), METH_FASTCALL | METH_KEYWORDS,
+        "pin", Erased(FastCall<ShapeCall<&Signatures::pin, PinShape>>),
+        METH_FASTCALL | METH_KEYWORDS,
         "pin($self, /, shape=None, dtype=None, strides=None, order=None, *, words=None)\n--\n\n"
         "As get_or_create, but the entry keeps one `address` for the life of the process."},
     PyMethodDef{
-        "pin_tad", Erased(FastCall<PinTad>), METH_FASTCALL | METH_KEYWORDS,
+        "pin_tad", Erased(FastCall<TadCall<&Signatures::pin_tad, PinTad>>),
+        METH_FASTCALL | METH_KEYWORDS,
         "pin_tad($self, /, shape=None, dims=[-1], keep_dims=False, *, dtype=None, "
         "strides=None, order=None, words=None)\n--\n\n"
         "As get_or_create_tad, but the entry keeps one `address` for the life of the process."},

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "client/python/native/classes.h"
+#include "client/python/native/layout_properties.h"
 #include "client/python/native/members.h"
 #include "client/python/native/results.h"
 #include "client/python/native/shape_value.h"
@@ -101,26 +102,15 @@ void AddHandle(PyObject* module, const char* name, const char* doc, PyGetSetDef*
                         Slot(Py_tp_hash, Hash<Handle>), Slot(Py_tp_repr, Repr<Handle>)});
 }
 
-std::array shape_properties = {
+Shape ShapeOf(const ShapeRef& handle) { return Shape(handle); }
+
+std::array shape_properties = WithLayoutProperties<ShapeRef, ShapeOf>(
     Property<ShapeRef>("words", "libnd4j's shapeInfo: a read-only view that keeps the entry held.",
                        [](const ShapeRef& shape) { return NewView(shape, shape.words()); }),
-    Property<ShapeRef>("extents", "The length of each axis.",
-                       [](const ShapeRef& shape) { return NewTuple(Shape(shape).extents()); }),
-    Property<ShapeRef>("strides", "The step along each axis, in elements.",
-                       [](const ShapeRef& shape) { return NewTuple(Shape(shape).strides()); }),
-    Property<ShapeRef>(
-        "dtype", "The element type's name, such as 'float32'.",
-        [](const ShapeRef& shape) { return NewText(DTypeName(Shape(shape).dtype())); }),
-    Property<ShapeRef>("order", "'c' or 'f'.",
-                       [](const ShapeRef& shape) {
-                         return PyUnicode_FromOrdinal(static_cast<int>(Shape(shape).order()));
-                       }),
     Property<ShapeRef>("address",
                        "Where the words are, for native code to read while this handle lives.",
                        [](const ShapeRef& shape) { return NewAddress(shape.words()); }),
-    IdProperty<ShapeRef>(),
-    IsSharedProperty<ShapeRef>(),
-    PyGetSetDef{}};
+    IdProperty<ShapeRef>(), IsSharedProperty<ShapeRef>());
 
 std::array tad_properties = {
     Property<TadRef>("shape", "The shape of each sub-tensor. It keeps the whole pack held.",

@@ -7,6 +7,7 @@
 #include "client/python/native/arguments.h"
 #include "client/python/native/classes.h"
 #include "client/python/native/dtypes.h"
+#include "client/python/native/layout_properties.h"
 #include "client/python/native/members.h"
 #include "client/python/native/results.h"
 #include "client/python/native/shape_argument.h"
@@ -223,20 +224,13 @@ std::array methods = {
     Method<ShapeValue>("__reduce__", nullptr, [](const ShapeValue& self) { return Reduce(self); }),
     PyMethodDef{}};
 
-std::array queries = {
+const Shape& ShapeOf(const ShapeValue& value) { return value.shape; }
+
+std::array queries = WithLayoutProperties<ShapeValue, ShapeOf>(
     Query("words", "libnd4j's shapeInfo, as a read-only view.",
           [](const Shape& shape) { return NewWords(shape); }),
     Query("rank", "The number of axes.",
           [](const Shape& shape) { return PyLong_FromLong(shape.rank()); }),
-    Query("extents", "The length of each axis.",
-          [](const Shape& shape) { return NewTuple(shape.extents()); }),
-    Query("strides", "The step along each axis, in elements.",
-          [](const Shape& shape) { return NewTuple(shape.strides()); }),
-    Query("dtype", "The element type's name, such as 'float32'.",
-          [](const Shape& shape) { return NewText(DTypeName(shape.dtype())); }),
-    Query(
-        "order", "'c' or 'f'.",
-        [](const Shape& shape) { return PyUnicode_FromOrdinal(static_cast<int>(shape.order())); }),
     Query("extras", "The dtype's bits and the Flags.",
           [](const Shape& shape) { return PyLong_FromLongLong(shape.extras()); }),
     Query("ews", "The element-wise stride, as the words state it.",
@@ -250,8 +244,7 @@ std::array queries = {
     Query("is_contiguous", "Whether it has no gaps in its order.",
           [](const Shape& shape) { return PyBool_FromLong(shape.is_contiguous()); }),
     Query("id", "32 hex digits that name the shape, the same on every host.",
-          [](const Shape& shape) { return NewText(shape.id().ToString()); }),
-    PyGetSetDef{}};
+          [](const Shape& shape) { return NewText(shape.id().ToString()); }));
 
 std::array functions = {
     Function("check_layout",

@@ -18,7 +18,7 @@ struct ShapeArgument {
   PyObject* words;
 };
 
-// An array of integers is not: it could be meant as itself.
+// Whether `shape` lists extents. A NumPy array of integers does not: it stands for its own shape.
 inline bool IsExtents(PyObject* shape) {
   return PyTuple_Check(shape) || PyList_Check(shape) || PyLong_Check(shape);
 }

@@ -40,8 +40,9 @@ struct Step {
   [[nodiscard]] Integers List(size_t i) const {
     Integers values;
     if (parts.at(i) == "[]" || !Has(i)) return values;
-    for (const std::string& value : Split(parts[i].substr(1), ","))
+    for (const std::string& value : Split(parts[i].substr(1), ",")) {
       values.push_back(std::stoll(value));
+    }
     return values;
   }
 
@@ -65,8 +66,9 @@ class Cpp {
     const auto dtype = [&] { return ParseDType(step.parts[1]); };
     const auto strides = [&] { return step.Says(2, "dense") ? Strides::kDense : Strides::kKeep; };
     if (step.Is("dense")) return Set(Shape::Dense(dtype(), step.List(2), *order(3)));
-    if (step.Is("strided"))
+    if (step.Is("strided")) {
       return Set(Shape::Strided(dtype(), step.List(2), step.List(3), order(4)));
+    }
     if (step.Is("empty")) return Set(Shape::Empty(dtype(), step.List(2), *order(3)));
     if (step.Is("words")) return Set(Shape(RawWords(step.List(1))));
     if (step.Is("with_dtype")) return Set(shape_.WithDType(dtype(), strides()));
@@ -77,10 +79,12 @@ class Cpp {
     if (step.Is("canonical")) return Set(shape_.Canonical());
     if (step.Is("permute")) return Set(shape_.Permute(step.List(1)));
     if (step.Is("broadcast_to")) return Set(shape_.BroadcastTo(step.List(1)));
-    if (step.Is("broadcast_with"))
+    if (step.Is("broadcast_with")) {
       return Set(shape_.BroadcastWith(Shape::Dense(DType::kInt8, step.List(1))));
-    if (step.Is("squeeze"))
+    }
+    if (step.Is("squeeze")) {
       return Set(step.Has(1) ? shape_.Squeeze(step.List(1)) : shape_.Squeeze());
+    }
     if (step.Is("expand_dims")) return Set(shape_.ExpandDims(step.List(1)));
     if (step.Is("reduced")) return Set(shape_.Reduced(step.List(1), step.Says(2, "keep")));
     if (step.Is("offset_of")) return "at " + std::to_string(shape_.OffsetOf(step.List(1)));
@@ -181,15 +185,19 @@ class C {
                                             &error_));
     }
     if (step.Is("words")) return Set(step.List(1));
-    if (step.Is("with_dtype"))
+    if (step.Is("with_dtype")) {
       return Check(shapecache_with_dtype(words, &length_, dtype(), step.Says(2, "dense"), &error_));
-    if (step.Is("with_order"))
+    }
+    if (step.Is("with_order")) {
       return Check(
           shapecache_with_order(words, &length_, order(1), step.Says(2, "dense"), &error_));
-    if (step.Is("with_flags"))
+    }
+    if (step.Is("with_flags")) {
       return Check(shapecache_with_flags(words, &length_, step.Number(1), &error_));
-    if (step.Is("without_flags"))
+    }
+    if (step.Is("without_flags")) {
       return Check(shapecache_without_flags(words, &length_, step.Number(1), &error_));
+    }
     if (step.Is("canonical")) return Check(shapecache_canonical(words, &length_, &error_));
     if (step.Is("sub_array")) return change(shapecache_sub_array);
     if (step.Is("permute")) return change(shapecache_permute);
@@ -230,8 +238,9 @@ class C {
                                  &error_));
       return "at " + std::to_string(result);
     }
-    if (step.Is("layout"))
+    if (step.Is("layout")) {
       return "status " + std::to_string(shapecache_check_layout(words, length_));
+    }
     if (step.Is("intern")) return Intern();
     if (step.Is("tad")) return Tad(step.List(1), step.Says(2, "keep"));
     EXPECT_TRUE(step.Is("queries")) << step.parts[0];

@@ -1,6 +1,7 @@
 package shapecache;
 
 import java.util.Arrays;
+import java.util.function.BiFunction;
 
 /**
  * An immutable, valid shapeInfo on the Java heap: rank, extents, strides, extras, ews and order.
@@ -69,9 +70,13 @@ public final class Shape {
 
   /** Lies in a dense array of extent + padding per axis. Missing paddings are 0. */
   public static Padded padded(DType dtype, long[] extents, long[] paddings, Order order) {
-    long[] result = NativeShape.padded(dtype.code, extents, paddings, order.code);
+    return split(NativeShape.padded(dtype.code, extents, paddings, order.code), Padded::new);
+  }
+
+  /** For a native result that is a shape's words, and then one more number. */
+  private static <T> T split(long[] result, BiFunction<Shape, Long, T> join) {
     int size = result.length - 1;
-    return new Padded(new Shape(Arrays.copyOf(result, size)), result[size]);
+    return join.apply(new Shape(Arrays.copyOf(result, size)), result[size]);
   }
 
   /** Keeps the flags. */
@@ -122,9 +127,7 @@ public final class Shape {
    * reverses the axis.
    */
   public Sliced slice(long axis, long start, long stop, long step) {
-    long[] result = NativeShape.slice(words, axis, start, stop, step);
-    int size = result.length - 1;
-    return new Sliced(new Shape(Arrays.copyOf(result, size)), result[size]);
+    return split(NativeShape.slice(words, axis, start, stop, step), Sliced::new);
   }
 
   /** New leading axes, and those of extent 1, get a stride of 0. */

@@ -163,8 +163,9 @@ Shape FromBareWords(Words words) try { return Shape(RawWords(words)); } catch (c
 
 [[noreturn]] void RefuseForm(std::string_view text, const ParsedList& as_list,
                              const Contents& found) {
-  // The fault in the list helps only if the text starts as a list does.
-  const std::string fault = as_list.values.empty() ? "" : " (" + as_list.fault + ")";
+  // The fault in the list helps only if the text starts as a list does, or is blank.
+  const bool is_list = !as_list.values.empty() || Trim(text).empty();
+  const std::string fault = is_list ? " (" + as_list.fault + ")" : "";
   const bool may_have_words = std::ranges::any_of(found.lists, [](const LabelledList& list) {
     return list.label == Label::kEither && ResemblesWords(list.values);
   });

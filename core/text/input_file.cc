@@ -59,7 +59,8 @@ bool InputFile::HasInput() {
 size_t InputFile::Unpack(std::span<char> buffer) {
   gzip_->next_out = reinterpret_cast<Bytef*>(buffer.data());
   gzip_->avail_out = static_cast<uInt>(buffer.size());
-  while (gzip_->avail_out > 0 && status_ >= Z_OK && HasInput()) {
+  while (gzip_->avail_out > 0 && status_ >= Z_OK) {
+    if (!HasInput() && status_ == Z_STREAM_END) break;
     if (status_ == Z_STREAM_END) {  // Zeros may follow, and then more gzip data.
       input_.remove_prefix(std::min(input_.find_first_not_of('\0'), input_.size()));
       if (input_.empty()) continue;
@@ -73,7 +74,7 @@ size_t InputFile::Unpack(std::span<char> buffer) {
   // A fault is thrown only after the bytes before it have been returned.
   const size_t count = buffer.size() - gzip_->avail_out;
   if (count > 0 || status_ == Z_STREAM_END) return count;
-  if (status_ == Z_OK) Refuse("the gzip data is truncated after ", bytes_read_, " bytes");
+  if (status_ == Z_BUF_ERROR) Refuse("the gzip data is truncated after ", bytes_read_, " bytes");
   Refuse("the gzip data is corrupt: ", gzip_->msg != nullptr ? gzip_->msg : zError(status_));
 }
 

@@ -145,6 +145,25 @@ TEST_F(KeyFile, DamagedGzipIsReportedAfterTheLinesBeforeIt) {
   }
 }
 
+TEST_F(KeyFile, TruncatedGzipGivesEveryLineThatZlibCanUnpack) {
+  const std::string line = Concat(kScalar, '\n');
+  std::string many;
+  for (int i = 0; i < 3000; ++i) many += line;
+  std::string packed = Gzip(many);
+  for (size_t length = 3; length < packed.size(); ++length) {
+    z_stream stream{.next_in = reinterpret_cast<Bytef*>(packed.data()),
+                    .avail_in = static_cast<uInt>(length),
+                    .next_out = reinterpret_cast<Bytef*>(many.data()),
+                    .avail_out = static_cast<uInt>(many.size())};
+    inflateInit2(&stream, MAX_WBITS + 16);
+    inflate(&stream, Z_FINISH);
+    const size_t lines = stream.total_out / line.size();
+    inflateEnd(&stream);
+    EXPECT_THAT(Read(packed.substr(0, length)).back(),
+                StartsWith(Concat(lines + 1, ": the gzip data is truncated")));
+  }
+}
+
 TEST_F(KeyFile, GzipDataIsReadAfterPaddingOfAnyLength) {
   const std::string packed = Gzip(Concat(kScalar, '\n'));
   for (const size_t padding : {1, 19, 512, 10'000}) {

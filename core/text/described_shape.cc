@@ -52,6 +52,10 @@ int64_t TakeFlags(std::string_view& text) {
   return bits;
 }
 
+[[noreturn]] void RefuseIncomplete(std::string_view rest) {
+  Refuse("the description of a shape breaks off at ", Quoted{rest}, ". ", kListOfForms);
+}
+
 // The readers that follow return nothing for another form, and may then leave `text` anywhere.
 
 std::optional<Shape> TakeOwnForm(std::string_view& text) {
@@ -60,9 +64,10 @@ std::optional<Shape> TakeOwnForm(std::string_view& text) {
   if (!IsPrintedDType(dtype) || !text.starts_with('[')) return std::nullopt;
   const std::string_view extents = TakeValue(text);
   const auto strides_text = TakeAfter(text, "strides=");
+  if (!strides_text) return std::nullopt;
   const auto order = TakeAfter(text, "order=");
   const auto ews_text = TakeAfter(text, "ews=");
-  if (!strides_text || !order || !ews_text) return std::nullopt;
+  if (!order || !ews_text) RefuseIncomplete(text);
   const std::vector<int64_t> strides = ParseIntegers(*strides_text);
   const std::vector<int64_t> ews = ParseIntegers(*ews_text);
   const Shape built = Shape::Strided(ParseDType(dtype), ParseIntegers(extents), strides);
@@ -77,14 +82,16 @@ std::optional<Shape> TakeOwnForm(std::string_view& text) {
 }
 
 std::optional<Shape> TakeOperand(std::string_view& text) {
-  const auto dtype = TakeAfter(text, "(");
-  if (!dtype) return std::nullopt;
-  const auto extents = TakeAfter(text, ",");
-  const auto order = TakeAfter(text, ",");
-  if ((order != "c" && order != "f") || !extents->starts_with('[') || !Consume(text, ")")) {
+  // ND4J's dtypes are in upper case. The shortest is INT.
+  const std::string_view dtype = TakeAfter(text, "(").value_or("");
+  if (dtype.size() < 3 || std::ranges::any_of(dtype, [](char c) { return c >= 'a'; })) {
     return std::nullopt;
   }
-  return Shape::Dense(ParseDType(*dtype), ParseIntegers(*extents), ParseOrder(*order));
+  const auto extents = TakeAfter(text, ",");
+  if (!extents || !extents->starts_with('[')) return std::nullopt;
+  const auto order = TakeAfter(text, ",");
+  if ((order != "c" && order != "f") || !Consume(text, ")")) RefuseIncomplete(text);
+  return Shape::Dense(ParseDType(dtype), ParseIntegers(*extents), ParseOrder(*order));
 }
 
 std::optional<Shape> TakeShapeInfoString(std::string_view& text, DType default_dtype) {
@@ -100,9 +107,10 @@ std::optional<Shape> TakeShapeInfoString(std::string_view& text, DType default_d
   const auto dtype = take_field("DataType:");
   take_field("Offset:");
   const auto order = take_field("Order:");
+  if (!order) return std::nullopt;
   const auto extents = take_field("Shape:");
   const auto strides = take_field("Stride:");
-  if (!order || !extents || !strides) return std::nullopt;
+  if (!extents || !strides) RefuseIncomplete(text);
   const Shape shape =
       Shape::Strided(dtype ? ParseDType(*dtype) : default_dtype, ParseIntegers(*extents),
                      ParseIntegers(*strides), ParseOrder(*order));

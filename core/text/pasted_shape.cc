@@ -45,42 +45,52 @@ bool IsWrittenAsExtents(std::string_view list) {
 
 // Removes a name and the punctuation after it from the end of `text`, and returns the name.
 std::string TakeLabel(std::string_view& text) {
-  text = text.substr(0, text.find_last_not_of(" \t\r\n=:\"'([") + 1);
+  text = text.substr(0, text.find_last_not_of(" \t\r\n=:\"'\\([") + 1);
   const std::string_view name = text.substr(text.find_last_not_of(kNameCharacters) + 1);
   text.remove_suffix(name.size());
   return LowerCase(name);
 }
 
-// `before` is the text between this list and the one before it.
-Label LabelOf(std::string_view before, std::string_view list) {
-  if (IsWrittenAsExtents(list)) return Label::kPerAxis;
-  // After "Order:", it is part of a description that was cut short.
-  if (Trim(before).ends_with("shape:") && before.find("Order:") == kNone) return Label::kEither;
-  std::string name = TakeLabel(before);
-  if (name == "is" || name == "are") name = TakeLabel(before);
+Label LabelOfName(std::string_view name) {
   if (name.ends_with("shapeinfo")) return Label::kWords;
   if (IsPrintedDType(name)) return Label::kPerAxis;
-  if (name.ends_with('s')) name.pop_back();
+  if (name.ends_with('s')) name.remove_suffix(1);
   constexpr std::array kPerAxisNames = {"shape", "size", "extent", "stride", "dim", "dimension"};
   const auto ends_name = [&](const char* ending) { return name.ends_with(ending); };
   return std::ranges::any_of(kPerAxisNames, ends_name) ? Label::kPerAxis : Label::kNothing;
 }
 
-// The length of the list, the name or the one other character that starts `text`. Of nested lists,
-// only the innermost counts as one.
+// `before` is the text between this list and the one before it, whose label is `previous`.
+Label LabelOf(std::string_view list, std::string_view before, Label previous) {
+  before = Trim(before);
+  const bool continues = previous == Label::kPerAxis && (before == "," || before == "and");
+  if (continues || IsWrittenAsExtents(list)) return Label::kPerAxis;
+  if (before.ends_with("shape:")) return Label::kEither;
+  std::string name = TakeLabel(before);
+  if (name == "is" || name == "are") name = TakeLabel(before);
+  const Label label = LabelOfName(name);
+  const std::string link = TakeLabel(before);
+  if (label != Label::kNothing || (link != "of" && link != "for")) return label;
+  return LabelOfName(TakeLabel(before));  // As in "the shape of x".
+}
+
+// The length of the list, name, escape or single other character that starts `text`. Of nested
+// lists, only the innermost counts as one. Logs have escapes for colours and for line ends.
 size_t TokenLength(std::string_view text) {
-  if (!text.starts_with('[')) {
-    const std::string_view name = text.substr(0, text.find_first_not_of(kNameCharacters));
-    // A description may follow an escape, such as "\n" or a colour's, with no space between.
-    return std::max<size_t>(std::min(name.size(), name.find("Rank", 1)), 1);
+  if (text.starts_with("\\n") || text.starts_with("\\t")) return 2;
+  if (text.starts_with("\x1b[")) {
+    return std::min(text.find_first_not_of("0123456789;", 2), text.size() - 1) + 1;
   }
+  if (!text.starts_with('[')) return std::max<size_t>(text.find_first_not_of(kNameCharacters), 1);
   const size_t bracket = text.find_first_of("[]", 1);
   return bracket != kNone && text[bracket] == ']' ? bracket + 1 : 1;
 }
 
 Contents Scan(std::string_view text, DType default_dtype) {
   Contents found;
+  text = Trim(text);
   const char* label_start = text.data();
+  Label label = Label::kNothing;
   while (!text.empty()) {
     if (std::optional<Shape> shape = TakeDescription(text, default_dtype)) {
       found.described.push_back(*std::move(shape));
@@ -90,10 +100,11 @@ Contents Scan(std::string_view text, DType default_dtype) {
     const std::string_view token = text.substr(0, TokenLength(text));
     text.remove_prefix(token.size());
     if (!token.starts_with('[') || !token.ends_with(']')) continue;
-    if (ParsedList list = TryParseList(token, ListItems::kWords); list.ok()) {
-      found.lists.push_back({std::move(list.values), LabelOf({label_start, token.data()}, token)});
-    }
+    label = LabelOf(token, {label_start, token.data()}, label);
     label_start = text.data();
+    if (ParsedList list = TryParseList(token, ListItems::kWords); list.ok()) {
+      found.lists.push_back({std::move(list.values), label});
+    }
   }
   return found;
 }
@@ -104,12 +115,17 @@ bool EndsInOrder(Words list) {
 }
 
 // Whether a list may be words, even if one of them is wrong or missing: it starts with a rank, and
-// either ends in an order or has that rank's length and a dtype in its place.
-bool ResemblesWords(Words list) {
-  if (list.size() < internal::kMinWords || list[0] < 0 || list[0] > internal::kMaxRank)
+// either ends in an order or has a dtype where words of that rank do.
+bool ResemblesWords(const LabelledList& list) {
+  const Words values = list.values;
+  const bool framed = internal::IsFramed(values);
+  if (values.size() < internal::kMinWords || values[0] < 0 || values[0] > internal::kMaxRank ||
+      (list.label == Label::kPerAxis && !framed)) {
     return false;
-  return EndsInOrder(list) || (internal::IsFramed(list) &&
-                               internal::FindDType(internal::Decode(list).extras) != nullptr);
+  }
+  const size_t length = framed ? values.size() : internal::WordCount(values[0]);
+  return EndsInOrder(values) || ((framed || values.size() == length - 1) &&
+                                 internal::FindDType(values[length - 3]) != nullptr);
 }
 
 // Returns nothing for a list that is not valid as words, or that its label calls something else.
@@ -145,7 +161,8 @@ std::optional<Shape> TheOnlyShape(const Contents& found) {
   // Damaged words beside a sound shape may well be what the user wants to know about.
   for (const LabelledList& list : found.lists) {
     const auto is = [&](Words part) { return std::ranges::equal(list.values, part); };
-    if (ResemblesWords(list.values) && !is(first.words()) && !is(first.extents())) {
+    if (ResemblesWords(list) && !is(first.words()) && !is(first.extents()) &&
+        !is(first.strides())) {
       refuse_beside(internal::List{list.values});
     }
   }
@@ -167,12 +184,9 @@ Shape FromBareWords(Words words) try { return Shape(RawWords(words)); } catch (c
   const bool is_list = !as_list.values.empty() || Trim(text).empty();
   const std::string fault = is_list ? " (" + as_list.fault + ")" : "";
   const bool may_have_words = std::ranges::any_of(found.lists, [](const LabelledList& list) {
-    return list.label == Label::kEither && ResemblesWords(list.values);
+    return list.label != Label::kPerAxis && ResemblesWords(list);
   });
-  Refuse("cannot read ", internal::Quoted{text}, " as a shape", fault,
-         ". These forms are read: extents, as in 2x3, [2, 3] or torch.Size([2, 3]); a shapeInfo, "
-         "as in [2, 2,3, 3,1, 8192,1,99]; float32[2, 3] strides=[3, 1] order=c ews=1; ND4J's "
-         "(FLOAT,[2,3],c); and ND4J's Rank: 2, Order: c, Shape: [2,3], Stride: [3,1]",
+  Refuse("cannot read ", internal::Quoted{text}, " as a shape", fault, ". ", kListOfForms,
          may_have_words ? ". If the list is a shapeInfo, give the text with --words" : "");
 }
 
@@ -200,12 +214,14 @@ Shape ParseShape(std::string_view text, const ShapeOptions& options) {
 
 Shape ParseWords(std::string_view text) {
   Contents found = Scan(text, DType::kFloat32);
-  for (LabelledList& list : found.lists) list.label = Label::kNothing;
+  for (LabelledList& list : found.lists) {
+    if (internal::IsFramed(list.values)) list.label = Label::kNothing;
+  }
   if (const std::optional<Shape> shape = TheOnlyShape(found)) return *shape;
   if (found.lists.empty()) return Shape(RawWords(ParseList(text, ListItems::kWords)));
   // No list is valid, so the constructor says what is wrong with the likeliest.
   const auto likeliest = std::ranges::max_element(found.lists, {}, [](const LabelledList& list) {
-    return std::pair(ResemblesWords(list.values), list.values.size());
+    return std::pair(ResemblesWords(list), list.values.size());
   });
   return Shape(RawWords(likeliest->values));
 }

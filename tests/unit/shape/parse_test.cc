@@ -112,14 +112,32 @@ TEST(ParseShape, DoesNotPassOverDamagedWordsBesideSoundOnes) {
   const std::string sound = "[2,2,3,3,1,8192,1,99]";
   for (const std::string damaged :
        {"[2,4,5,5,1,8192,99]", "[2,2,3,3,8192,1,99]", "[2,2,3,3,1,0,1,f]", "[2,2,3,3,1,8192,1,0]",
-        "[3,2,3,3,1,8192,1,99]"}) {
+        "[3,2,3,3,1,8192,1,99]", "[2,4,5,5,1,8192,1]"}) {
     for (const std::string& text :
          {"expected " + sound + " got " + damaged, "x shape: " + damaged + " z shape: " + sound}) {
       EXPECT_REFUSED(ParseShape(text), "several shapes");
       EXPECT_REFUSED(ParseWords(text), "several shapes");
     }
   }
-  EXPECT_EQ(ParseShape("[(FLOAT,[2,3],c)] iArgs: [0, 2, 3, 1]"), kMatrix);
+  EXPECT_REFUSED(ParseShape("got [2,2,3,3,1,0,1,99]"), "give the text with --words");
+}
+
+TEST(ParseShape, RefusesADescriptionThatBreaksOffBesideAWholeOne) {
+  for (const char* cut : {"Rank: 2, DataType: FLOAT, Offset: 0, Order: c, Shape: [4,5],  Stri",
+                          "float32[4, 5] strides=[5, 1] order=c", "(FLOAT,[4,5],a)"}) {
+    EXPECT_REFUSED(ParseShape(kMatrix.ToString() + " vs " + cut), "breaks off");
+  }
+}
+
+TEST(ParseShape, PassesOverTheRestOfTheLine) {
+  for (const std::string& text : std::vector<std::string>{
+           "[(FLOAT,[2,3],c)] iArgs: [0, 2, 3, 1]", "foo(a, [1,2], f) [2,2,3,3,1,8192,1,99]",
+           "shapeInfo: [2,2,3,3,1,8192,1,99], target shape [8,3,99,99]",
+           "\x1b[1;31m" + kMatrix.ToString() + "\x1b[0m", "failed\\n" + kMatrix.ToString()}) {
+    EXPECT_EQ(ParseShape(text), kMatrix) << text;
+    EXPECT_EQ(ParseWords(text), kMatrix) << text;
+  }
+  EXPECT_EQ(ParseWords("[1,3,9,99] [4, 3,3,11,5, 1,3,9,99, 8192,1,102]").rank(), 4);
   EXPECT_EQ(ParseWords("shape [1,1,1,99]: [4, 1,1,1,99, 99,99,99,1, 8192,1,99]").rank(), 4);
 }
 
@@ -133,15 +151,27 @@ TEST(ParseShape, NeverTakesForWordsWhatIsCalledExtents) {
   }
   EXPECT_EQ(ParseShape("1,2,1,8192,1,99", {.dtype = DType::kFloat32}), extents);
   EXPECT_EQ(ParseShape("1,2,1,8192,1,99"), Shape::Vector(DType::kFloat32, 2));
-  for (const char* text :
-       {"input_shape=[1, 2, 1, 8192, 1, 99]", "got torch.Size([1, 2, 1, 8192, 1, 99]) instead",
-        R"("Input Dims": [[1, 2, 1, 8192, 1, 99]])", "sizes=[6] and strides=[-1]",
-        "a [1, 3, 224, 224, 3, 1] tensor", "tensor<2x3xf32>", "Shape: [1, 2, 1, 8192, 1, 99]",
-        R"("shape": [1, 2, 1, 8192, 1, 99])", "shape: [1,32,12,4096,64,99]",
-        "shape: [1, 2, 8, 8, 99, 99]", "float32[1, 2, 1, 8192, 1, 99]",
-        "its extents are [1, 2, 1, 8192, 1, 99]", "Input shape for x is [1, 2, 8, 8, 99, 99]",
-        "Rank: 6,Offset: 0 Order: c shape: [1,2,1,8192,1,99]", "qint8[2] strides=[1] order=c ews=1",
-        "unsigned int[2] strides=[1] order=c ews=1"}) {
+  for (const char* text : {"input_shape=[1, 2, 1, 8192, 1, 99]",
+                           "got torch.Size([1, 2, 1, 8192, 1, 99]) instead",
+                           R"("Input Dims": [[1, 2, 1, 8192, 1, 99]])",
+                           "sizes=[6] and strides=[-1]",
+                           "a [1, 3, 224, 224, 3, 1] tensor",
+                           "tensor<2x3xf32>",
+                           "Shape: [1, 2, 1, 8192, 1, 99]",
+                           R"("shape": [1, 2, 1, 8192, 1, 99])",
+                           "shape: [1,32,12,4096,64,99]",
+                           "shape: [1, 2, 8, 8, 99, 99]",
+                           "float32[1, 2, 1, 8192, 1, 99]",
+                           "its extents are [1, 2, 1, 8192, 1, 99]",
+                           "Input shape for x is [1,32,12,4096,64,99]",
+                           "no kernel for shape [1, 2, 1, 8192, 1, 99]",
+                           "shape of x: [1, 2, 8, 8192, 64, 99]",
+                           "Input Dims: [[2, 3], [1, 2, 1, 8192, 1, 99]]",
+                           "shapes [2,3] and [1,32,12,4096,64,99]",
+                           R"({\"shape\": [1,32,12,4096,64,99]})",
+                           "Rank: 6,Offset: 0 Order: c shape: [1,2,1,8192,1,99]",
+                           "qint8[2] strides=[1] order=c ews=1",
+                           "unsigned int[2] strides=[1] order=c ews=1"}) {
     EXPECT_REFUSED(ParseShape(text), "These forms are read");
   }
   EXPECT_REFUSED(ParseShape("1,000"), "thousands");

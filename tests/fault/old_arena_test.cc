@@ -163,7 +163,9 @@ TEST_F(OldArena, GoesForAWorkerThatOnlyAsksForItsPins) {
     const Client second = daemon.Connect(kPatient);
     raise(SIGSTOP);
     EXPECT_TRUE(Eventually([&] {
-      for (int i = 0; i < 5000; ++i) EXPECT_EQ(&client.Pin(shape), &second.Pin(shape));
+      for (int i = 0; i < 5000; ++i) {
+        EXPECT_EQ(&client.Pin(shape), &second.Pin(shape));
+      }
       // One arena is the new pool again, for the second client.
       return OldBytes() > 0 && second.LocalStats().attachments == 2 && OldArenasMapped() == 1;
     }));

@@ -37,7 +37,8 @@ class FullPool : public testing::Test {
     }
   }
   void HoldUntilRefused() {
-    EXPECT_THROW(for (;;) worker.Hold(ShapeKey(NextShape()), ++held), Error);
+    EXPECT_THROW(
+        for (;;) { worker.Hold(ShapeKey(NextShape()), ++held); }, Error);
   }
 
   [[nodiscard]] uint64_t evictions() const {

@@ -167,7 +167,8 @@ TEST_F(KeyFile, TruncatedGzipGivesEveryLineThatZlibCanUnpack) {
 TEST_F(KeyFile, GzipDataIsReadAfterPaddingOfAnyLength) {
   const std::string packed = Gzip(Concat(kScalar, '\n'));
   for (const size_t padding : {1, 19, 512, 10'000}) {
-    EXPECT_THAT(Read(packed + std::string(padding, '\0') + packed), ElementsAre(kScalar, kScalar));
+    EXPECT_THAT(Read(Concat(packed, std::string(padding, '\0'), packed)),
+                ElementsAre(kScalar, kScalar));
   }
 }
 

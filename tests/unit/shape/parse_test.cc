@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/shape/refuse.h"
 #include "core/text/byte_size.h"
 #include "core/text/pasted_shape.h"
 #include "core/text/printable.h"
@@ -12,6 +13,7 @@
 namespace shapecache::text {
 namespace {
 
+using internal::Concat;
 using testing::ElementsAre;
 
 const Shape kMatrix = Shape::Dense(DType::kFloat32, {2, 3});
@@ -113,8 +115,8 @@ TEST(ParseShape, DoesNotPassOverDamagedWordsBesideSoundOnes) {
   for (const std::string damaged :
        {"[2,4,5,5,1,8192,99]", "[2,2,3,3,8192,1,99]", "[2,2,3,3,1,0,1,f]", "[2,2,3,3,1,8192,1,0]",
         "[3,2,3,3,1,8192,1,99]", "[2,4,5,5,1,8192,1]"}) {
-    for (const std::string& text :
-         {"expected " + sound + " got " + damaged, "x shape: " + damaged + " z shape: " + sound}) {
+    for (const std::string& text : {Concat("expected ", sound, " got ", damaged),
+                                    Concat("x shape: ", damaged, " z shape: ", sound)}) {
       EXPECT_REFUSED(ParseShape(text), "several shapes");
       EXPECT_REFUSED(ParseWords(text), "several shapes");
     }

@@ -52,6 +52,12 @@ int64_t TakeFlags(std::string_view& text) {
   return bits;
 }
 
+bool IsUpperCaseName(std::string_view name) {
+  const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  return !name.empty() && is_upper(name[0]) && std::ranges::none_of(name, is_lower);
+}
+
 [[noreturn]] void RefuseIncomplete(std::string_view rest) {
   Refuse("the description of a shape breaks off at ", Quoted{rest}, ". ", kListOfForms);
 }
@@ -84,11 +90,9 @@ std::optional<Shape> TakeOwnForm(std::string_view& text) {
 std::optional<Shape> TakeOperand(std::string_view& text) {
   // ND4J's dtypes are in upper case. The shortest is INT.
   const std::string_view dtype = TakeAfter(text, "(").value_or("");
-  if (dtype.size() < 3 || std::ranges::any_of(dtype, [](char c) { return c >= 'a'; })) {
-    return std::nullopt;
-  }
+  if (dtype.size() < 3 || !IsUpperCaseName(dtype)) return std::nullopt;
   const auto extents = TakeAfter(text, ",");
-  if (!extents || !extents->starts_with('[')) return std::nullopt;
+  if (!extents || !extents->starts_with('[') || text.starts_with(')')) return std::nullopt;
   const auto order = TakeAfter(text, ",");
   if ((order != "c" && order != "f") || !Consume(text, ")")) RefuseIncomplete(text);
   return Shape::Dense(ParseDType(dtype), ParseIntegers(*extents), ParseOrder(*order));

@@ -134,6 +134,7 @@ TEST(ParseShape, RefusesADescriptionThatBreaksOffBesideAWholeOne) {
 TEST(ParseShape, PassesOverTheRestOfTheLine) {
   for (const std::string& text : std::vector<std::string>{
            "[(FLOAT,[2,3],c)] iArgs: [0, 2, 3, 1]", "foo(a, [1,2], f) [2,2,3,3,1,8192,1,99]",
+           "(INFO, [main]) [2,2,3,3,1,8192,1,99]", "call(100, [1,2], 3) [2,2,3,3,1,8192,1,99]",
            "shapeInfo: [2,2,3,3,1,8192,1,99], target shape [8,3,99,99]",
            "\x1b[1;31m" + kMatrix.ToString() + "\x1b[0m", "failed\\n" + kMatrix.ToString()}) {
     EXPECT_EQ(ParseShape(text), kMatrix) << text;

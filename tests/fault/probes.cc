@@ -13,11 +13,13 @@ std::string ProcPath(pid_t pid, const char* name) {
 }
 
 // 0 if the process has ended.
-int64_t StatusBytes(pid_t pid, const std::string& field) {
+int64_t StatusNumber(pid_t pid, const std::string& field) {
   const std::string status = ReadFile(ProcPath(pid, "status"));
   const size_t at = status.find(field);
-  return at == std::string::npos ? 0 : std::stoll(status.substr(at + field.size())) * 1024;
+  return at == std::string::npos ? 0 : std::stoll(status.substr(at + field.size()));
 }
+
+int64_t StatusBytes(pid_t pid, const std::string& field) { return StatusNumber(pid, field) * 1024; }
 
 }  // namespace
 
@@ -26,6 +28,8 @@ int64_t ResidentBytes(pid_t pid) {
 }
 
 int64_t PeakResidentBytes(pid_t pid) { return StatusBytes(pid, "VmHWM:"); }
+
+int64_t TimesAsleep(pid_t pid) { return StatusNumber(pid, "\nvoluntary_ctxt_switches:"); }
 
 int64_t OpenDescriptors(pid_t pid) {
   return std::distance(std::filesystem::directory_iterator(ProcPath(pid, "fd")), {});

@@ -31,6 +31,8 @@ inline constexpr bool kSanitized = kAddressSanitizer || kThreadSanitizer;
 int64_t ResidentBytes(pid_t pid);
 // The most that has been resident at once, with those pages.
 int64_t PeakResidentBytes(pid_t pid);
+// How often the process's first thread has waited for something.
+int64_t TimesAsleep(pid_t pid);
 int64_t OpenDescriptors(pid_t pid);
 int64_t MappedArenas(pid_t pid);
 

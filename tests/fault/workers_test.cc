@@ -243,10 +243,13 @@ TEST(Descriptors, DaemonThatHasAFewServesAQueueOfChildrenInTurn) {
     child = Worker([&] {
       queued.Take();
       EXPECT_GT(client.Stats().clients, 1);
-      // They leave singly, slower than the daemon retries: it could spend each descriptor that
-      // comes free on another socket.
+      // They leave singly, and the daemon retries in between, so that it has the chance to waste
+      // each descriptor that comes free. It sleeps between two tries for as long as a child waits.
       left.Await((*served)++);
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      const int64_t sleeps = TimesAsleep(daemon.process().pid());
+      EXPECT_TRUE(Eventually([&] {
+        return *served == std::ssize(children) || TimesAsleep(daemon.process().pid()) > sleeps + 2;
+      }));
       left.Take();
     });
   }

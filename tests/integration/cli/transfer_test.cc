@@ -40,16 +40,20 @@ TEST(CliImport, StreamsAndShowsProgressOnlyOnATerminal) {
   const TestDaemon daemon;
   const TempDir dir;
   std::ofstream(dir.path() + "/keys") << NumberedKeys(2000);
-  // The input goes on only once its start is in the pool, and progress is due.
+  // The input of the outer import pauses until its first keys are in the pool, and then until an
+  // inner import, on a terminal, has shown progress. By then progress is due for the outer one too.
   std::ofstream(dir.path() + "/slow") << "cd " << dir.path() << R"(
-    "$@" clear >/dev/null
-    { cat keys; until "$@" exists 1x2 --dtype int8 >/dev/null; do :; done; sleep 0.2; cat keys; } |
-      "$@" import)";
-  const std::string slow = "bash " + dir.path() + "/slow $*";
+    { cat keys
+      until "$@" exists 1x2 --dtype int8 >/dev/null; do :; done
+      inner="timeout 60 sh -c 'until grep -q importing: screen; do cat keys; done' | $* import"
+      TERM=xterm script -qec "$inner" /dev/null >screen
+      cat keys
+    } | "$@" import)";
 
-  EXPECT_THAT(InShell(slow, CliCommand(daemon, {})), Prints(StartsWith("Imported 4,000 keys")));
-  EXPECT_THAT(InShell("TERM=xterm script -qec \"" + slow + "\" /dev/null", CliCommand(daemon, {})),
-              Prints(AllOf(HasSubstr("importing: "), HasSubstr("\r\x1b[KImported 4,000 keys"))));
+  EXPECT_THAT(InShell("bash " + dir.path() + "/slow $*", CliCommand(daemon, {})),
+              Prints(StartsWith("Imported 4,000 keys")));
+  EXPECT_THAT(ReadFile(dir.path() + "/screen"),
+              AllOf(HasSubstr("importing: "), HasSubstr("\r\x1b[KImported ")));
 }
 
 TEST(CliImport, CountsAFloodOfBadLinesWithoutPrintingIt) {

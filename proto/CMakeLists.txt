@@ -5,14 +5,21 @@ pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++ protobuf)
 find_program(PROTOC protoc REQUIRED DOC "Debian: protobuf-compiler")
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED DOC "Debian: protobuf-compiler-grpc")
 
-set(stem shapecache/v1/shape_cache)
-set(generated ${stem}.pb.h ${stem}.pb.cc ${stem}.grpc.pb.h ${stem}.grpc.pb.cc)
-add_custom_command(
-  OUTPUT ${generated}
-  COMMAND ${PROTOC} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=. --grpc_out=.
-          --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${stem}.proto
-  DEPENDS ${stem}.proto
-  VERBATIM)
+# Abseil's headers define other inline functions without NDEBUG, and those do not link against an
+# Abseil that was built with it, as conda-forge's is.
+target_compile_definitions(PkgConfig::GRPC INTERFACE NDEBUG)
+
+set(generated)
+foreach(stem shapecache/v1/shape_cache grpc/health/v1/health)
+  set(outputs ${stem}.pb.h ${stem}.pb.cc ${stem}.grpc.pb.h ${stem}.grpc.pb.cc)
+  add_custom_command(
+    OUTPUT ${outputs}
+    COMMAND ${PROTOC} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=. --grpc_out=.
+            --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${stem}.proto
+    DEPENDS ${stem}.proto
+    VERBATIM)
+  list(APPEND generated ${outputs})
+endforeach()
 
 add_library(shapecache_proto STATIC ${generated})
 target_include_directories(shapecache_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})

@@ -10,24 +10,8 @@ add_subdirectory(local)
 
 find_package(CLI11 REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
-pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
-find_library(CIVETWEB civetweb REQUIRED DOC "Debian: libcivetweb-dev")
-find_library(CIVETWEB_CPP civetweb-cpp REQUIRED DOC "Debian: libcivetweb-dev")
+pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 find_library(GRPC_REFLECTION grpc++_reflection REQUIRED DOC "Debian: libgrpc++-dev")
-
-# gRPC serves health without a descriptor, which reflection needs to let tools call it.
-set(health grpc/health/v1/health)
-find_path(GRPC_PROTO_DIR ${health}.proto PATH_SUFFIXES share/grpc-proto
-  PATHS ${CMAKE_SYSTEM_PREFIX_PATH} REQUIRED DOC "Debian: grpc-proto")
-add_custom_command(
-  OUTPUT ${health}.pb.h ${health}.pb.cc
-  COMMAND ${PROTOC} --proto_path=${GRPC_PROTO_DIR} --cpp_out=. ${health}.proto
-  VERBATIM)
-add_library(shapecache_health_descriptor OBJECT ${health}.pb.cc)
-target_include_directories(shapecache_health_descriptor SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(shapecache_health_descriptor PRIVATE PkgConfig::GRPC)
-set_target_properties(shapecache_health_descriptor PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_executable(shapecached
   daemon.cc
@@ -35,6 +19,7 @@ add_executable(shapecached
   grpc/acceptor.cc
   grpc/grpc_server.cc
   grpc/handlers.cc
+  grpc/library_logs.cc
   grpc/local_callers.cc
   grpc/offset_chunks.cc
   grpc/reply_budget.cc
@@ -44,13 +29,14 @@ add_executable(shapecached
   host/peer_user.cc
   host/process_usage.cc
   host/runtime_directory.cc
+  host/service_manager.cc
   host/signals.cc
   host/tcp_address.cc
   host/threads.cc
   host/write_seal.cc
   main.cc
+  metrics/http_server.cc
   metrics/metrics_server.cc
-  metrics/probes.cc
   metrics/traffic.cc
   pool_admin.cc
   preload.cc
@@ -59,7 +45,6 @@ add_executable(shapecached
 # CLI11 runs once, and compiles several times faster unoptimised.
 set_source_files_properties(flags.cc PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(shapecached PRIVATE
-  shapecache_health_descriptor
   shapecache_local_server
   shapecache_log
   shapecache_pool
@@ -69,7 +54,14 @@ target_link_libraries(shapecached PRIVATE
   Boost::headers
   CLI11::CLI11
   PkgConfig::PROMETHEUS
-  PkgConfig::SYSTEMD
-  ${CIVETWEB}
-  ${CIVETWEB_CPP}
   ${GRPC_REFLECTION})
+
+# Newer releases of gRPC and protobuf log through Abseil.
+set(grpc_has_own_log $<VERSION_LESS:${GRPC_grpc++_VERSION},1.65>)
+set(protobuf_has_own_log $<VERSION_LESS:${GRPC_protobuf_VERSION},4>)
+set_property(SOURCE grpc/library_logs.cc PROPERTY COMPILE_DEFINITIONS
+  SHAPECACHE_GRPC_HAS_OWN_LOG=${grpc_has_own_log}
+  SHAPECACHE_PROTOBUF_HAS_OWN_LOG=${protobuf_has_own_log})
+pkg_check_modules(ABSL_LOG QUIET IMPORTED_TARGET
+  absl_log_globals absl_log_initialize absl_log_sink absl_log_sink_registry)
+target_link_libraries(shapecached PRIVATE $<TARGET_NAME_IF_EXISTS:PkgConfig::ABSL_LOG>)

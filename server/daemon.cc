@@ -11,13 +11,12 @@
 #include <string_view>
 #include <utility>
 
-#include <systemd/sd-daemon.h>
-
 #include "core/os/runtime_dir.h"
 #include "core/pool/arena.h"
 #include "core/text/byte_size.h"
 #include "server/host/directory_watcher.h"
 #include "server/host/limits.h"
+#include "server/host/service_manager.h"
 #include "server/host/signals.h"
 #include "server/host/write_seal.h"
 #include "server/log.h"
@@ -72,12 +71,12 @@ StopCause ServeUntilStopped(LocalServer& local, internal::UniqueFd listener,
   Log(Severity::kInfo, "ready: shapecached " SHAPECACHE_VERSION " serves a pool of " +
                            text::FormatByteSize(config.pool.memory_limit) + " in " +
                            config.runtime_dir);
-  sd_notify(0, "READY=1");
+  NotifyServiceManager("READY=1");
   AdmitStopSignals();
   const int signal = local.Run(std::move(listener), [&] {
     DeferStopSignals();
     status.serving = false;
-    sd_notify(0, "STOPPING=1");
+    NotifyServiceManager("STOPPING=1");
     alarm(kStopDeadlineSeconds);  // Ends the process if anything hangs; a kill is always safe.
   });
   if (watcher.Finish()) return StopCause::kLostFile;
@@ -109,13 +108,15 @@ StopCause RunDaemon(Config config) {
   Traffic traffic;
   std::optional<StateFile> state_file;
   if (!config.state_file.path.empty()) state_file.emplace(config.state_file, pool, status);
-  std::optional<MetricsServer> metrics;
-  if (config.metrics_address) metrics.emplace(*config.metrics_address, pool, traffic, status);
+  std::unique_ptr<HttpServer> metrics;
+  if (config.metrics_address)
+    metrics = ServeMetrics(*config.metrics_address, pool, traffic, status);
   internal::UniqueFd tcp_socket;
   if (config.grpc_address) tcp_socket = config.grpc_address->Bind("--grpc-listen");
   LocalServer local(pool, CountedIn(traffic, config.local));
   PoolAdmin admin(pool, local);
   std::optional<GrpcServer> grpc(std::in_place, Backend{pool, admin, status, traffic}, config.grpc);
+  grpc->RequireAnAnswer(grpc_socket.get());
 
   for (const std::string& path : config.preload) {
     if (Preload(path, *pool.get())) continue;

@@ -17,6 +17,7 @@
 #include "core/shape/refuse.h"
 #include "core/text/byte_size.h"
 #include "core/text/describe_command.h"
+#include "core/text/join.h"
 #include "core/text/seconds.h"
 #include "core/text/variables.h"
 #include "server/log.h"
@@ -80,18 +81,30 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& target, Parse 
   return app.add_option_function<std::string>(name, set, help);
 }
 
+// Adds an option that passes one of `choices` to `set`. It checks the value itself, since newer
+// releases of CLI11 silently ignore a variable that one of their own validators refuses.
+CLI::Option* AddChoice(CLI::App& app, const std::string& name,
+                       const std::vector<std::string>& choices,
+                       void (*set)(const std::string& choice), const std::string& help) {
+  const auto check_and_set = [=](const std::string& text) {
+    if (std::ranges::count(choices, text) == 0) {
+      Refuse(name + ": \"" + text + "\" is not one of " + text::Join(choices, ", "));
+    }
+    set(text);
+  };
+  return app.add_option_function<std::string>(name, check_and_set, help)
+      ->type_name(text::Join(choices, "|"));
+}
+
 // These take effect at once, so that an error in a later flag is logged as they say.
 void AddLogFlags(CLI::App& app) {
-  app.add_option_function<std::string>("--log-level", SetLogLevel, "Least severity that is logged")
-      ->check(CLI::IsMember({"debug", "info", "warning", "error"}).description(""))
-      ->type_name("debug|info|warning|error")
+  AddChoice(app, "--log-level", {"debug", "info", "warning", "error"}, SetLogLevel,
+            "Least severity that is logged")
       ->default_str("info");
   const auto set_format = [](const std::string& format) {
     if (format == "json") LogAsJson();
   };
-  app.add_option_function<std::string>("--log-format", set_format, "Form of each line of the log")
-      ->check(CLI::IsMember({"text", "json"}).description(""))
-      ->type_name("text|json")
+  AddChoice(app, "--log-format", {"text", "json"}, set_format, "Form of each line of the log")
       ->default_str("text");
 }
 

@@ -14,7 +14,7 @@ enum class Severity { kDebug, kInfo, kWarning, kError };
 // Sends the log to standard error.
 void StartLogging();
 
-// Call these two from the process's only thread. `level` is one of spdlog's names for a level.
+// Call these two before any other thread starts. `level` is one of spdlog's names for a level.
 void SetLogLevel(const std::string& level);
 void LogAsJson();
 
@@ -26,8 +26,8 @@ void Log(Severity severity, std::string_view message);
 // Thread-safe.
 class TroubleLog {
  public:
-  // Logs a warning, unless there was one in the last few seconds. Then the message is only for
-  // debugging, and the next warning says how many were left out.
+  // Logs a warning, unless there was one in the last few seconds. In that case the message is
+  // logged at the debug level, and the next warning says how many were left out.
   void Warn(std::string_view message);
 
  private:

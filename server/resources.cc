@@ -16,7 +16,7 @@
 #include "server/host/process_usage.h"
 #include "server/host/threads.h"
 #include "server/log.h"
-#include "server/metrics/metrics_server.h"
+#include "server/metrics/http_server.h"
 #include "shapecache/error.h"
 
 namespace shapecache::server {
@@ -38,7 +38,7 @@ int GrpcListeners(const Config& config) { return config.grpc_address ? 2 : 1; }
 
 GrpcServer::Threads ThreadsNeeded(const Config& config) {
   const GrpcServer::Threads grpc = GrpcServer::ThreadsNeeded(GrpcListeners(config));
-  const int others = kFixedThreads + (config.metrics_address ? MetricsServer::kThreads : 0) +
+  const int others = kFixedThreads + (config.metrics_address ? HttpServer::kThreads : 0) +
                      (config.state_file.path.empty() ? 0 : 1);
   return {.idle = grpc.idle + others, .busy = grpc.busy + others};
 }

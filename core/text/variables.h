@@ -7,7 +7,7 @@ namespace shapecache::text {
 
 struct UnknownVariable {
   std::string name;
-  std::string suggestion;  // As Suggestion gives it.
+  std::string suggestion;  // A hint at a similar known name, from Suggestion. May be empty.
 };
 
 // The SHAPECACHE_ variables in the environment that neither the client library nor the ND4J agent

@@ -67,7 +67,7 @@ void Acceptor::Admit(internal::UniqueFd connection) {
     return;
   }
   connections_[connection.get()] = CookieOf(connection.get());
-  options_.on_connection(std::move(connection));
+  options_.on_connection(listener_.get(), std::move(connection));
 }
 
 void Acceptor::ForgetClosed() {

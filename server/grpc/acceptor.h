@@ -10,29 +10,31 @@
 
 namespace shapecache::server {
 
-// The kernel's number for an open socket, which it never reuses. 0 if `fd` is not one.
+// Returns the socket's cookie: a number that the kernel never gives to another socket. Returns 0 if
+// `fd` is not an open socket.
 uint64_t CookieOf(int fd);
 
-// Accepts connections in gRPC's stead, on a thread of its own. gRPC 1.51's own listener stops for
-// good after one EMFILE, has no cap, unlinks a live Unix socket and hides the peer's user.
+// Accepts connections for gRPC, on a thread of its own. We do not use gRPC's listener, because in
+// 1.51 it stops for ever after one EMFILE, has no cap on connections, unlinks a Unix socket that
+// is in use, and does not tell the peer's user.
 class Acceptor {
  public:
   struct Options {
     uint32_t max_connections = 0;
-    // Takes over a non-blocking connection, and closes it some day.
-    std::function<void(internal::UniqueFd)> on_connection;
+    // Takes ownership of a new, non-blocking connection. It only borrows the listener.
+    std::function<void(int listener, internal::UniqueFd connection)> on_connection;
     // Called for a connection past the cap, which is then closed.
     std::function<void()> on_refusal;
   };
 
-  // `listener` is listening, and blocks.
+  // `listener` is a blocking socket that is listening.
   Acceptor(internal::UniqueFd listener, Options options);
   ~Acceptor() { Stop(); }
 
   // No callback runs after this returns.
   void Stop();
 
-  // After Stop: breaks the connections that are still open.
+  // Shuts down the connections that are still open. Call Stop first.
   void Disconnect();
 
  private:

@@ -14,9 +14,10 @@
 #include <absl/synchronization/mutex.h>
 #include <grpc/grpc.h>
 #include <grpc/support/cpu.h>
-#include <grpc/support/log.h>
 #include <grpcpp/alarm.h>
+#include <grpcpp/create_channel_posix.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
@@ -24,8 +25,10 @@
 #include <grpcpp/server_builder.h>
 
 #include "core/tls/pem_files.h"
+#include "grpc/health/v1/health.grpc.pb.h"
 #include "server/grpc/acceptor.h"
 #include "server/grpc/calls.h"
+#include "server/grpc/library_logs.h"
 #include "server/grpc/reply_budget.h"
 #include "server/host/peer_user.h"
 #include "server/log.h"
@@ -46,18 +49,7 @@ constexpr int kHandshakeMs = 10'000;
 constexpr int kKeepaliveMs = 30'000;
 constexpr int kMaxIdleMs = 300'000;
 constexpr std::chrono::seconds kStopGrace(1);
-
-// Both libraries would write to standard error in a form of their own, with a peer's text as it is.
-void ForwardLibraryLogs() {
-  gpr_set_log_function([](gpr_log_func_args* entry) {
-    Log(entry->severity == GPR_LOG_SEVERITY_ERROR ? Severity::kWarning : Severity::kDebug,
-        std::string("gRPC: ") + entry->message);
-  });
-  google::protobuf::SetLogHandler(
-      [](google::protobuf::LogLevel, const char*, int, const std::string& message) {
-        Log(Severity::kWarning, "protobuf: " + message);
-      });
-}
+constexpr std::chrono::seconds kOwnCallTimeout(30);
 
 void SetLimits(grpc::ServerBuilder& builder) {
   grpc::ResourceQuota quota;
@@ -91,8 +83,9 @@ std::unique_ptr<Entrance> AddEntrance(grpc::ServerBuilder& builder,
       std::move(credentials));
 }
 
-void Enter(Entrance& entrance, UniqueFd connection) {
-  Entrance::NewConnectionParameters parameters{.fd = connection.Release()};
+// Newer releases of gRPC drop a connection that comes without its listener's descriptor.
+void Enter(Entrance& entrance, int listener, UniqueFd connection) {
+  Entrance::NewConnectionParameters parameters{.listener_fd = listener, .fd = connection.Release()};
   entrance.HandleNewConnection(&parameters);
 }
 
@@ -188,24 +181,40 @@ class GrpcServer::Impl {
     threads_.clear();
   }
 
-  void ServeUnix(UniqueFd listener) {
-    Serve(std::move(listener), [this](UniqueFd connection) {
+  // The call has a socket pair of its own, so the sockets' mode and the caps cannot refuse it.
+  void RequireAnAnswer(int listener) {
+    namespace health = grpc::health::v1;
+    auto [server_end, client_end] = internal::CreateSocketPair(SOCK_STREAM);
+    Enter(*owners_, listener, std::move(server_end));
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() + kOwnCallTimeout);
+    health::HealthCheckResponse reply;
+    const grpc::Status status =
+        health::Health::Stub(grpc::CreateInsecureChannelFromFd("self", client_end.Release()))
+            .Check(&context, {}, &reply);
+    if (status.ok()) return;
+    throw Error(ErrorCode::kUnavailable, "the daemon's own gRPC call got no answer from gRPC " +
+                                             grpc::Version() + ": " + status.error_message());
+  }
+
+  void ServeUnix(UniqueFd socket) {
+    Serve(std::move(socket), [this](int listener, UniqueFd connection) {
       const bool owner_or_root = PeerIsOwnerOrRoot(connection.get());
       callers_.Add(connection.get(), owner_or_root);
-      Enter(owner_or_root ? *owners_ : *others_, std::move(connection));
+      Enter(owner_or_root ? *owners_ : *others_, listener, std::move(connection));
     });
   }
 
-  void ServeTcp(UniqueFd listener) {
-    Serve(std::move(listener), [this](UniqueFd connection) {
+  void ServeTcp(UniqueFd socket) {
+    Serve(std::move(socket), [this](int listener, UniqueFd connection) {
       const int on = 1;
       setsockopt(connection.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-      Enter(*tcp_, std::move(connection));
+      Enter(*tcp_, listener, std::move(connection));
     });
   }
 
  private:
-  void Serve(UniqueFd listener, std::function<void(UniqueFd)> on_connection) {
+  void Serve(UniqueFd listener, std::function<void(int, UniqueFd)> on_connection) {
     const auto on_refusal = [this, &traffic = context_->backend.traffic] {
       traffic.CountGrpcRefusal();
       refusals_.Warn("refused a gRPC connection: the daemon has its maximum of " +
@@ -252,6 +261,8 @@ GrpcServer::GrpcServer(const Backend& backend, GrpcOptions options)
 }
 
 GrpcServer::~GrpcServer() = default;
+
+void GrpcServer::RequireAnAnswer(int listener) { impl_->RequireAnAnswer(listener); }
 
 void GrpcServer::ServeUnix(UniqueFd listener) { impl_->ServeUnix(std::move(listener)); }
 

@@ -22,10 +22,10 @@ struct TlsFiles {
 };
 
 struct GrpcOptions {
-  uint32_t max_connections = 256;  // Per listener.
-  uint32_t max_calls = 256;        // From the request's arrival until the peer has its reply.
+  uint32_t max_connections = 256;  // For each listener.
+  uint32_t max_calls = 256;        // A call counts until the peer has received its reply.
   bool allow_clear_by_anyone = false;
-  TlsFiles tls;  // For TCP.
+  TlsFiles tls;  // They apply to the TCP listener only.
 };
 
 // The parts of the daemon that calls use.
@@ -36,11 +36,11 @@ struct Backend {
   Traffic& traffic;
 };
 
-// Serves shapecache.v1.ShapeCache, health and reflection, on a fixed number of threads. None of the
-// first two's calls occupies a thread while it waits for its peer.
+// Serves shapecache.v1.ShapeCache, health and reflection, on a bounded number of threads. Only a
+// reflection call occupies a thread while it waits for its peer.
 class GrpcServer {
  public:
-  // The threads of a server with so many listeners, gRPC's own included.
+  // How many threads the server has when it is idle and under load, gRPC's own included.
   struct Threads {
     int idle;
     int busy;
@@ -52,7 +52,12 @@ class GrpcServer {
   // Gives the calls in progress a second to end, and then breaks their connections.
   ~GrpcServer();
 
-  // Each takes a socket that is listening.
+  // Makes a health check of this server, and throws Error unless it is answered. Connections reach
+  // gRPC through an experimental API, which drops them silently if it does not work. `listener` is
+  // the socket that ServeUnix will get, and need not listen yet.
+  void RequireAnAnswer(int listener);
+
+  // Each starts to accept connections on a socket that is listening.
   void ServeUnix(internal::UniqueFd listener);
   void ServeTcp(internal::UniqueFd listener);
 

@@ -12,14 +12,15 @@ namespace shapecache::server {
 
 // Says who may have made a call on grpc.sock, for the log.
 //
-// gRPC does not tell which connection a call came by, but only whether that is one of the daemon's
-// user or root. So this names all such connections that are open, of which there is mostly one.
+// gRPC does not tell which connection a call came by, but only whether its peer is the daemon's
+// own user or root. So this class names the peers of all open connections of that kind. Usually
+// there is just one.
 //
 // Thread-safe.
 class LocalCallers {
  public:
   void Add(int connection, bool owner_or_root);
-  // Such as "pid 4242 (uid 0)".
+  // Returns a text such as "pid 4242 (uid 0)".
   [[nodiscard]] std::string Describe(bool owner_or_root) const;
 
  private:
@@ -30,7 +31,7 @@ class LocalCallers {
   };
 
   mutable internal::Mutex mutex_;
-  std::map<int, Caller> callers_ SC_GUARDED_BY(mutex_);  // By descriptor, which may be closed.
+  std::map<int, Caller> callers_ SC_GUARDED_BY(mutex_);  // By descriptor, open or not.
 };
 
 }  // namespace shapecache::server

@@ -21,9 +21,9 @@ class TcpAddress {
 
   [[nodiscard]] bool is_ipv6() const { return ip_.find(':') != std::string::npos; }
   [[nodiscard]] bool is_loopback() const;
-  // Numeric, and in brackets if it is IPv6.
-  [[nodiscard]] std::string host() const { return is_ipv6() ? "[" + ip_ + "]" : ip_; }
-  [[nodiscard]] std::string ToString() const { return host() + ":" + std::to_string(port_); }
+  [[nodiscard]] std::string ToString() const {
+    return (is_ipv6() ? "[" + ip_ + "]" : ip_) + ":" + std::to_string(port_);
+  }
 
  private:
   TcpAddress(std::string ip, uint16_t port) : ip_(std::move(ip)), port_(port) {}

@@ -4,20 +4,19 @@
 
 #include <algorithm>
 #include <chrono>
-#include <exception>
 #include <iterator>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <prometheus/collectable.h>
-#include <prometheus/exposer.h>
 #include <prometheus/metric_family.h>
+#include <prometheus/summary.h>
+#include <prometheus/text_serializer.h>
 
 #include "core/stats/fields.h"
 #include "server/host/process_usage.h"
+#include "server/host/runtime_directory.h"
 #include "server/log.h"
-#include "server/metrics/probes.h"
 
 namespace shapecache::server {
 namespace {
@@ -114,65 +113,76 @@ Families ProcessFamilies(const internal::PoolStats& stats) {
   };
 }
 
-class Collector final : public prometheus::Collectable {
+// Answers /metrics.
+class Scraper {
  public:
-  Collector(const LivePool& pool, const Traffic& traffic) : pool_(pool), traffic_(traffic) {}
+  Scraper(const LivePool& pool, const Traffic& traffic) : pool_(pool), traffic_(traffic) {}
 
-  // Called from C code, which no exception may cross.
-  Families Collect() const override {
-    try {
-      internal::PoolStats stats;
-      pool_.Use([&](const internal::Pool& pool) { stats = pool.Stats(); });
-      Families families = CacheFamilies(stats);
-      std::ranges::move(PoolFamilies(stats), std::back_inserter(families));
-      std::ranges::move(ProcessFamilies(stats), std::back_inserter(families));
-      std::ranges::move(traffic_.Collect(), std::back_inserter(families));
-      families.push_back({"shapecache_build_info",
-                          "The daemon's version.",
-                          kGauge,
-                          {Sample(1, {{"version", SHAPECACHE_VERSION}})}});
-      return families;
-    } catch (const std::exception& error) {
-      Log(Severity::kError, std::string("cannot collect metrics: ") + error.what());
-      return {};
-    }
+  HttpReply Scrape() {
+    const auto started = std::chrono::steady_clock::now();
+    std::string text = prometheus::TextSerializer().Serialize(Collect());
+    const std::chrono::duration<double, std::micro> took =
+        std::chrono::steady_clock::now() - started;
+    microseconds_.Observe(took.count());
+    bytes_ += text.size();
+    ++scrapes_;
+    return {.body = std::move(text)};
   }
 
  private:
+  [[nodiscard]] Families Collect() const {
+    internal::PoolStats stats;
+    pool_.Use([&](const internal::Pool& pool) { stats = pool.Stats(); });
+    Families families = CacheFamilies(stats);
+    std::ranges::move(PoolFamilies(stats), std::back_inserter(families));
+    std::ranges::move(ProcessFamilies(stats), std::back_inserter(families));
+    std::ranges::move(traffic_.Collect(), std::back_inserter(families));
+    std::ranges::move(ScrapeFamilies(), std::back_inserter(families));
+    families.push_back({"shapecache_build_info",
+                        "The daemon's version.",
+                        kGauge,
+                        {Sample(1, {{"version", SHAPECACHE_VERSION}})}});
+    return families;
+  }
+
+  // The names are those that prometheus-cpp's own server exports.
+  [[nodiscard]] Families ScrapeFamilies() const {
+    return {
+        {"exposer_scrapes_total", "Earlier scrapes.", kCounter, {Sample(scrapes_)}},
+        {"exposer_transferred_bytes_total", "Size of earlier scrapes.", kCounter, {Sample(bytes_)}},
+        {"exposer_request_latencies",
+         "Microseconds that earlier scrapes took.",
+         prometheus::MetricType::Summary,
+         {microseconds_.Collect()}},
+    };
+  }
+
   const LivePool& pool_;
   const Traffic& traffic_;
+  uint64_t scrapes_ = 0;
+  uint64_t bytes_ = 0;
+  prometheus::Summary microseconds_{{{0.5, 0.05}, {0.9, 0.01}, {0.99, 0.001}}};
 };
-
-std::unique_ptr<prometheus::Exposer> Expose(const TcpAddress& address, const Status& status) {
-  // The exposer does not say why it cannot listen, so try the address first.
-  static_cast<void>(address.Bind("--metrics-listen"));
-  try {
-    // A connection occupies a thread, so a silent one is soon dropped.
-    return std::make_unique<prometheus::Exposer>(
-        std::vector<std::string>{"listening_ports", address.ToString(), "num_threads",
-                                 std::to_string(MetricsServer::kWorkerThreads),
-                                 "request_timeout_ms", "2000"},
-        ProbeCallbacks(status));
-  } catch (const std::exception& error) {
-    const std::string cause =
-        address.is_ipv6() ? "this system's civetweb, the HTTP library, was built without IPv6; "
-                            "give --metrics-listen an IPv4 address, or off"
-                          : error.what();
-    throw Error(ErrorCode::kUnavailable,
-                "cannot serve metrics on " + address.ToString() + ": " + cause);
-  }
-}
 
 }  // namespace
 
-MetricsServer::MetricsServer(const TcpAddress& address, const LivePool& pool,
-                             const Traffic& traffic, const Status& status)
-    : collector_(std::make_shared<Collector>(pool, traffic)), exposer_(Expose(address, status)) {
-  exposer_->RegisterCollectable(collector_);
-  Log(Severity::kInfo, "serving metrics on http://" + address.host() + ":" +
-                           std::to_string(exposer_->GetListeningPorts().at(0)) + "/metrics");
+std::unique_ptr<HttpServer> ServeMetrics(const TcpAddress& address, const LivePool& pool,
+                                         const Traffic& traffic, const Status& status) {
+  internal::UniqueFd socket = address.Bind("--metrics-listen");
+  const std::string bound = TcpAddress::BoundTo(socket.get()).ToString();
+  const auto scrape = [scraper = std::make_shared<Scraper>(pool, traffic)] {
+    return scraper->Scrape();
+  };
+  const auto health = [] { return HttpReply{.status = 200}; };
+  const auto readiness = [&status] { return HttpReply{.status = status.serving ? 200U : 503U}; };
+  const HttpRoute metrics{.answer = scrape, .may_block = true};
+  HttpServer::Routes routes = {{"/metrics", metrics},
+                               {"/metrics/", metrics},
+                               {"/healthz", {health}},
+                               {"/readyz", {readiness}}};
+  auto server = std::make_unique<HttpServer>(Listen(std::move(socket), bound), std::move(routes));
+  Log(Severity::kInfo, "serving metrics on http://" + bound + "/metrics");
+  return server;
 }
-
-MetricsServer::~MetricsServer() = default;
 
 }  // namespace shapecache::server

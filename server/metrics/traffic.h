@@ -35,7 +35,8 @@ class Traffic {
   [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const;
 
  private:
-  // The label values: of success and then each ErrorCode, and of each Refusal and then gRPC's cap.
+  // The values of the labels. kOutcomes has success, and then each ErrorCode in order. kRefusals
+  // has each Refusal in order, and then the cap on gRPC connections.
   static constexpr std::array kOutcomes = {"ok",        "invalid_argument", "unavailable",
                                            "exhausted", "incompatible",     "permission_denied"};
   static constexpr std::array kRefusals = {"too_many_clients", "incompatible", "bad_hello",

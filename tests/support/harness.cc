@@ -75,7 +75,7 @@ std::map<std::string, double> Scrape(const TestDaemon& daemon) {
   std::map<std::string, double> samples;
   std::istringstream text(ScrapeText(daemon));
   for (std::string line; getline(text, line);) {
-    if (!line.starts_with("shapecache_") && !line.starts_with("process_")) continue;
+    if (line.starts_with("#")) continue;
     const size_t space = line.rfind(' ');
     samples[line.substr(0, space)] = std::stod(line.substr(space));
   }

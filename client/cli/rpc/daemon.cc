@@ -4,11 +4,10 @@
 #include <utility>
 
 #include <fmt/core.h>
-#include <google/protobuf/wrappers.pb.h>
 #include <grpcpp/create_channel_posix.h>
-#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 
+#include "grpc/health/v1/health.grpc.pb.h"
 #include "proto/stats_message.h"
 #include "shapecache/v1/shape_cache.grpc.pb.h"
 
@@ -351,26 +350,12 @@ Resized Daemon::Resize(uint64_t limit) {
 }
 
 bool Daemon::IsServing() {
-  // gRPC installs no C++ stub for this service. On the wire its request, a service's name, is a
-  // StringValue, and its reply, a status, is an Int32Value.
-  using google::protobuf::Int32Value;
-  using google::protobuf::StringValue;
-  constexpr int kServing = 1;
-  Int32Value reply;
+  namespace health = grpc::health::v1;
+  health::HealthCheckResponse reply;
   connection_->Run([&](grpc::ClientContext* context) {
-    const std::string method = "/grpc.health.v1.Health/Check";
-    grpc::CompletionQueue queue;
-    grpc::TemplatedGenericStub<StringValue, Int32Value> stub(connection_->channel());
-    const auto call = stub.PrepareUnaryCall(context, method, StringValue(), &queue);
-    grpc::Status status;
-    call->StartCall();
-    call->Finish(&reply, &status, &status);
-    void* tag = nullptr;
-    bool ok = false;
-    queue.Next(&tag, &ok);
-    return status;
+    return health::Health::Stub(connection_->channel()).Check(context, {}, &reply);
   });
-  return reply.value() == kServing;
+  return reply.status() == health::HealthCheckResponse::SERVING;
 }
 
 }  // namespace shapecache::cli

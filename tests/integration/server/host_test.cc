@@ -1,8 +1,13 @@
 // The daemon on a real host: cleaners, signals, limits, namespaces and sandboxes.
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -34,6 +39,21 @@ bool KernelIsAtLeast(int major, int minor) {
   char dot = 0;
   std::ifstream("/proc/sys/kernel/osrelease") >> version.first >> dot >> version.second;
   return version >= std::pair(major, minor);
+}
+
+// From now on the call fails with EPERM, in this process and in those that it starts.
+void DenySystemCall(uint32_t number) {
+  std::array<sock_filter, 4> steps = {{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  }};
+  const sock_fprog filter{.len = steps.size(), .filter = steps.data()};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) {
+    internal::ThrowErrno("cannot install a seccomp filter");
+  }
 }
 
 // Opens `count` reflection streams, each of which occupies one of the daemon's threads, and runs
@@ -336,12 +356,26 @@ TEST_F(Host, ALogThatHasReachedTheLimitOnFileSizeDoesNotKillIt) {
   EXPECT_EQ(fs::file_size(Path("log")), 1_MiB);
 }
 
-TEST_F(Host, MetricsOnIpv6AreServedOrRefusedWithTheCause) {
+TEST_F(Host, MetricsAreServedOnIpv6) {
   if (ReadFile("/proc/net/if_inet6").find(" lo\n") == std::string::npos) {
     GTEST_SKIP() << "this host has no IPv6 loopback address";
   }
-  ServesOrSays(Daemon({"--metrics-listen=[::1]:0"}),
-               "built without IPv6; give --metrics-listen an IPv4 address");
+  const Process daemon = Start(Daemon({"--metrics-listen=[::1]:0"}));
+  const std::string url = "http://[::1]:" + std::to_string(NumberAfter("[::1]:")) + "/metrics";
+
+  EXPECT_THAT(RunProgram({"curl", "--silent", "--noproxy", "*", url}).out,
+              HasSubstr("shapecache_build_info"));
+}
+
+TEST_F(Host, ItIsNeverReadyIfGrpcDropsItsConnections) {
+  Process daemon = Process::Fork([&] {
+    DenySystemCall(SYS_getpeername);  // gRPC asks this of each connection that it is given.
+    return Process::Spawn(Daemon(), Path("log")).Wait();
+  });
+
+  EXPECT_EQ(ExitStatus(daemon), 1);
+  EXPECT_THAT(log(), AllOf(HasSubstr("own gRPC call got no answer"), Not(HasSubstr("ready"))));
+  EXPECT_THAT(log(), HasSubstr("warning gRPC: ")) << "the library's own message is forwarded";
 }
 
 TEST_F(Host, AnUnmappedUserMayNotClearADaemonThatIsNobodyInItsNamespace) {

@@ -107,6 +107,39 @@ TEST(Metrics, CountFallbacksAndRefusalsByReason) {
   EXPECT_EQ(Rpc(daemon).Stats().fallbacks().exhausted(), 1);
 }
 
+TEST(Metrics, CountEarlierScrapes) {
+  const TestDaemon daemon(kWithMetrics);
+  const size_t first = ScrapeText(daemon).size();
+
+  const Samples samples = Scrape(daemon);
+
+  EXPECT_EQ(samples.at("exposer_scrapes_total"), 1);
+  EXPECT_EQ(samples.at("exposer_transferred_bytes_total"), first);
+  EXPECT_EQ(samples.at("exposer_request_latencies_count"), 1);
+}
+
+TEST(Metrics, HeadGetsNoBody) {
+  const TestDaemon daemon(kWithMetrics);
+  const internal::UniqueFd peer = ConnectLoopback(MetricsPort(daemon.log()));
+
+  Send(peer, "HEAD /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n");
+
+  EXPECT_THAT(ReadToEnd(peer),
+              testing::AllOf(testing::StartsWith("HTTP/1.1 200"), testing::EndsWith("\r\n\r\n")));
+}
+
+TEST(Metrics, AreServedAfterSilentAndBadPeersAreDropped) {
+  const TestDaemon daemon(kWithMetrics);
+  const int port = MetricsPort(daemon.log());
+  Send(ConnectLoopback(port), "nonsense\r\n\r\n");
+  Send(ConnectLoopback(port), "GET /metrics HTTP/1.1\r\n\r\n");  // It reads no reply.
+  std::vector<internal::UniqueFd> silent(20);                    // More than are served at once.
+  for (internal::UniqueFd& peer : silent) peer = ConnectLoopback(port);
+
+  EXPECT_EQ(Scrape(daemon).at("shapecache_clients"), 0);
+  EXPECT_EQ(ReadToEnd(silent.front()), "");
+}
+
 TEST(Metrics, SatisfyPromtool) {
   if (!Installed("promtool")) GTEST_SKIP() << "promtool is not on PATH (Debian: prometheus)";
   const TestDaemon daemon(kWithMetrics);

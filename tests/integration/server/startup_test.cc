@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -32,6 +33,12 @@ struct stat Stat(const std::string& path) {
 }
 
 mode_t ModeOf(const std::string& path) { return Stat(path).st_mode & 07777; }
+
+std::string NextNotification(const internal::UniqueFd& manager) {
+  std::array<char, 64> text{};
+  EXPECT_TRUE(Eventually([&] { return recv(manager.get(), text.data(), 63, MSG_DONTWAIT) > 0; }));
+  return text.data();
+}
 
 class OtherUsers : public Startup {
  protected:
@@ -91,6 +98,19 @@ TEST_F(Startup, VariablesStandInForAbsentFlags) {
 
   EXPECT_EQ(Connect().Stats().memory.limit_bytes, 2_MiB);
   EXPECT_EQ(ModeOf(run_dir() + "/client.sock"), 0600);
+}
+
+TEST_F(Startup, ABadValueInAVariableIsNamed) {
+  const std::vector<std::pair<std::string, std::string>> faults = {
+      {"SHAPECACHE_LOG_LEVEL=loud", "--log-level: \"loud\" is not one of debug, info,"},
+      {"SHAPECACHE_LOG_FORMAT=xml", "--log-format: \"xml\" is not one of text, json"},
+      {"SHAPECACHE_MEMORY_LIMIT=lots", "--memory-limit"},
+      {"SHAPECACHE_MAX_HANDLES=0", "--max-handles"},
+      {"SHAPECACHE_GRPC_INSECURE=maybe", "--grpc-insecure"},
+  };
+  for (const auto& [variable, cause] : faults) {
+    ExpectRefusal(Strings{"env", variable} + Daemon(), 2, HasSubstr(cause));
+  }
 }
 
 TEST_F(Startup, AVariableThatSaysFalseDoesNotSetItsSwitch) {
@@ -214,18 +234,34 @@ TEST_F(Startup, ASignalEndsAnEndlessPreload) {
 TEST_F(Startup, SystemdIsToldOfReadinessAndOfTheStop) {
   const internal::UniqueFd manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   ASSERT_TRUE(internal::BindToPath(manager.get(), Path("notify")));
-  const auto receive = [&] {
-    std::array<char, 64> text{};
-    EXPECT_TRUE(Eventually([&] { return recv(manager.get(), text.data(), 63, MSG_DONTWAIT) > 0; }));
-    return std::string(text.data());
-  };
 
   const Process daemon = Process::Spawn(Daemon(), Path("log"), {"NOTIFY_SOCKET=" + Path("notify")});
 
-  EXPECT_EQ(receive(), "READY=1");
+  EXPECT_EQ(NextNotification(manager), "READY=1");
   EXPECT_TRUE(Connect().GetOrCreate(NumberedShape(1)).is_shared());
   daemon.Signal(SIGTERM);
-  EXPECT_EQ(receive(), "STOPPING=1");
+  EXPECT_EQ(NextNotification(manager), "STOPPING=1");
+}
+
+TEST_F(Startup, SystemdIsAlsoToldAtAnAbstractAddress) {
+  const std::string name = Path("notify");
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(&address.sun_path[1], name.size());
+  const internal::UniqueFd manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ASSERT_EQ(bind(manager.get(), reinterpret_cast<const sockaddr*>(&address),
+                 offsetof(sockaddr_un, sun_path) + 1 + name.size()),
+            0);
+
+  const Process daemon = Start(Daemon(), {"NOTIFY_SOCKET=@" + name});
+
+  EXPECT_EQ(NextNotification(manager), "READY=1");
+}
+
+TEST_F(Startup, ANotificationThatCannotBeSentIsOnlyLogged) {
+  const Process daemon = Start(Daemon(), {"NOTIFY_SOCKET=" + Path("missing")});
+
+  EXPECT_TRUE(Connect().GetOrCreate(NumberedShape(1)).is_shared());
+  EXPECT_THAT(log(), HasSubstr("cannot send READY=1 to $NOTIFY_SOCKET: No such file"));
 }
 
 TEST_F(Startup, TheSoftDescriptorLimitIsRaisedAndTheCapsFitTheHardOne) {

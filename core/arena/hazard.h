@@ -2,7 +2,10 @@
 // between them. Every step is here, with its memory order. The steps are templates so that
 // tests/model can run this same code under a model checker.
 //
-// A worker's lease has a cell for each handle, which names the record that the handle holds.
+// Each worker has a lease, which is a memory file that it writes and the daemon reads. The lease
+// has a cell for each handle. The cell is a hazard pointer: it names the record that the handle
+// holds. A link is the word in a trie that leads to a record. A sweep is one round of eviction in
+// the daemon, and its scan reads the cells of all leases.
 //
 //   reader  R1 put the record in a cell   R2 is the link unchanged?   R3 read the record
 //   sweep   S1 mark the link              S2 is it in any cell?       S3 unlink and free it
@@ -10,14 +13,15 @@
 // R1, R2, S1 and S2 are sequentially consistent, so they have one order, in which R1 precedes S2 or
 // S1 precedes R2: either the sweep sees the cell, or the reader sees the mark.
 //
-// R2 also checks the worker's gate. By the same argument, a thread that closes the gate and then
-// reads the cells sees every hold that the worker has. A fork uses that:
+// R2 also checks the worker's gate, a flag that says whether its threads may take new holds. By the
+// same argument, a thread that closes the gate and then reads the cells sees every hold that the
+// worker has. A fork relies on that:
 //
 //   parent  F1 close the gate   F2 copy the cells to a new lease   F3 send it to the daemon   fork
 //
 // Invariants:
-// 1. A record is freed only if its link stayed marked from before a complete scan, which did not
-//    find it, until it was unlinked.
+// 1. A record is freed only if a complete scan did not find it, and its link stayed marked from
+//    before that scan until it was unlinked.
 // 2. Whatever a child inherits is in its parent's cell from before F1 until after F3. So a scan
 //    that finds the cell clear also finds that the parent has forked, and that the child's lease
 //    has been sent.
@@ -37,43 +41,48 @@ namespace shapecache::internal::hazard {
 // Whether a worker's threads may take new holds.
 enum class Gate : uint8_t {
   kOpen,
-  kPaused,   // Until a fork is over.
-  kRetired,  // For good.
+  kPaused,   // Closed until a fork is over.
+  kRetired,  // Closed permanently.
 };
 
 // The worker's steps. A Lease has the atomic members of LeaseLayout.
 
-// Precedes R1 for the new cells, so that a scan that must see one of them also looks this far.
+// Tells scans to read the first `count` cells. Call it before R1 on a new cell, so that a scan
+// which must see that cell also reads that far. The store pairs with the load in ScanCells.
 template <typename Lease>
 void UseCells(Lease& lease, uint32_t count) noexcept {
   lease.cells_used.store(count, std::memory_order_seq_cst);
 }
 
-// R1 and R2. `link` was read from `slot`. Returns whether `cell` now protects its record.
+// Runs steps R1 and R2 for `link`, which was read from `slot`. Returns whether `cell` now protects
+// the link's record. After a failure the cell may still be set.
 template <typename Slot, typename Cell, typename AtomicGate>
 [[gnu::always_inline]] inline bool Protect(const Slot& slot, Link link, Cell& cell,
                                            const AtomicGate& gate) noexcept {
   if (Rarely(link.empty()) || Rarely(link.marked())) return false;
   cell.store(link.target(), std::memory_order_seq_cst);
-  // The first load also pairs with SetLink: who sees the link sees the whole record.
+  // The first load also pairs with SetLink: a reader that sees the link sees the whole record.
   return !Rarely(slot.load(std::memory_order_seq_cst) != link) &&
          !Rarely(gate.load(std::memory_order_seq_cst) != Gate::kOpen);
 }
 
-// Pairs with the load of the cell in ScanCells: the worker's reads come before the record's reuse.
+// Ends a hold. The store pairs with the load of the cell in ScanCells, so the worker's reads of the
+// record come before its reuse.
 template <typename Cell>
 [[gnu::always_inline]] inline void Release(Cell& cell) noexcept {
   cell.store(Offset::kNone, std::memory_order_release);
 }
 
-// The daemon holds the answer to a miss until the worker has claimed it and acknowledged the
-// request. A claim overwrites a Release, so it pairs with ScanCells in its place.
+// Puts the daemon's answer to a miss in a cell. This needs no R2, because the daemon holds the
+// answer until the worker has acknowledged the request. The store overwrites that of an earlier
+// Release, so it must pair with the load in ScanCells in its place.
 template <typename Cell>
 void Claim(Cell& cell, Offset record) noexcept {
   cell.store(record, std::memory_order_release);
 }
 
-// Pairs with the load in Acknowledged: who sees this sees the claimed cells.
+// Tells the daemon that it need no longer hold the answers to the requests up to `sequence`. The
+// store pairs with the load in Acknowledged, so a scan that sees it also sees the claimed cells.
 template <typename Lease>
 void Acknowledge(Lease& lease, uint32_t sequence) noexcept {
   lease.acknowledged.store(sequence, std::memory_order_release);
@@ -86,7 +95,8 @@ void SetGate(AtomicGate& gate, Gate state) noexcept {
   gate.store(state, std::memory_order_seq_cst);
 }
 
-// F1 to F3, for a parent that uses `count` cells. The caller forks, and then opens the gate.
+// Runs steps F1 to F3 for a parent that uses `count` cells. The caller then forks, and opens the
+// gate again.
 template <typename AtomicGate, typename Lease, typename Send>
 void HandOver(AtomicGate& gate, Lease& parent, uint32_t count, Lease& child, Send send) {
   SetGate(gate, Gate::kPaused);
@@ -96,14 +106,16 @@ void HandOver(AtomicGate& gate, Lease& parent, uint32_t count, Lease& child, Sen
                            std::memory_order_relaxed);
   }
   child.cells_used.store(count, std::memory_order_relaxed);
-  // A scan that does not see this comes before all of the child's lookups, and so do its marks.
+  // This store pairs with the load in HasForked. A scan that does not see it comes before all of
+  // the child's lookups, and so do the marks of that sweep.
   parent.has_forked.store(1, std::memory_order_seq_cst);
   send();
 }
 
-// For a parent that cannot send a lease. It copies its holds to further cells of its own lease,
-// which nobody clears, so that they last until parent and child have both unmapped it. A lease has
-// room to do that once, so this retires the gate unless nothing is held.
+// Replaces HandOver if the parent cannot send a lease. It copies the holds to further cells of the
+// parent's own lease. Nobody clears those, so they last until parent and child have both unmapped
+// the lease. A lease has room to do that only once, so this retires the gate unless nothing is
+// held.
 template <typename AtomicGate, typename Lease>
 void KeepForChild(AtomicGate& gate, Lease& lease, uint32_t count) noexcept {
   SetGate(gate, Gate::kPaused);
@@ -119,13 +131,16 @@ void KeepForChild(AtomicGate& gate, Lease& lease, uint32_t count) noexcept {
 
 // The daemon's steps.
 
-// Links a new record, or marks a link (S1), or unmarks it.
+// Links a new record, marks a link (S1) or unmarks it. The store pairs with the loads of the slot
+// in Protect and TrieReader.
 template <typename Slot>
 void SetLink(Slot& slot, Link link) noexcept {
   slot.store(link, std::memory_order_seq_cst);
 }
 
-// Call before ScanCells. Then a scan cannot miss a hold that passes from the daemon to a cell.
+// Returns whether the worker has acknowledged request `sequence`. The load pairs with the store in
+// Acknowledge. Call it before ScanCells, so that a scan cannot miss a hold that is passing from the
+// daemon to a cell.
 template <typename Lease>
 bool Acknowledged(const Lease& lease, uint32_t sequence) noexcept {
   // Sequence numbers wrap.
@@ -146,15 +161,16 @@ void ScanCells(const Lease& lease, uint32_t capacity, Visit visit) {
   }
 }
 
-// Call after ScanCells. See invariant 2.
+// Returns whether the worker has begun to send a lease for a child. Call it after ScanCells: see
+// invariant 2.
 template <typename Lease>
 bool HasForked(const Lease& lease) noexcept {
   return lease.has_forked.load(std::memory_order_seq_cst) != 0;
 }
 
-// S2. `scan_new_leases` scans the leases that its earlier calls have not, and returns whether any
-// of them has forked. `receive_children` takes in every lease that has been sent, or returns false.
-// Returns whether the scan is complete.
+// Runs step S2, and returns whether the scan is complete. `scan_new_leases` scans the leases that
+// its earlier calls have not, and returns whether any of their workers has forked.
+// `receive_children` adds every lease that a parent has sent, or returns false if it cannot.
 template <typename ScanNewLeases, typename ReceiveChildren>
 bool ScanLeases(ScanNewLeases scan_new_leases, ReceiveChildren receive_children) {
   // Each further round needs a child to be born and to fork during this scan.
@@ -165,8 +181,9 @@ bool ScanLeases(ScanNewLeases scan_new_leases, ReceiveChildren receive_children)
   return true;
 }
 
-// S1 to S3. `trie` has the Mark and Settle of StripedTrie. `scan` points to the set of the
-// held records. If it is null, the sweep frees nothing and returns false.
+// Runs steps S1 to S3 on `victims`. `trie` has the Mark and Settle of StripedTrie. `scan()` returns
+// a pointer to the set of held records, or null if the scan is incomplete. In that case the sweep
+// frees nothing and returns false.
 template <typename Victims, typename Trie, typename Scan, typename Free>
 bool Sweep(const Victims& victims, Trie& trie, Scan scan, Free free_record) {
   std::vector<Offset> marked;

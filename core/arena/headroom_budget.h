@@ -8,16 +8,17 @@
 
 namespace shapecache::internal {
 
-// Counts the headroom in a cache's tables that no pack has used yet. It takes room from other
-// requests, so all of it together may have only an eighth of the cache.
+// Limits the headroom in a cache's offset tables. Headroom is the spare offsets at the end of a
+// table, which no pack has used yet (see TableFamily). It takes memory from other requests, so all
+// of it together may take only an eighth of the cache.
 //
 // Not thread-safe.
 class HeadroomBudget {
  public:
   explicit HeadroomBudget(size_t cache_bytes) noexcept : budget_(cache_bytes / 8) {}
 
-  // The most headroom that a new table may have. It is half of what is left, so that a table whose
-  // length stops rising leaves some for the others.
+  // Returns how many bytes of headroom a new table may have. That is half of what is left of the
+  // budget, so that a table whose length stops rising leaves some for the others.
   [[nodiscard]] size_t allowance() const noexcept {
     return (budget_ - std::min(budget_, bytes_)) / 2;
   }
@@ -25,7 +26,8 @@ class HeadroomBudget {
 
   void AddTable(const Record& table) noexcept { bytes_ += BytesOf(table); }
   void RemoveTable(const Record& table) noexcept { bytes_ -= BytesOf(table); }
-  // What a pack uses of an added table is no longer headroom, even after that pack has gone.
+  // Notes a new pack, whose table must have been added. The offsets that the pack uses no longer
+  // count as headroom, even after the pack has gone.
   void AddPack(const Record& pack) noexcept {
     const Record& table = pack.table();
     const int64_t beyond_pack = std::ssize(table.table_offsets()) - std::ssize(pack.offsets());

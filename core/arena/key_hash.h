@@ -13,16 +13,18 @@
 
 namespace shapecache::internal {
 
-// Random for each arena, so that no fixed set of keys collides.
+// The secret of the hash function. It is random for each arena, so that no fixed set of keys
+// collides everywhere.
 struct HashSeed {
-  uint64_t multiplier;  // If 0, every hash is 0.
+  uint64_t multiplier;  // Tests set it to 0, which makes every hash 0.
   std::array<uint64_t, kMaxWords> masks;
 };
 
 // Throws Error if the system has no randomness to give.
 HashSeed RandomHashSeed();
 
-// Whether the functions below may be given this many words. Every valid key has such a number.
+// Whether HashKey and HasKey accept a key of this many words: an even number from 2 to kMaxWords.
+// Every valid key qualifies.
 constexpr bool IsHashable(size_t word_count) noexcept {
   return word_count % 2 == 0 && word_count - 1 < kMaxWords;
 }
@@ -31,8 +33,9 @@ constexpr uint64_t Fold(__uint128_t value) noexcept {
   return static_cast<uint64_t>(value) ^ static_cast<uint64_t>(value >> 64);
 }
 
-// UMAC's NH: a sum of full products, one for each pair of words, which overlap in the processor.
-// Words are read with memcpy here and below, since a caller's may be `long long`.
+// Hashes a key with NH, the hash function of UMAC. It sums one 128-bit product for each pair of
+// words, and the processor can compute those in parallel. Words are read with memcpy here and in
+// HasKey, because a caller's may have the type `long long`.
 [[gnu::always_inline]] inline uint64_t HashKey(const HashSeed& seed, const Key& key) noexcept {
   __uint128_t sum = uint64_t{key.axes} << 8 | static_cast<uint64_t>(key.kind);
 #pragma GCC unroll 7

@@ -22,8 +22,9 @@ inline constexpr uint32_t kLayoutVersion = 1;
 constexpr Offset OffsetAt(size_t bytes) noexcept { return static_cast<Offset>(bytes / kGranule); }
 constexpr size_t BytesTo(Offset offset) noexcept { return static_cast<size_t>(offset) * kGranule; }
 
-// What a trie slot holds: nothing, a node, or a record. A record's link is marked while a sweep
-// decides whether to free it.
+// The value in a trie slot. It is empty, or leads to a node or to a record. The link to a shape or
+// a pack is marked while a sweep decides whether to free it, and the link to a table always is.
+// Readers treat a marked link as a miss.
 class Link {
  public:
   constexpr Link() = default;
@@ -56,8 +57,9 @@ using Slot = std::atomic<Link>;
 static_assert(Slot::is_always_lock_free);
 
 // The top bits of a hash choose a root slot. Below it, each of kBranchLevels levels of nodes
-// branches on kNodeBits more, from the bottom up. Deeper nodes form a chain of equal hashes: a
-// record may be in any slot, and only the last slot may link to another node.
+// branches on kNodeBits more bits, starting with the hash's lowest. Deeper nodes form a chain for
+// keys that agree in all those bits. In a chain a record may be in any slot, and only a node's last
+// slot may link to another node.
 inline constexpr int kNodeBits = 3;
 inline constexpr int kBranchLevels = 10;
 
@@ -77,26 +79,29 @@ constexpr Trie TrieOf(Kind kind) noexcept {
   return kind == Kind::kTable ? Trie::kTables : Trie::kTads;
 }
 
-// Apart from `fill_progress`, it is written once, before any worker sees the arena.
+// The start of the arena. Apart from `fill_progress`, it is written once, before any worker sees
+// the arena.
 struct ArenaHeader {
   struct Root {
     Offset slots;
     uint32_t shift;  // A hash's slot is `hash >> shift`.
   };
 
-  // Frozen: every layout starts with these.
+  // Every layout version must start with these fields, unchanged.
   uint64_t magic;
   uint32_t layout_version;
   uint32_t reserved;
-  uint64_t generation;  // Random, and never 0.
+  uint64_t generation;  // Identifies this arena. It is random, and never 0.
   HashSeed seed;
 
   std::array<Root, kTrieCount> roots;
-  // Keeps changing while the daemon fills a table, if it has Feature::kFillProgress.
+  // A daemon with Feature::kFillProgress keeps changing this while it fills a table, so that a
+  // waiting worker can tell a long fill from a hang. Only the change matters, so accesses are
+  // relaxed.
   std::atomic<uint64_t> fill_progress;
 };
 
-// Addresses within one mapping of an arena. Does not own it.
+// Converts between offsets and addresses in one mapping of an arena. Does not own the mapping.
 class ArenaView {
  public:
   ArenaView() = default;

@@ -4,7 +4,7 @@
 
 namespace shapecache::internal {
 
-// The range of --memory-limit. A Link has no bits for a larger arena.
+// The range of --memory-limit. A Link has too few bits to address a larger arena.
 inline constexpr uint64_t kMinMemoryLimit = uint64_t{256} << 10;
 inline constexpr uint64_t kMaxMemoryLimit = uint64_t{16} << 30;
 

@@ -1,4 +1,6 @@
-// The one format of shapes, packs and tables, in the arena and in private copies alike.
+// The record format, which the arena and a worker's private copies both use. A record is a shape, a
+// TAD pack or an offset table. A pack refers to the shape of its sub-tensors, and to a table of the
+// offsets at which they start.
 #pragma once
 
 #include <atomic>
@@ -21,9 +23,9 @@ enum class Offset : uint32_t { kNone = 0 };
 struct Standing {
   static constexpr int kTickBits = 11;
 
-  uint16_t tick : kTickBits;  // When it was last used, or added.
-  bool hot : 1;
-  bool reused : 1;  // It has been used since it was added.
+  uint16_t tick : kTickBits;  // When the record was last used, or else added.
+  bool hot : 1;               // Hot records are evicted after cold ones.
+  bool reused : 1;            // The record has been used since it was added.
 };
 
 // A header, followed by the key's words and then by a body of int64 words:
@@ -36,27 +38,29 @@ struct Standing {
 // Invariant: what a worker reads (the key and the body) never changes while the record is linked.
 struct Record {
   // `first_pack`, `refs` and `standing` are for the cache that owns it. Workers read none of them.
-  mutable Offset first_pack;           // See PackLists.
-  mutable std::atomic<uint32_t> refs;  // The packs and RecordRefs that refer here.
+  mutable Offset first_pack;           // The newest pack that uses it. See PackLists.
+  mutable std::atomic<uint32_t> refs;  // How many packs and RecordRefs refer to it.
   AxisSet axes;
   Kind kind;
   uint8_t word_count;
   mutable Standing standing;
 
-  // The bytes that a record for `key` takes. `table_count` matters to a table alone.
+  // Returns the size in bytes of a record for `key`. If that is a table's key, `table_count` is its
+  // number of offsets. Otherwise it is ignored.
   static size_t SizeFor(const Key& key, int64_t table_count = 0) noexcept;
 
   // Each of these writes a whole record into SizeFor bytes.
   void InitShape(const Key& key) noexcept;
   void InitPack(const Key& key, const Record& shape, const Record& table, int64_t count) noexcept;
-  // Leaves the offsets to be filled. The pack that it is for needs `needed` of them.
+  // The caller must fill in the `count` offsets. The table's first pack needs `needed` of them, and
+  // the rest are headroom.
   void InitTable(const Key& key, int64_t count, int64_t needed) noexcept;
 
   [[nodiscard]] size_t size() const noexcept;
   [[nodiscard]] Words words() const noexcept { return {payload(), word_count}; }
   [[nodiscard]] Key key() const noexcept { return {kind, words(), axes}; }
 
-  // Of a pack.
+  // These four are valid only for a pack.
   [[nodiscard]] const Record& tad_shape() const noexcept { return *At<Record>(body()[0]); }
   [[nodiscard]] const Record& table() const noexcept { return *At<Record>(body()[1]); }
   [[nodiscard]] Words offsets() const noexcept {
@@ -66,14 +70,16 @@ struct Record {
     return {body() + kPackHeaderWords, static_cast<size_t>(std::popcount(axes))};
   }
 
-  // Of a table. Its packs each use a prefix.
+  // Returns all offsets of a table. Each of its packs uses a prefix of them.
   [[nodiscard]] std::span<int64_t> table_offsets() const noexcept {
     return {const_cast<int64_t*>(body()) + kTableHeaderWords, static_cast<size_t>(body()[0])};
   }
-  // How many of its last offsets no pack has used. Only the cache that owns it reads this.
+  // How many offsets at the end of a table no pack has used yet. Only the cache that owns the table
+  // reads or changes this.
   [[nodiscard]] int64_t& headroom() const noexcept { return const_cast<int64_t*>(body())[1]; }
 
-  // The release pairs with the acquire: a referrer's reads come before the record's reuse.
+  // The release in Unreference pairs with the acquire in referenced(), so whatever was read through
+  // a reference is read before the record's memory is reused.
   void Unreference() const noexcept { refs.fetch_sub(1, std::memory_order_release); }
   [[nodiscard]] bool referenced() const noexcept {
     return refs.load(std::memory_order_acquire) != 0;
@@ -83,7 +89,7 @@ struct Record {
   static constexpr size_t kPackHeaderWords = 4;
   static constexpr size_t kTableHeaderWords = 2;
 
-  // Returns where the body starts.
+  // Writes the header and the key's words, and returns where the body starts.
   int64_t* InitKey(const Key& key) noexcept;
 
   [[nodiscard]] const int64_t* payload() const noexcept { return At<int64_t>(sizeof(Record)); }

@@ -11,7 +11,8 @@
 
 namespace shapecache::internal {
 
-// Chains of equal hashes all but never form. A lookup that skips them is smaller and faster.
+// Whether a lookup searches chains of colliding hashes (see layout.h). They almost never form, and
+// a lookup that skips them is smaller and faster.
 enum class Chains { kSearch, kSkip };
 
 // Finds records in a mapped arena, and protects them by the steps of hazard.h.
@@ -32,8 +33,8 @@ class TrieReader {
   }
 
   // Returns the record that `cell` now protects. Returns kNone, and leaves `cell` for the caller to
-  // clear, if `key` is absent or is being evicted, or if the gate is closed. Only a yes is
-  // final. `key` need not be valid, but its word count must be hashable.
+  // clear, if `key` is absent or is being evicted, or if the gate is closed. So kNone does not
+  // prove that the key is absent. `key` need not be valid, but its word count must pass IsHashable.
   //
   // Cell is LeaseCell, or a test's stand-in that runs a sweep between the steps.
   template <Chains chains = Chains::kSearch, typename Cell>

@@ -8,9 +8,10 @@
 
 namespace shapecache::internal {
 
-// One bit per record: "asked for since the daemon last looked". It lives in a memory file
-// of its own that all workers write. It is only a hint for the order of eviction, so accesses are
-// relaxed, and a worker that scribbles on it can cause misses but no wrong answer.
+// A bitmap with one bit per record, which is set if the record was asked for since the daemon last
+// cleared it. It lives in a memory file of its own that all workers write. It is only a hint for
+// the order of eviction, so accesses are relaxed, and a worker that corrupts it can cause misses
+// but no wrong answer.
 //
 // Thread-safe. Does not own the mapping.
 class UseMap {

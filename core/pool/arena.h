@@ -11,11 +11,11 @@
 
 namespace shapecache::internal {
 
-// Each trie has a stripe, with its own writer lock, for each value of a hash's top bits.
+// The top kStripeBits bits of a hash choose a stripe: a part of a trie with its own writer lock.
 inline constexpr int kStripeBits = 8;
 
-// The daemon's side of one generation's shared memory: the arena and its use map, which together
-// fit the memory limit. This mapping of the arena is the only writable one there can ever be.
+// Creates and owns the shared memory of one pool: the arena and its use map, which together fit the
+// memory limit. The arena is sealed, so this is the only writable mapping that it can ever have.
 class Arena {
  public:
   Arena(uint64_t memory_limit, bool collide_hashes);
@@ -23,14 +23,14 @@ class Arena {
   [[nodiscard]] ArenaView view() const noexcept { return ArenaView(memory_.data()); }
   [[nodiscard]] UseMap uses() const noexcept { return UseMap(use_memory_.data()); }
 
-  // To pass to workers.
+  // The daemon sends these two descriptors to each worker.
   [[nodiscard]] int fd() const noexcept { return file_.get(); }
   [[nodiscard]] int use_map_fd() const noexcept { return use_file_.get(); }
 
   [[nodiscard]] size_t size() const noexcept { return memory_.size(); }
-  // Where the trie's nodes and the records go.
+  // The part of the arena that holds trie nodes and records.
   [[nodiscard]] Range heap() const noexcept { return {heap_begin_, size()}; }
-  // The memory that its two files have taken so far.
+  // Returns how much memory the kernel has allocated for the two files so far.
   [[nodiscard]] size_t ResidentBytes() const noexcept;
 
  private:

@@ -13,7 +13,8 @@
 
 namespace shapecache::internal {
 
-// Every shape and pack is small, and so is a table of up to about 500 offsets.
+// Each size class has its own zone of the heap (see Placement). Every shape and pack is small, and
+// so is a table of up to about 500 offsets.
 enum class SizeClass : uint8_t { kSmall, kLarge };
 
 constexpr SizeClass SizeClassOf(size_t block_size) noexcept {
@@ -36,10 +37,10 @@ class PerSizeClass {
   std::array<T, 2> values_{};
 };
 
-// A pack's block ends with its links in PackLists, which workers know nothing of.
+// A pack's block ends with this many bytes for its links in PackLists. Workers never read them.
 inline constexpr size_t kPackLinkBytes = kGranule;
 
-// The block for a shape or a pack. A table's block has the size of its record.
+// Returns the size of the block for a shape or a pack. A table's block has the size of its record.
 inline size_t BlockSizeFor(const Key& key) noexcept {
   return Record::SizeFor(key) + (key.is_tad() ? kPackLinkBytes : 0);
 }
@@ -52,7 +53,7 @@ inline Range BlockAt(ArenaView arena, Offset record) noexcept {
   return {BytesTo(record), BytesTo(record) + BlockSizeOf(arena.At<Record>(record))};
 }
 
-// The lowest of `records` whose block overlaps `range`.
+// Returns the lowest of `records` whose block overlaps `range`, if there is one.
 inline std::optional<Offset> FirstOverlapping(const OffsetSet& records, ArenaView arena,
                                               Range range) noexcept {
   const std::optional<Offset> before = records.Last({0, range.begin});

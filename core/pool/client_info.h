@@ -6,18 +6,18 @@
 
 namespace shapecache::internal {
 
-// Who is at the other end of a connection.
+// Identifies the process at the other end of a connection.
 struct Peer {
-  std::string name;  // The client's own word: any bytes, so escape it before showing it.
+  std::string name;  // The client chooses it. It may be any bytes, so escape it for display.
   int64_t pid = 0;   // In the daemon's PID namespace; 0 if it is not visible there.
   uint32_t uid = 0;
-  int64_t own_pid = 0;  // In its own PID namespace, by its own word; 0 if it does not say.
-  bool forked = false;  // It has inherited its client from a parent.
+  int64_t own_pid = 0;  // The pid that the client reports for itself; 0 if it does not say.
+  bool forked = false;  // The process has inherited its client through fork().
 
   friend auto operator<=>(const Peer&, const Peer&) = default;
 };
 
-// One attached client.
+// The statistics of one attached client.
 struct ClientInfo {
   uint64_t id = 0;  // Counts up from 1 with each attachment.
   Peer peer;
@@ -27,7 +27,9 @@ struct ClientInfo {
   uint64_t handles = 0;
   uint64_t held_bytes = 0;
   uint64_t old_arena_bytes = 0;
-  bool on_old_pool = false;  // It has not come to this pool yet, and its handles are not counted.
+  // The client is still attached to a pool that a resize has replaced. Its handles are then not
+  // counted.
+  bool on_old_pool = false;
 };
 
 }  // namespace shapecache::internal

@@ -8,37 +8,44 @@
 
 namespace shapecache::internal {
 
-// Chooses what to evict, and moves the boundary between the zones. Its choices are only proposals:
-// Sweeper makes them safe.
+// Chooses what to evict, and moves the boundary between the zones of small and large records (see
+// Placement). Its choices are only proposals: Sweeper checks that no worker holds a record before
+// it frees it.
 //
-// Only the running sweep may call it.
+// Not thread-safe. Only the running sweep may call it.
 class EvictionPolicy {
  public:
-  // One sweep's work.
+  // What one sweep should evict.
   struct Plan {
-    Range window;    // The request fits once this is empty. It has no held record.
+    // The range of the heap to empty, in which the request then fits. The latest scan of the leases
+    // found no held record in it.
+    Range window;
     Victims others;  // Cold records elsewhere, which make room for the requests that follow.
   };
 
   EvictionPolicy(Store& store, Hands& hands, WindowSearch& windows)
       : store_(store), hands_(hands), windows_(windows) {}
 
-  // These return nothing if held records leave no room. They free up to about `batch` bytes, or
-  // `size` if that is more.
+  // Plans room for a block of `size` bytes, and for later requests: up to about `batch` bytes in
+  // all, or `size` if that is more. This and the next two return nothing if held records leave no
+  // room.
   [[nodiscard]] std::optional<Plan> PlanForBlock(size_t size, size_t batch);
-  // The cheapest of a few windows at the request's end of the heap, whatever their zone.
+  // Plans to empty the cheapest of a few windows of `size` bytes, whatever zone they are in. It
+  // looks from the bottom of the heap for a small block, and from the top for a large one.
   [[nodiscard]] std::optional<Plan> PlanAnywhere(size_t size);
-  // Evicting any records frees their nodes.
+  // Plans to evict about `batch` bytes of records, so that their trie nodes become free. Any
+  // records will do, so the plan has no window.
   [[nodiscard]] std::optional<Plan> PlanToFreeNodes(size_t batch);
-  // Makes room for one more chunk of nodes. Returns nothing if the index cannot grow, or should
-  // not.
+  // Plans room for one more chunk of trie nodes. Returns nothing if there is no window for it, or
+  // if a hot record is in the way and Placement::ExtendNodesAhead refuses.
   [[nodiscard]] std::optional<Plan> PlanToAddNodes();
 
  private:
-  // The window at the boundary, for a zone that should grow.
+  // Grows `zone` by a window of `bytes` at the boundary, and plans to empty that window. Returns
+  // nothing if the zone should not grow, or if the window would cost too much.
   [[nodiscard]] std::optional<Plan> PlanToGrow(SizeClass zone, size_t bytes);
-  // A window for tables, there or behind it. Its wanted records take less time to make again than
-  // `size` and `batch` take to fill.
+  // Plans a window for tables at the boundary, or else among the small records. Remaking the wanted
+  // records in it (see Appraisal) must take no longer than filling `size + batch` bytes of tables.
   [[nodiscard]] std::optional<Plan> PlanOverUnusedRecords(size_t size, size_t batch);
 
   Store& store_;

@@ -10,13 +10,14 @@
 
 namespace shapecache::internal {
 
-// Remembers when keys that were evicted lately had last been used. It is lossy: a key takes the
-// place of an earlier one, and about one lookup in two million finds another key's time.
+// Remembers the ghosts, which are the keys that were evicted lately, each with the tick of its last
+// use (see Ranking). It is a direct-mapped table of hashes, and so is lossy: a key overwrites an
+// earlier one in its slot, and about one lookup in two million finds another key's tick.
 //
 // Not thread-safe.
 class GhostTable {
  public:
-  // About as many slots as the heap has room for shapes.
+  // The table has about as many slots as the heap has room for shapes.
   static constexpr size_t BytesFor(size_t heap_size) noexcept {
     return heap_size / 128 * sizeof(uint32_t);
   }

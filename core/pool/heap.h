@@ -10,12 +10,13 @@ namespace shapecache::internal {
 
 // Keeps track of the free bytes in a range of the arena. A maximal run of them is a hole.
 //
-// The holes form a treap that is ordered by address, in which each knows the largest hole below it.
-// So the lowest or the highest place that fits, within any range, takes logarithmic time to find.
-// A hole keeps its node in its first granule, and bytes that are in use need no header.
+// The holes form a treap that is ordered by address, in which each node stores the size of the
+// largest hole in its subtree. So it takes logarithmic time to find the lowest or the highest place
+// that fits, within any range. A hole keeps its node in its first granule, and bytes that are in
+// use need no header.
 //
 // Not thread-safe. All sizes and addresses are multiples of kGranule.
-// Under AddressSanitizer, freed bytes are poisoned, apart from the nodes.
+// Under AddressSanitizer, freed bytes are poisoned, apart from the treap's nodes.
 class Heap {
  public:
   Heap(ArenaView arena, Range range);
@@ -23,9 +24,9 @@ class Heap {
   Heap& operator=(const Heap&) = delete;
   ~Heap();
 
-  // A free piece of `size` bytes inside `within`, if there is one. `size` is not 0.
+  // Returns a free piece of `size` bytes inside `within`, if there is one. `size` must not be 0.
   [[nodiscard]] std::optional<Range> Find(size_t size, Range within, Prefer prefer) const noexcept;
-  // `piece` must be free.
+  // Allocates `piece`, which must be free.
   void Take(Range piece) noexcept;
   // `piece` must have been taken.
   void Free(Range piece) noexcept;
@@ -34,7 +35,8 @@ class Heap {
   // Takes time in proportion to the holes in `range`.
   [[nodiscard]] size_t FreeBytesIn(Range range) const noexcept { return SumIn(root_, range); }
 
-  // Throws std::logic_error unless the holes are ordered, apart, and add up to free_bytes().
+  // Throws std::logic_error unless the holes are in order, do not touch, and add up to
+  // free_bytes().
   void Check() const;
 
  private:
@@ -57,7 +59,7 @@ class Heap {
   Offset Join(Offset lower, Offset higher) noexcept;
   Offset Refresh(Offset tree) noexcept;
 
-  // Returns the tree's bytes.
+  // Checks a subtree, which must lie within `bounds`, and returns the total size of its holes.
   [[nodiscard]] size_t CheckTree(Offset tree, Range bounds) const;
 
   const ArenaView arena_;

@@ -1,15 +1,18 @@
-// The order in which keys go to a resized pool, and to the state file.
+// The order in which keys are copied to a resized pool, and written to the state file.
 //
-// 1. Entries that are held or were used lately, and then those that were used before. In each group
-//    shapes come before packs, since one pack's table can take the room of thousands of them.
-// 2. The other entries, and last those that are next to be evicted.
+// 1. First come the entries that are held or were used lately, and then the hot ones that were used
+//    earlier. In each of these groups shapes come before packs, since one pack's table can take the
+//    room of thousands of shapes.
+// 2. Then come the hot entries that were never used again, and last the cold ones, which are next
+//    to be evicted.
 //
-// Within a group the order is that of the addresses, which in a pool that has never been full is
-// that of arrival. So a state file that is loaded and saved again keeps its order.
+// Within a group, entries come in address order, which in a pool that has never been full is the
+// order of their arrival. So a state file that is loaded and saved again keeps its order.
 //
-// A table's longest pack comes before its others. They then share a table again, where a short one
-// that came first would get one more, and the keys might no longer fit. If they cannot all fit
-// anyway, only a pack that is as hot comes forward.
+// Of the packs that share a table, the longest comes first, so that they share one table again. If
+// a short one came first, it would get a table of its own, and the keys might no longer fit. If
+// they cannot all fit anyway, a longer pack moves ahead only of packs that are no hotter than it
+// is.
 #pragma once
 
 #include <functional>
@@ -20,7 +23,8 @@
 
 namespace shapecache::internal {
 
-// See Pool::VisitHottestFirst.
+// Implements Pool::VisitHottestFirst. `held` has the records that workers hold. `all_may_fit` says
+// whether the destination is large enough for everything in `store`.
 void VisitHottestFirst(const Arena& arena, Store& store, const OffsetSet& held, bool all_may_fit,
                        const std::function<bool(const Key&, bool used)>& visit);
 

@@ -20,26 +20,31 @@ class HugePages {
  public:
   explicit HugePages(const Arena& arena);
 
-  // Call before a table is filled. Calls `progress` after each step.
+  // Faults in the pages of a table that is about to be filled. A table of kHugePage bytes or more
+  // gets huge pages. Calls `progress` after each step.
   void PrepareTable(Range table, const std::function<void()>& progress);
 
-  // The index here is all that a hit reads: roots, nodes and small records.
+  // Below, "the index" means all that a lookup reads: the roots, the trie nodes and the small
+  // records.
 
-  // Call for each new shape or pack.
+  // Call this for each new shape or pack, so that it notices when the index has grown.
   void NoteEntry(Offset entry) noexcept;
-  // Whether CoverIndex has work to do. It takes a millisecond or two.
+  // Whether CoverIndex has work to do, in which case a call to it takes a millisecond or two.
   [[nodiscard]] bool index_due() const noexcept { return index_due_.load(); }
-  // `small_zone` ends where the small records do.
+  // Puts up to four more huge pages under the index, if that is due. The index reaches from the
+  // start of the arena to the end of `small_zone`, and also takes the arena's last `node_bytes`.
   void CoverIndex(Range small_zone, size_t node_bytes) noexcept;
 
  private:
-  // Returns false if that page has been tried before.
+  // Asks the kernel for the huge page with this number. Returns false, and does nothing, if it has
+  // asked before or if that page does not lie wholly within the arena.
   bool Collapse(size_t page) noexcept;
 
   const Arena& arena_;
-  std::vector<std::atomic<bool>> tried_;  // For each whole huge page of the arena.
+  std::vector<std::atomic<bool>> tried_;  // Has a flag for each whole huge page of the arena.
   std::atomic<bool> index_due_ = false;
-  std::atomic<size_t> next_index_page_;  // An entry that lies this high makes the index due.
+  // A new entry on this huge page, or above it, sets `index_due_`.
+  std::atomic<size_t> next_index_page_;
 };
 
 }  // namespace shapecache::internal

@@ -16,7 +16,7 @@
 
 namespace shapecache::internal {
 
-// What one cell held at some time.
+// A cell of a lease, and the record that it held when it was sampled.
 struct CellSample {
   std::weak_ptr<const Lease> lease;
   uint32_t index = 0;
@@ -30,7 +30,7 @@ struct CellSample {
 
 // An arena that a resize has replaced.
 struct RetiredArena {
-  uint64_t number = 0;  // That of its pool.
+  uint64_t number = 0;  // The Pool::number() of its pool.
   uint64_t resident_bytes = 0;
 };
 
@@ -42,7 +42,7 @@ struct RetiredArena {
 // Thread-safe. No lock is held while cells are read, so attaching never waits for a sweep.
 class LeaseRegistry {
  public:
-  // With their ids, in ascending order.
+  // Pairs of a client's id and its lease, in ascending order of id.
   using Leases = std::vector<std::pair<uint64_t, std::shared_ptr<const Lease>>>;
   // Adds every lease that a parent has sent for its child, without waiting for any worker. Returns
   // false if one of them cannot be added now.
@@ -51,32 +51,35 @@ class LeaseRegistry {
   // See PoolOptions for `fork_lock_fd`.
   explicit LeaseRegistry(int fork_lock_fd) : version1_forks_(fork_lock_fd) {}
 
-  // Scans call `receive` until the pool is frozen. Set it before adding a lease that can fork.
+  // Sets the function that scans call to learn of forked children. They may call it until the pool
+  // is frozen. Set it before adding a lease whose worker can fork.
   void SetReceiveChildren(ReceiveChildren receive);
   [[nodiscard]] Version1Forks& version1_forks() noexcept { return version1_forks_; }
 
   // Returns the client's id, which is higher than all before it.
   uint64_t Add(std::shared_ptr<const Lease> lease);
-  // Lets go of all that the client held, and keeps what it counted. If the client has forked,
-  // receive its children first.
+  // Removes a lease, which releases all its holds. Its counts stay in Totals. If the client has
+  // forked, receive its children's leases first (invariant 3 of hazard.h).
   void Remove(uint64_t id);
 
-  // For when their pool is frozen, and no lease of it can arrive any more.
+  // Retires all current leases, which belong to `arena`. Call it once their pool is frozen, and no
+  // further lease for that pool can arrive.
   void RetireAll(RetiredArena arena);
   [[nodiscard]] bool IsRetired(uint64_t id) const;
   [[nodiscard]] size_t retired_count() const;
-  // Adds those that do not report an old arena as one of `clients` already.
+  // Appends the clients of the retired leases to `clients`. It skips a peer that is listed already
+  // and reports an old arena there, so that this memory is not shown twice.
   void AddRetiredClients(std::vector<ClientInfo>& clients) const;
-  // The memory that workers keep of earlier pools. A worker does not say which whole arenas it
-  // keeps, so this takes it that they are the same ones.
+  // Returns how many bytes of earlier pools workers keep alive. A worker does not say which whole
+  // arenas it keeps, so this assumes that all workers keep the same ones.
   [[nodiscard]] uint64_t OldArenaTotal() const;
 
-  // Those that are not retired, and whose ids are above `after`.
+  // Returns the leases that are not retired, and whose ids are above `after`.
   [[nodiscard]] Leases Snapshot(uint64_t after = 0) const;
-  // Of all clients, past and present.
+  // Returns the sums of the counters of all clients, past and present.
   [[nodiscard]] LeaseCounters Totals() const;
 
-  // Without the retired ones.
+  // How many leases are not retired.
   [[nodiscard]] size_t size() const;
   // How many leases have ever been added.
   [[nodiscard]] uint64_t added() const;
@@ -86,8 +89,8 @@ class LeaseRegistry {
     size_t leases = 0;
     size_t cells = 0;
   };
-  // Step S2 of hazard.h: adds everything that any client holds to `held`. Returns nothing if that
-  // cannot be known, because a forked child may have holds that are in none of these leases.
+  // Runs step S2 of hazard.h: adds every record that any client holds to `held`. Returns nothing if
+  // the scan is incomplete, because a forked child may have holds that are in none of these leases.
   [[nodiscard]] std::optional<ScanSize> Scan(OffsetSet& held) const;
 
   // Looks at about `count` cells, evenly spread over all, and returns those that are set.
@@ -104,6 +107,7 @@ class LeaseRegistry {
   std::map<uint64_t, std::pair<std::shared_ptr<const Lease>, RetiredArena>> retired_
       SC_GUARDED_BY(mutex_);
   uint64_t last_id_ SC_GUARDED_BY(mutex_) = 0;
+  // The sums of the counters of the leases that have been removed.
   LeaseCounters departed_ SC_GUARDED_BY(mutex_);
 };
 

@@ -13,15 +13,17 @@
 
 namespace shapecache::internal {
 
-// Allocates trie nodes. Readers may still be inside a node that is freed, so a free node is all
-// empty links, the free list is kept outside the arena, and the memory never becomes anything else.
+// Allocates trie nodes. A reader may still be inside a node that has been freed. So a free node has
+// only empty links, the free list is kept outside the arena, and a node's memory is never reused
+// for anything but a node.
 //
-// Thread-safe, under one lock that is taken after a stripe's and before the store's.
+// Thread-safe. Its lock is taken after a stripe's lock and before the store's.
 class NodePool {
  public:
   NodePool(const Arena& arena, Store& store) : arena_(arena), store_(store) {}
 
-  // Fills `nodes` with empty nodes, or takes none and returns false.
+  // Fills `nodes` with pointers to empty nodes. If there are too few, it takes none and returns
+  // false.
   [[nodiscard]] bool Allocate(std::span<Node*> nodes) {
     if (nodes.empty()) return true;
     const MutexLock lock(mutex_);
@@ -33,14 +35,15 @@ class NodePool {
     return true;
   }
 
-  // Whether `count` nodes can be had without eviction.
+  // Whether `count` nodes can be allocated without eviction. It may take memory from the heap for
+  // them.
   [[nodiscard]] bool CanAllocate(size_t count) {
     const MutexLock lock(mutex_);
     return Stock(count);
   }
 
   void Free(Node& node) {
-    // A reader that comes late must not find a link here that is no longer kept up to date.
+    // Clear the links, so that a late reader cannot follow one that sweeps no longer mark.
     for (Slot& slot : node.slots) {
       if (!slot.load().empty()) slot.store(Link());
     }
@@ -54,7 +57,7 @@ class NodePool {
   }
 
  private:
-  // Takes memory from the heap until `count` nodes are free. Returns false if it has none.
+  // Takes memory from the heap until `count` nodes are free. Returns false if the heap has no room.
   bool Stock(size_t count) SC_REQUIRES(mutex_) {
     while (free_.size() < count) {
       const std::optional<Range> chunk = Store::Access(store_)->placement.AllocateNodeChunk();

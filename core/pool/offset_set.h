@@ -12,10 +12,10 @@
 
 namespace shapecache::internal {
 
-// An ordered set of offsets in one arena. It takes memory only around its members, and at most
-// about 1/128 of the arena's size. Offsets past the arena are never members, so a lease's values
-// can be given as they are. Apart from Clear, every call takes a few steps, however large the
-// arena.
+// An ordered set of offsets in one arena, kept as a hierarchical bitmap. Only the pages of the
+// bitmap that have had members take memory, which is at most about 1/128 of the arena's size.
+// Offsets past the end of the bitmap are ignored, so untrusted values from a lease are safe to
+// pass. Apart from Clear, every call takes a few steps, however large the arena is.
 //
 // Not thread-safe.
 class OffsetSet {
@@ -23,12 +23,12 @@ class OffsetSet {
   explicit OffsetSet(size_t arena_size);
 
   [[nodiscard]] bool Contains(Offset offset) const noexcept;
-  // Returns whether that added a member.
+  // Returns false if `offset` is a member already, or is ignored.
   bool Insert(Offset offset) noexcept;
   void Erase(Offset offset) noexcept;
   void Clear() noexcept;
 
-  // The least and the greatest member in `range`.
+  // These two return the least and the greatest member in `range`, or nothing if it has none.
   [[nodiscard]] std::optional<Offset> First(Range range) const noexcept {
     const size_t bit = Seek<Prefer::kLowest>(0, (range.begin + kGranule - 1) / kGranule);
     if (bit == kNoBit || bit * kGranule >= range.end) return std::nullopt;
@@ -39,7 +39,8 @@ class OffsetSet {
  private:
   static constexpr size_t kNoBit = SIZE_MAX;
 
-  // The nearest set bit of a level from `bit` on, upwards for kLowest and downwards for kHighest.
+  // Returns the nearest set bit of a level from `bit` on, or kNoBit. It searches upwards for
+  // kLowest, and downwards for kHighest.
   template <Prefer prefer>
   [[nodiscard]] size_t Seek(size_t level, size_t bit) const noexcept;
 

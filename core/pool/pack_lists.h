@@ -9,23 +9,26 @@
 
 namespace shapecache::internal {
 
-// A shape or a table counts as used if one of this many of its newest packs is. The review finds
-// the uses of the others, up to a lap later.
+// A shape or a table counts as used if one of its kPacksChecked newest packs was used. Uses of its
+// older packs are found when Hands::Review reaches those packs, up to a lap later.
 inline constexpr size_t kPacksChecked = 16;
 
-// Whether a shape or a table has so many packs that evicting them is a job of its own.
+// Whether a shape or a table has so many packs, for its size, that a sweep should avoid it. To
+// evict it, the sweep would have to evict all of them.
 inline bool HasManyPacks(const Record& record) noexcept {
   return record.refs.load(std::memory_order_relaxed) > kPacksChecked + record.size() / 128;
 }
 
-// Whether a pack's table stays when the pack is evicted. A pack that started hot, and has not had
-// its chance yet, will be back. New packs often lie at the boundary, in the way of the next table.
+// Whether a pack's table stays in the pool when the pack is evicted. It does if the pack started
+// hot and has not been used again yet, because such a pack is likely to be requested again. New
+// packs are often evicted that early, since they lie at the boundary, in the way of the next table.
 inline bool LeavesItsTable(const Record& pack) noexcept {
   return pack.standing.hot && !pack.standing.reused;
 }
 
-// Leads from a shape or a table, which are a pack's two parts, to the packs that use it. A part can
-// only be evicted with its packs, and this finds them without a walk over the heap.
+// Lists the packs that use each shape and each table. Those two records are called a pack's parts.
+// A part can only be evicted together with its packs, and the lists find them without a walk over
+// the heap.
 //
 // Each part heads a doubly linked list, newest pack first, whose links are in the packs' blocks.
 //
@@ -55,7 +58,8 @@ class PackLists {
     }
   }
 
-  // Calls `visit` with the newest `limit` packs that use `record`. Nothing uses a pack.
+  // Calls `visit` with the offset of each of the newest `limit` packs that use `record`. If
+  // `record` is itself a pack, there are none.
   template <typename Visitor>
   void Visit(const Record& record, size_t limit, Visitor visit) const {
     for (Offset pack = record.first_pack; pack != Offset::kNone && limit > 0; --limit) {

@@ -5,7 +5,7 @@
 
 namespace shapecache::internal {
 
-// A run of bytes in the arena. It is empty unless `begin` is less than `end`.
+// The bytes [begin, end) of the arena. The range is empty unless `begin` is less than `end`.
 struct Range {
   size_t begin = 0;
   size_t end = 0;
@@ -21,20 +21,21 @@ struct Range {
   friend constexpr bool operator==(Range, Range) = default;
 };
 
-// Which of the places that fit a search returns.
+// Whether a search returns the lowest or the highest of the places that fit.
 enum class Prefer { kLowest, kHighest };
 
 constexpr Prefer Opposite(Prefer prefer) noexcept {
   return prefer == Prefer::kLowest ? Prefer::kHighest : Prefer::kLowest;
 }
 
-// The `size` bytes at the preferred end of `range`, which has that many.
+// Returns the `size` bytes at the preferred end of `range`, which must have that many.
 constexpr Range PieceOf(Range range, size_t size, Prefer prefer) noexcept {
   return prefer == Prefer::kLowest ? Range{range.begin, range.begin + size}
                                    : Range{range.end - size, range.end};
 }
 
-// What a search has left of `range` once it has come up against `obstacle`.
+// Returns the part of `range` that lies beyond `obstacle`, for a search that starts at the
+// preferred end.
 constexpr Range Past(Range obstacle, Range range, Prefer prefer) noexcept {
   return prefer == Prefer::kLowest ? Range{obstacle.end, range.end}
                                    : Range{range.begin, obstacle.begin};

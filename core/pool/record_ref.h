@@ -7,11 +7,13 @@
 
 namespace shapecache::internal {
 
-// The daemon's own hold on a record: while one exists, the record is not freed.
+// A counted reference to a record, for use within the daemon. The record is not freed while one
+// exists.
 class RecordRef {
  public:
   RecordRef() = default;
-  // The caller holds a lock under which a sweep would check the count before freeing `record`.
+  // The caller must keep sweeps from freeing `record` during this call, normally by holding its
+  // stripe's lock, under which a sweep checks the count. That lock orders the relaxed increment.
   explicit RecordRef(const Record& record) noexcept : record_(&record) {
     record.refs.fetch_add(1, std::memory_order_relaxed);
   }
@@ -28,15 +30,17 @@ class RecordRef {
   const Record& operator*() const noexcept { return *record_; }
   const Record* operator->() const noexcept { return record_; }
 
-  // Hands the count over to the caller.
+  // Gives up the reference without decrementing the count. The caller must see to it that
+  // Record::Unreference is called later.
   const Record* Release() noexcept { return std::exchange(record_, nullptr); }
 
  private:
   const Record* record_ = nullptr;
 };
 
+// The result of finding or creating a record.
 struct Interned {
-  RecordRef entry;
+  RecordRef entry;  // Empty if the record was neither found nor created.
   bool created = false;
 };
 

@@ -8,7 +8,8 @@
 
 namespace shapecache::internal {
 
-// The windows that sweeps are emptying. Nothing is allocated in one, and no other sweep chooses it.
+// The windows, or ranges of the heap, that sweeps are emptying at the moment. No request allocates
+// in a reserved window, and no other sweep chooses it.
 //
 // Not thread-safe.
 class Reservations {
@@ -18,8 +19,9 @@ class Reservations {
 
   [[nodiscard]] bool empty() const noexcept { return windows_.empty(); }
 
-  // Calls `find` with ever less of `within`, until it returns nothing, or a range that is not
-  // reserved. `find` must prefer the same end.
+  // Returns the first result of `find` that overlaps no reserved window, or nothing. It calls
+  // `find(within)`, and then again on what lies beyond each window that was in the way. `find` must
+  // search from the end that `prefer` names.
   template <typename Find>
   [[nodiscard]] std::optional<Range> FindOutside(Range within, Prefer prefer, Find find) const {
     while (const std::optional<Range> found = find(within)) {

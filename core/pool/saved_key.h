@@ -7,7 +7,7 @@
 
 namespace shapecache::internal {
 
-// A key that outlives its record.
+// A copy of a record's key. It owns its words, so it stays valid after the record is freed.
 class SavedKey {
  public:
   explicit SavedKey(const Record& record)

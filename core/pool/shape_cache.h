@@ -17,7 +17,8 @@ class ShapeCache {
   ShapeCache(Store& store, StripedTrie& trie, Sweeper& sweeper)
       : store_(store), trie_(trie), sweeper_(sweeper) {}
 
-  // Returns and throws as Sweeper::WithRoom does.
+  // Returns the shape for `key`, and adds it if it is absent. See Sweeper::WithRoom for when the
+  // result is empty, and for what it throws.
   Interned GetOrCreate(const Key& key, Blocking blocking) {
     const size_t size = BlockSizeFor(key);
     const auto make = [&] {

@@ -12,22 +12,25 @@
 
 namespace shapecache::internal {
 
-// Remembers that held records leave no room, so that further requests are refused without a scan.
+// Remembers that held records leave no room, so that further requests are refused without a scan of
+// the leases.
 //
-// No worker tells the daemon when it lets go. So this watches a sample of the cells that were set,
-// and forgets as soon as one of them changes. A release that the sample misses shows when the
-// memory expires.
+// A worker does not tell the daemon when it releases a record. So this class watches a sample of
+// the cells that were set, and forgets the shortage as soon as one of them changes. It also forgets
+// it at a deadline, in case the sample misses a release.
 //
 // Thread-safe.
 class Shortage {
  public:
-  // No block of that class can be had that is larger than `largest`.
+  // Notes that no block of that class can be allocated if it is larger than `largest`. That holds
+  // until the time `until`, or until one of the cells in `witnesses` changes.
   void Remember(SizeClass size_class, size_t largest, std::vector<CellSample> witnesses,
                 Clock::time_point until) {
     const MutexLock lock(mutex_);
     memories_[size_class] = Memory{largest, std::move(witnesses), until};
   }
 
+  // Whether a shortage that still holds leaves no room for a block of `size` bytes.
   [[nodiscard]] bool RulesOut(size_t size) {
     const MutexLock lock(mutex_);
     std::optional<Memory>& memory = memories_[SizeClassOf(size)];

@@ -22,13 +22,14 @@ namespace shapecache::internal {
 
 enum class DropCause { kEviction, kClear };
 
-// The records that exist, and their exact count and size.
+// Allocates and frees the pool's records, and keeps exact counts of their number and size.
+// StripedTrie finds them by key.
 //
-// Thread-safe, under one lock that is taken after a stripe's.
+// Thread-safe. Its one lock is taken after a stripe's lock.
 class Store {
  public:
   struct Usage {
-    CacheStats shapes;  // Without hits and misses, as is `tads`.
+    CacheStats shapes;  // Hits and misses are left at 0, here and in `tads`.
     CacheStats tads;
     UnsharedBytes unshared;
     size_t heap_bytes = 0;
@@ -37,7 +38,7 @@ class Store {
   // What the lock guards, apart from the counts.
   struct Contents {
     Placement placement;
-    OffsetSet live;
+    OffsetSet live;  // The offset of every record.
     PackLists pack_lists;
     Ranking ranking;
   };
@@ -53,7 +54,8 @@ class Store {
     }
     Contents* operator->() const noexcept { return &**this; }
 
-    // A long loop calls this for each record. Now and then it lets waiting threads have the lock.
+    // A long loop calls this for each record. Now and then it lets waiting threads have the lock,
+    // so the contents may change during the call.
     void Step() {
       store_.mutex_.AssumeLocked();
       if (++steps_ % kRecordsPerTurn == 0) store_.mutex_.Yield();
@@ -69,8 +71,8 @@ class Store {
 
   explicit Store(const Arena& arena);
 
-  // Allocates a block of `size` bytes and has `init` write a record there. Empty if there is no
-  // room.
+  // Allocates a block of `size` bytes, and calls `init` to write a record there. Returns an empty
+  // reference if there is no room.
   template <std::invocable<Record&> Init>
   RecordRef Create(size_t size, Init init) {
     const MutexLock lock(mutex_);
@@ -82,12 +84,12 @@ class Store {
     return RecordRef(record);
   }
 
-  // `record` is unlinked and nobody holds it. Only a sweep calls this, so a sweep may keep pointers
-  // to records with no lock.
+  // Frees `record`, which must be unlinked and held by nobody. Only a sweep calls this, so a sweep
+  // may keep pointers to records without the store's lock.
   void Free(const Record& record, DropCause cause);
 
-  // Calls `visit`, under the lock, for up to `limit` records from `from` on, in address order.
-  // Returns where to go on, or nothing at the end.
+  // Calls `visit`, under the lock, for up to `limit` records in address order, starting at `from`.
+  // Returns the `from` for the next call, or nothing if no record is left.
   template <std::invocable<const Record&> Visitor>
   std::optional<Offset> Visit(Offset from, size_t limit, Visitor visit) {
     Access store(*this);
@@ -100,14 +102,16 @@ class Store {
     }
   }
 
-  // The bytes of the records at `offsets`, with their shapes and tables, leaving out those in
-  // `counted` and adding the rest to it. An offset at which no record starts is ignored.
+  // Returns the total size of the records at `offsets`, and of the shapes and tables of the packs
+  // among them. It skips records that are in `counted`, and adds the others to that set. An offset
+  // at which no record starts is ignored.
   size_t BytesOf(std::span<const Offset> offsets, OffsetSet& counted);
 
   [[nodiscard]] Usage usage() const;
-  // Goes on from the peaks and totals of the store whose records this one has copied.
+  // Inherits the peaks and the running totals of an earlier store, whose records a resize has
+  // copied to this one.
   void CarryOn(const Usage& earlier);
-  // See HeadroomBudget.
+  // See HeadroomBudget::allowance.
   [[nodiscard]] size_t headroom_allowance() const;
 
   // Throws std::logic_error unless the heap, the counts and the references agree with the records.
@@ -115,6 +119,7 @@ class Store {
   void Check();
 
  private:
+  // Adds a newly written record to the contents and to the counts.
   void Admit(const Record& record) SC_REQUIRES(mutex_);
 
   const Arena& arena_;

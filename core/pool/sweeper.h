@@ -19,16 +19,18 @@
 
 namespace shapecache::internal {
 
-// Frees records, by the steps of hazard.h.
+// Evicts and frees records, by the steps of hazard.h. One such round is a sweep.
 //
-// Each sweep has to scan all leases. So the more that costs, the more a sweep frees at once, and
-// the cost for one request stays about the same.
+// Each sweep has to scan all leases. So the more a scan costs, the more a sweep frees at once, and
+// the mean cost of a request stays about the same. A sweep is blocked, and can free no shape or
+// pack, while a fork keeps its scan from completing, and once the pool is frozen.
 //
 // Thread-safe. One sweep runs at a time, and holds no stripe's lock while it scans leases. A long
 // one lets others run between its steps.
 class Sweeper {
  public:
-  // It calls `on_blocked` for each sweep that a fork keeps from freeing anything.
+  // A sweep waits up to `fork_patience` for a fork that blocks it, and calls `on_blocked` if it
+  // gives up.
   Sweeper(const Arena& arena, Store& store, StripedTrie& trie, const LeaseRegistry& leases,
           std::chrono::milliseconds fork_patience, std::function<void()> on_blocked)
       : arena_(arena),
@@ -42,9 +44,10 @@ class Sweeper {
         windows_(arena, store, held_, hands_),
         policy_(store, hands_, windows_) {}
 
-  // Runs `attempt`, which needs a block of `size` bytes, and evicts until that returns an entry.
-  // Returns nothing if it would have to evict and may not block. Throws Error(kExhausted) if no
-  // room can be made.
+  // Calls `attempt`, which needs a block of `size` bytes, and evicts and retries until that returns
+  // an entry. With Blocking::kNever, the result is empty if it would have to evict. Throws
+  // Error(kExhausted) if no room can be made, or if `blocking` is kWithoutEviction and none is
+  // free.
   template <typename Attempt>
   Interned WithRoom(size_t size, Blocking blocking, Attempt attempt) {
     Interned result = attempt();
@@ -59,13 +62,15 @@ class Sweeper {
     return result;
   }
 
-  // Returns nothing if it was blocked.
+  // Drops the entries of `caches` that nobody holds. Returns nothing if it was blocked.
   [[nodiscard]] std::optional<ClearResult> Clear(Caches caches);
 
-  // Waits for the step under way. All later sweeps are blocked, and read no lease.
+  // Waits for the running sweep to finish its current step. All sweeps are blocked from then on,
+  // and read no lease.
   void Freeze();
 
  private:
+  // kAllHeld means that records which are held or in use leave no room.
   enum class Outcome { kDone, kAllHeld, kBlocked };
   // Whether a sweep lets others run between its steps.
   enum class Pace { kAtOnce, kInTurns };
@@ -79,9 +84,13 @@ class Sweeper {
   Outcome CarryOut(EvictionPolicy::Plan plan, Pace pace) SC_REQUIRES(mutex_);
   void RememberShortage(size_t size, Clock::duration time_taken) SC_REQUIRES(mutex_);
 
+  // Returns how many bytes a sweep should free, so that requests of `size` share the cost of a
+  // scan.
   [[nodiscard]] size_t BatchBytes(size_t size) const SC_REQUIRES(mutex_);
   [[nodiscard]] size_t VictimsPerStep() const SC_REQUIRES(mutex_);
+  // Whether `held` bytes leave so little of `room` to evict that scans would dominate the misses.
   [[nodiscard]] bool IsNearlyAll(size_t held, size_t room) const SC_REQUIRES(mutex_);
+  // Whether IsNearlyAll is true of the room that small records may take.
   [[nodiscard]] bool NearlyAllSmallRoomIsHeld() const SC_REQUIRES(mutex_);
 
   struct Dropped {
@@ -104,14 +113,16 @@ class Sweeper {
   const std::function<void()> on_blocked_;
   Shortage shortage_;
 
-  // Held by a sweep that goes in turns. So requests that race for one table empty one window.
+  // A sweep with Pace::kInTurns holds this throughout. So requests that race for the same table
+  // empty one window between them, and not one each.
   Mutex long_sweep_mutex_;
-  YieldingMutex mutex_;  // Taken after that one, and before any other lock.
+  // The running sweep holds this. It is taken after `long_sweep_mutex_`, and before any other lock.
+  YieldingMutex mutex_;
   HeldRecords held_ SC_GUARDED_BY(mutex_);
   Hands hands_ SC_GUARDED_BY(mutex_);
   WindowSearch windows_ SC_GUARDED_BY(mutex_);
   EvictionPolicy policy_ SC_GUARDED_BY(mutex_);
-  bool blocked_ SC_GUARDED_BY(mutex_) = false;
+  bool blocked_ SC_GUARDED_BY(mutex_) = false;  // A fork blocked the last scan.
   bool frozen_ SC_GUARDED_BY(mutex_) = false;
 };
 

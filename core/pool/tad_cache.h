@@ -24,13 +24,17 @@ class TadCache {
            OffsetTables& tables)
       : store_(store), trie_(trie), sweeper_(sweeper), shapes_(shapes), tables_(tables) {}
 
-  // Returns and throws as Sweeper::WithRoom does. Filling a large table also counts as blocking.
+  // Returns the pack for `key`, and builds it if it is absent. See Sweeper::WithRoom for when the
+  // result is empty, and for what it throws. With Blocking::kNever it is also empty if a large
+  // table must be filled, or if another thread is filling the table.
   Interned GetOrCreate(const Key& key, Blocking blocking);
 
  private:
-  // Returns nothing if `table` is empty.
+  // Creates the pack over `table`, and its shape if that is absent. The result is empty if `table`
+  // is.
   Interned BuildPack(const Key& key, const TadPlan& plan, RecordRef table, Blocking blocking);
-  // A filled table for the family's pack. If one must be built, it gets `count` offsets.
+  // Returns a filled table for the family's pack, or an empty reference if `blocking` forbids the
+  // work. A table that has to be built gets up to `count` offsets.
   RecordRef GetOrCreateTable(TableFamily& family, int64_t count, Blocking blocking);
 
   Store& store_;

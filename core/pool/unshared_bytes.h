@@ -4,13 +4,14 @@
 
 namespace shapecache::internal {
 
-// What the pool's packs would take with a table of their own each, as they have in libnd4j: 8 bytes
-// for every offset of every pack. Compare it with the TAD cache's bytes. It counts a pack once,
-// however many workers use it.
+// The bytes that the pool's packs would take if each had a table of its own, as in libnd4j: 8 for
+// every offset of every pack. The difference from the TAD cache's bytes is what sharing tables
+// saves. A pack counts once, however many workers use it.
 struct UnsharedBytes {
   uint64_t now = 0;
   uint64_t peak = 0;
-  uint64_t total = 0;  // Of all packs ever made. One that was dropped and made again counts again.
+  // The sum over all packs ever made. One that was dropped and made again counts again.
+  uint64_t total = 0;
 };
 
 }  // namespace shapecache::internal

@@ -18,14 +18,15 @@ namespace shapecache::internal {
 // Thread-safe.
 class Version1Forks {
  public:
-  // See PoolOptions.
+  // See PoolOptions for `fork_lock_fd`.
   explicit Version1Forks(int fork_lock_fd) : fork_lock_fd_(fork_lock_fd) {}
 
   // Call after adding a child's lease, and before closing the lock that came with it.
   void CountChild() noexcept { ++children_; }
   [[nodiscard]] uint64_t children() const noexcept { return children_; }
 
-  // Whether a scan that has just ended may have missed a child. It began with `children_before`.
+  // Whether a scan that has just ended may have missed a child's holds. `children_before` is what
+  // children() returned before the scan began.
   [[nodiscard]] bool Overlapped(uint64_t children_before) const noexcept {
     return MayBeLocked() || children() != children_before;
   }

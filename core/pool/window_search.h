@@ -8,62 +8,77 @@
 
 namespace shapecache::internal {
 
-// Filling this much of a table takes as long as a miss on a shape.
+// Filling this many bytes of a table takes about as long as a miss on a shape.
 inline constexpr size_t kTableBytesPerMiss = 20'000;
 
-// What it takes to empty a window.
+// An estimate of what it costs to evict the records in a window. It may cover only the start of the
+// window, since an appraisal stops as soon as the window is ruled out.
 struct Appraisal {
-  size_t worth = 0;  // The sum of Ranking::WorthOf.
+  size_t worth = 0;  // The sum of Ranking::WorthOf, plus the packs of records that have very many.
   size_t hot_bytes = 0;
   size_t records = 0;
-  size_t wanted = 0;  // What those of Ranking::IsWanted cost to make again, in misses on a shape.
-  Range last;         // The block at which the appraisal ended.
-  bool has_live_table = false;    // A large one, for which Ranking::IsOutlivedByTables is false.
-  bool has_many_packs = false;    // It has a shape or a table whose packs are too many to evict.
+  // The time that it takes to remake the records for which Ranking::IsWanted is true. The unit is
+  // one miss on a shape.
+  size_t wanted = 0;
+  Range last;  // The block of the last record that was appraised.
+  // The window has a large table for which Ranking::IsOutlivedByTables is false.
+  bool has_live_table = false;
+  bool has_many_packs = false;    // It has a shape or a table with too many packs to evict.
   bool in_use_by_daemon = false;  // It has a record that a request is using.
 };
 
-// Finds windows: pieces of the heap that have no held record, and that no other sweep has reserved.
+// Finds windows for a sweep to empty. A window is a range of the heap that has no held record, and
+// that no other sweep has reserved.
 //
 // A search takes time in proportion to the size that it is asked for, to the held records in the
-// way, and to the packs of the tables that it has to look at. Only the running sweep may call it.
+// way, and to the packs of the tables that it has to look at.
+//
+// Not thread-safe. Only the running sweep may call it.
 class WindowSearch {
  public:
   struct Candidate {
     Range window;
     Appraisal appraisal;
   };
-  // It is asked again after each record of a window, so that an appraisal can stop early.
+  // Returns whether a window costs too much. It is called again after each record, so that an
+  // appraisal can stop early.
   using TooDear = std::function<bool(const Appraisal&)>;
 
   WindowSearch(const Arena& arena, Store& store, HeldRecords& held, Hands& hands)
       : arena_(arena), store_(store), held_(held), hands_(hands) {}
 
-  // Tries windows that start at the next cold records of the size's own zone.
+  // Returns the cheapest of up to 16 windows of `size` bytes, which start at the next cold records
+  // in the zone for that size. Returns nothing if none of them will do.
   [[nodiscard]] std::optional<Candidate> CheapestInZone(size_t size);
-  // Tries windows that overlap by half, from that zone's end of the heap on. Returns nothing only
+  // Returns the cheapest of up to 16 windows in either zone. They overlap by half, and start from
+  // the bottom of the heap for a small size, and from the top for a large one. Returns nothing only
   // if there is no window at all.
   [[nodiscard]] std::optional<Range> CheapestAnywhere(size_t size);
-  // The window by which `zone` would grow, unless that is too dear.
+  // Returns a window of `bytes` at or near the boundary, by which `zone` could grow. Returns
+  // nothing if there is none, or if `too_dear` rejects it.
   [[nodiscard]] std::optional<Candidate> AtBoundary(SizeClass zone, size_t bytes,
                                                     const TooDear& too_dear);
-  // A window near the small zone's hand for a table, and for up to `batch` bytes of further ones.
-  // It ends before a live table, and before it gets too dear.
+  // Returns a window near the small zone's hand for a table of `size` bytes, and for up to `batch`
+  // bytes of further ones. It ends before a live table (see Appraisal), and before the record at
+  // which `too_dear` rejects it.
   [[nodiscard]] std::optional<Range> AmongSmallRecords(size_t size, size_t batch,
                                                        const TooDear& too_dear);
-  // A record that the nodes have passed, and whose room they can take.
+  // Returns the block of an evictable record that was left inside the nodes' area when that grew.
+  // Nodes can take its room.
   [[nodiscard]] std::optional<Range> RecordAmongNodes();
-  // The window by which the nodes would grow.
+  // Returns the highest window for one chunk of nodes in Placement::RangeForNodes.
   [[nodiscard]] std::optional<Candidate> BesideNodes();
 
-  // About `limit` of the records that have to go for `window` to be empty.
+  // Returns about `limit` of the records that must be evicted to empty `window`: those in it, and
+  // the packs that use them.
   [[nodiscard]] Victims Occupants(Range window, size_t limit) const;
 
  private:
-  // A range of `least` to `most` bytes near the small zone's next cold record, with nothing held.
+  // Returns a window of `least` to `most` bytes near the small zone's next cold record.
   [[nodiscard]] std::optional<Range> UnheldAtSmallHand(size_t least, size_t most);
   [[nodiscard]] std::optional<Range> FindWindow(size_t size, Range within, Prefer prefer);
-  // For a large request, what Ranking::IsOutlivedByTables counts as cold.
+  // Appraises `window` for a request of that size class. If the request is large, a record for
+  // which Ranking::IsOutlivedByTables is true counts as cold.
   [[nodiscard]] Appraisal Appraise(Range window, SizeClass request, const TooDear& too_dear);
 
   const Arena& arena_;

@@ -8,8 +8,8 @@
 
 namespace shapecache::internal {
 
-// A mutex that a long job can let go of between its steps. Unlocking a plain one and locking it
-// again does not do that, since the job has it back before a waiting thread has woken.
+// A mutex that a long job can hand to waiting threads between its steps. To unlock a plain mutex
+// and lock it again does not do that, since the job has it back before a waiting thread has woken.
 class SC_LOCK_ATTRIBUTE(capability("mutex")) YieldingMutex {
  public:
   void Lock() SC_ACQUIRES() {
@@ -29,7 +29,7 @@ class SC_LOCK_ATTRIBUTE(capability("mutex")) YieldingMutex {
     Lock();
   }
 
-  // See Mutex.
+  // See Mutex::AssumeLocked.
   void AssumeLocked() const noexcept SC_LOCK_ATTRIBUTE(assert_capability()) {}
 
  private:

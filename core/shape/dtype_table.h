@@ -17,7 +17,7 @@ struct DTypeInfo {
 
 inline constexpr int64_t kUnsignedBit = 1 << 23;
 
-// The commonest come first, since lookups scan.
+// The most common dtypes come first, since lookups are linear searches.
 inline constexpr std::array<DTypeInfo, 16> kDTypes = {{
     {DType::kFloat32, 1 << 13, "float32"},
     {DType::kFloat16, 1 << 12, "float16"},
@@ -51,7 +51,7 @@ constexpr const DTypeInfo* FindDType(int64_t extras) noexcept {
   return nullptr;
 }
 
-// Throws for a value that is not an enumerator.
+// Throws Error(kInvalidArgument) for a value that is not an enumerator.
 const DTypeInfo& InfoOf(DType dtype);
 
 }  // namespace shapecache::internal

@@ -1,4 +1,6 @@
-// The identity of an entry.
+// Keys, which identify the entries of a cache. An entry is a shape or a TAD pack. A TAD ("tensor
+// along dimension") is the sub-tensor that spans some of an array's axes, which are called its
+// dims. A pack has the shape of those sub-tensors, and the offset at which each one starts.
 #pragma once
 
 #include <cstddef>
@@ -18,21 +20,22 @@ using Words = std::span<const int64_t>;
 inline constexpr int64_t kMaxRank = 32;
 inline constexpr size_t kMinWords = 4;
 inline constexpr size_t kMaxWords = 2 * kMaxRank + 4;
-// As the only axis, ND4J's way to say "the whole array".
+// ND4J passes this as the only dim to mean all axes.
 inline constexpr int64_t kWholeArray = 2147483647;
 
-// The first three values enter ids, and so never change.
+// The first three values are hashed into ids, so they must never change.
 enum class Kind : uint8_t {
   kShape = 0,
   kTad = 1,
   kTadKeepDims = 2,
-  kTable = 3,  // An offset table that packs share. Only the daemon asks for one.
+  kTable = 3,  // An offset table that packs share. Only a cache itself looks one up.
 };
 
 // Normalised dims: bit `i` is set if axis `i` stays inside the sub-tensor.
 using AxisSet = uint32_t;
 
-// Does not own its words.
+// A shape's key is its shapeInfo words. A pack's key is the words of the whole array, and the dims
+// in `axes`. A Key does not own its words.
 struct Key {
   Kind kind = Kind::kShape;
   Words words;
@@ -43,7 +46,9 @@ struct Key {
   }
 };
 
-// Returns nothing if `rank` or an axis is out of range. Inline, since every TAD hit calls it.
+// Converts dims to a set. Negative ones count from the end, and an empty list means all axes.
+// Returns nothing if `rank` or an axis is out of range. It is inline because every TAD hit calls
+// it.
 constexpr std::optional<AxisSet> TryNormalizeDims(int64_t rank, Words dims) noexcept {
   if (rank < 0 || rank > kMaxRank) return std::nullopt;
   if (dims.empty() || (dims.size() == 1 && dims[0] == kWholeArray)) {
@@ -58,7 +63,8 @@ constexpr std::optional<AxisSet> TryNormalizeDims(int64_t rank, Words dims) noex
   return axes;
 }
 
-// The key of a TAD request, for looking it up: the words are not validated.
+// Returns the key of a TAD request, or nothing if its rank or dims are out of range. The other
+// words are not validated, so use the key only for a lookup.
 constexpr std::optional<Key> TryTadKey(Words words, Words dims, bool keep_dims) noexcept {
   const std::optional<AxisSet> axes =
       words.empty() ? std::nullopt : TryNormalizeDims(words[0], dims);
@@ -71,15 +77,16 @@ constexpr std::optional<Key> TryTadKey(Words words, Words dims, bool keep_dims) 
 Key ShapeKey(RawWords shape);
 Key TadKey(RawWords shape, Int64s dims, bool keep_dims);
 
-// For a key from an untrusted peer: throws unless ShapeKey or TadKey could have returned it.
+// Checks a key from an untrusted peer. Throws Error(kInvalidArgument) unless ShapeKey or TadKey
+// could have returned it.
 void ValidateKey(const Key& key);
 
-// The axes of the set, ascending.
+// Returns the axes in the set, in ascending order.
 std::vector<int64_t> DimsOf(AxisSet axes);
 
 Id IdOf(const Key& key);
 
-// The key as a line of a key file, without the newline.
+// Returns the key as a line of a key file, without the newline.
 std::string FormatKeyLine(const Key& key);
 
 }  // namespace shapecache::internal

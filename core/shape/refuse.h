@@ -21,7 +21,8 @@ std::string Concat(const Parts&... parts) {
   return out.str();
 }
 
-// Throws Error(kInvalidArgument). Out of line, so that a check costs its caller only a branch.
+// Throws Error(kInvalidArgument), whose message is the parts joined by Concat. It is never inlined,
+// so that a check costs its caller only a branch.
 template <typename... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void Refuse(Parts... parts) {
   throw Error(ErrorCode::kInvalidArgument, Concat(parts...));
@@ -33,7 +34,7 @@ struct List {
 };
 std::ostream& operator<<(std::ostream& out, List list);
 
-// Streams the start of a user's text in quotes, as text::PrintableAscii gives it.
+// Streams the first 60 bytes of a user's text in quotes, escaped by text::PrintableAscii.
 struct Quoted {
   std::string_view text;
 };

@@ -1,4 +1,4 @@
-// TAD calculation, as pure functions.
+// Computes TAD packs (see key.h), as pure functions.
 #pragma once
 
 #include <atomic>
@@ -10,6 +10,7 @@
 
 namespace shapecache::internal {
 
+// A pack may have at most this many sub-tensors, for which its table takes 2 GiB.
 inline constexpr int64_t kMaxTadCount = int64_t{1} << 28;
 
 struct OuterAxis {
@@ -17,28 +18,31 @@ struct OuterAxis {
   int64_t stride = 0;
 };
 
-// Everything about a pack but its table.
+// Describes a pack completely, without computing its table of offsets.
 struct TadPlan {
   std::vector<int64_t> words;  // The sub-tensor's shape.
-  // The axes that the offsets run over, outermost first, with unit axes dropped and contiguous
-  // ones merged. Never empty: one sub-tensor, and those of an empty input, are {count, stride 0}.
+  // The outer axes, which are those outside the sub-tensor, and over which the offsets run. The
+  // outermost comes first, axes of extent 1 are dropped, and contiguous ones are merged. It is
+  // never empty: if there is one sub-tensor, or the input is empty, it is the one axis {count,
+  // stride 0}.
   std::vector<OuterAxis> outer;
-  int64_t count = 0;  // The product of the outer extents.
+  int64_t count = 0;  // The number of sub-tensors, which is the product of the outer extents.
 };
 
-// The number of sub-tensors. The key's words must be valid.
+// Returns the number of sub-tensors. The key's words must be valid.
 int64_t TadCount(const Key& key) noexcept;
 
 // `key` must be a valid TAD key.
 TadPlan PlanTad(const Key& key);
 
-// Writes the offsets that `outer` spans, last axis fastest. `table` has room for exactly those.
-// Shows `progress`, if it is not null, every few kilobytes.
+// Writes the offset of every index over the axes `outer`, with the last axis varying fastest.
+// `table` must have room for exactly those. If `progress` is not null, it calls ShowProgress on it
+// every few kilobytes.
 void FillOffsets(std::span<const OuterAxis> outer, std::span<int64_t> table,
                  std::atomic<uint64_t>* progress = nullptr) noexcept;
 
-// Changes a counter that others watch. They only ask whether it has changed, so lost updates do not
-// matter, and this needs no read-modify-write.
+// Increments a counter that others watch to see that work is going on. They only ask whether it has
+// changed, so lost updates do not matter, and a relaxed load and store suffice.
 inline void ShowProgress(std::atomic<uint64_t>& progress) noexcept {
   progress.store(progress.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }

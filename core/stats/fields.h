@@ -1,8 +1,8 @@
-// The one description of the statistics: each field's name, and its place in the sequence.
+// The one description of the statistics: the name of each field, and the order of the fields.
 //
-// The local protocol, gRPC, the metrics, the CLI and the bindings all go through it. A name is also
-// that of the field in the gRPC message, in JSON and in Python. The sequence is that of the local
-// protocol, of the C structs and of Java's records, so add a field only at the very end.
+// The local protocol, gRPC, the metrics, the CLI and the bindings all go through it. A field has
+// the same name in the gRPC message, in JSON and in Python. The local protocol, the C structs and
+// Java's records depend on the order, so add a field only at the very end.
 #pragma once
 
 #include <array>

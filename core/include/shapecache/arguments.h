@@ -25,7 +25,8 @@ class Int64s : public std::span<const int64_t> {
 class RawWords {
  public:
   constexpr RawWords(const int64_t* words, size_t length) noexcept : words_(words, length) {}
-  // libnd4j's LongType is `long long`: another type than int64_t, with the same representation.
+  // This overload takes libnd4j's LongType, which is `long long`. That is a different type from
+  // int64_t, with the same representation.
   RawWords(const long long* words, size_t length) noexcept  // NOLINT(google-runtime-int)
       : words_(reinterpret_cast<const int64_t*>(words), length) {}
   constexpr explicit RawWords(Int64s words) noexcept : words_(words) {}

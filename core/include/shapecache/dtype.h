@@ -27,7 +27,8 @@ enum class DType {
   kUtf32 = 52,
 };
 
-// "float32" and so on: a string literal. Throws Error(kInvalidArgument) for a value not listed.
+// Returns the dtype's name, such as "float32". It is a string literal, so it stays valid. Throws
+// Error(kInvalidArgument) for a value that is not an enumerator.
 [[nodiscard]] SHAPECACHE_EXPORT std::string_view DTypeName(DType dtype);
 
 // Reads a dtype's name, in any letter case, as this library, libnd4j, ND4J, NumPy or PyTorch spell

@@ -9,14 +9,14 @@ namespace shapecache {
 
 // The values are those of the C API, and never change.
 enum class ErrorCode {
-  kInvalidArgument = 1,   // The request is wrong, and would be wrong anywhere.
+  kInvalidArgument = 1,   // The request is invalid, whatever the state of the daemon.
   kUnavailable = 2,       // No daemon answered in time.
   kExhausted = 3,         // The pool is full of held entries, or a stated cap is reached.
   kIncompatible = 4,      // The library and the daemon share no protocol version.
   kPermissionDenied = 5,  // This user may not use the daemon, or this call.
 };
 
-// What every shapecache call throws. The message names the cause.
+// The exception that shapecache calls throw. Its message names the cause.
 class SHAPECACHE_EXPORT Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}

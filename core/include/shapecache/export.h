@@ -3,7 +3,8 @@
 // Marks a name that libshapecache exports. Everything else is hidden.
 #define SHAPECACHE_EXPORT __attribute__((visibility("default")))
 
-// Marks a function so short that the jump through the procedure linkage table would show.
+// Makes callers bypass the procedure linkage table. It marks functions so short that the extra jump
+// would be a measurable part of their time.
 #if __has_attribute(noplt)
 #define SHAPECACHE_NO_PLT __attribute__((noplt))
 #else

@@ -9,12 +9,13 @@
 
 namespace shapecache {
 
-// Names a shape or a TAD pack, the same on every host: the XXH3-128 of its key.
+// Identifies a shape or a TAD pack. It is the XXH3-128 hash of its key, so it is the same on every
+// host.
 struct SHAPECACHE_EXPORT Id {
   uint64_t high = 0;
   uint64_t low = 0;
 
-  // 32 lower-case hex digits, `high` first: xxHash's canonical form.
+  // Returns 32 lower-case hex digits, `high` first, which is xxHash's canonical form.
   [[nodiscard]] std::string ToString() const;
 
   friend auto operator<=>(const Id&, const Id&) = default;

@@ -31,7 +31,7 @@ enum class Order { kC = 99, kF = 102 };
 // "-102"). Throws Error(kInvalidArgument) for anything else.
 [[nodiscard]] SHAPECACHE_EXPORT Order ParseOrder(std::string_view name);
 
-// What a shape that is derived from another does with its strides.
+// Whether a derived shape keeps the strides of the original, or gets dense ones.
 enum class Strides { kKeep, kDense };
 
 // Bits of the `extras` word that builders set. Any other bit is kept as given.
@@ -47,29 +47,33 @@ struct PaddedShape;
 struct Reshaped;
 struct Sliced;
 
-// An immutable, valid shapeInfo: rank, extents, strides, extras, ews and order. Strides count
-// elements. Up to rank 6 it does not allocate.
+// An immutable, valid shape in libnd4j's shapeInfo format. That is an array of 64-bit words: the
+// rank, the extents, the strides, `extras`, `ews` and the order. Strides count elements. `extras`
+// holds the dtype and the flags. `ews`, the element-wise stride, is the constant step from one
+// element to the next, or 0 if there is none. Up to rank 6 a Shape does not allocate.
 //
-// Bad input throws Error(kInvalidArgument). Equal arguments to a builder give equal words.
-// Spans live as long as the shape. One that was moved from may only be assigned to or destroyed.
+// Bad input throws Error(kInvalidArgument). Equal arguments to a builder give equal words. The
+// spans that a shape returns are valid as long as it is. A shape that was moved from may only be
+// assigned to or destroyed.
 class SHAPECACHE_EXPORT Shape {
  public:
   // Validates the words and keeps them exactly as given.
   explicit Shape(RawWords words);
 
   [[nodiscard]] static Shape Dense(DType dtype, Int64s extents, Order order = Order::kC);
-  // Without an order: 'c', unless the strides have an ews only in 'f'.
+  // If no order is given, it is 'c', unless the strides have an element-wise stride only in 'f'.
   [[nodiscard]] static Shape Strided(DType dtype, Int64s extents, Int64s strides,
                                      std::optional<Order> order = std::nullopt);
   [[nodiscard]] static Shape Scalar(DType dtype);
   [[nodiscard]] static Shape Vector(DType dtype, int64_t length);
-  // Has flags::kEmpty whatever the extents are.
+  // The result has flags::kEmpty, whatever the extents are.
   [[nodiscard]] static Shape Empty(DType dtype, Int64s extents = {}, Order order = Order::kC);
-  // Lies in a dense array of extent + padding per axis. Missing paddings are 0.
+  // The result has the strides of a dense array in which each axis is longer by its padding.
+  // Missing paddings are 0.
   [[nodiscard]] static PaddedShape Padded(DType dtype, Int64s extents, Int64s paddings,
                                           Order order = Order::kC);
 
-  // These keep the flags.
+  // These three return a copy with another dtype or order, and with the same flags.
   [[nodiscard]] Shape WithDType(DType dtype, Strides strides = Strides::kKeep) const;
   [[nodiscard]] Shape WithDTypeOf(RawWords other, Strides strides = Strides::kKeep) const;
   [[nodiscard]] Shape WithOrder(Order order, Strides strides = Strides::kKeep) const;
@@ -78,9 +82,11 @@ class SHAPECACHE_EXPORT Shape {
   // Clears bits of `extras`, by default all flags. The dtype and flags::kEmpty always stay.
   [[nodiscard]] Shape WithoutFlags(int64_t bits = ~int64_t{0}) const;
   [[nodiscard]] Shape AsView() const;
-  // The listed axes in the listed order, with their strides. Negative axes count from the end.
+  // Returns the shape that has only the listed axes, in the listed order, with their strides.
+  // Negative axes count from the end.
   [[nodiscard]] Shape SubArray(Int64s axes) const;
-  // The words that a builder would give: unites libnd4j's several spellings of one shape.
+  // Returns this shape with the words that a builder would give it. libnd4j writes one shape in
+  // several ways, and this maps them all to one.
   [[nodiscard]] Shape Canonical() const;
 
   // Views, by NumPy's rules. Each keeps this shape's dtype and order, and drops its flags. Negative
@@ -88,11 +94,11 @@ class SHAPECACHE_EXPORT Shape {
 
   // Axis i of the result is axis `axes[i]` of this shape. Every axis must be listed once.
   [[nodiscard]] Shape Permute(Int64s axes) const;
-  // Python's start:stop:step along one axis. A bound that is negative counts from the end, and one
-  // that is absent or out of range stands for that end.
+  // Applies Python's start:stop:step along one axis. As in Python, a negative bound counts from the
+  // end, an absent one means the end of the axis, and one that is out of range is clamped.
   [[nodiscard]] Sliced Slice(int64_t axis, std::optional<int64_t> start,
                              std::optional<int64_t> stop, int64_t step = 1) const;
-  // New leading axes, and those of extent 1, get a stride of 0.
+  // Broadcasts this shape to `extents`. New leading axes, and those of extent 1, get a stride of 0.
   [[nodiscard]] Shape BroadcastTo(Int64s extents) const;
   // Drops all axes of extent 1, or the listed ones.
   [[nodiscard]] Shape Squeeze() const;
@@ -100,15 +106,18 @@ class SHAPECACHE_EXPORT Shape {
   // Adds axes of extent 1. `axes` are their places in the result.
   [[nodiscard]] Shape ExpandDims(Int64s axes) const;
 
-  // The shapes of results. Each is dense, with this shape's dtype and order.
+  // The next two give the shape of an operation's result. It is dense, with this shape's dtype and
+  // order.
 
-  // Of an element-wise operation on this shape and `other`.
+  // Returns the shape of an element-wise operation on this shape and `other`.
   [[nodiscard]] Shape BroadcastWith(RawWords other) const;
-  // Of a reduction along `dims`. They are read as a TAD pack's are, so none means all axes.
+  // Returns the shape of a reduction along `dims`. They are read as a TAD pack's are, so an empty
+  // list means all axes.
   [[nodiscard]] Shape Reduced(Int64s dims, bool keep_dims = false) const;
 
-  // New extents, of which one may be -1, by NumPy's rule. The order defaults to this shape's;
-  // libnd4j's markers -99 and -102 may be cast to Order.
+  // Gives this shape new extents, of which one may be -1. As in NumPy, the result is a view if that
+  // is possible, and otherwise needs a copy. The order defaults to this shape's. libnd4j's markers
+  // -99 and -102 may be cast to Order.
   [[nodiscard]] Reshaped Reshape(Int64s extents, std::optional<Order> order = std::nullopt) const;
 
   [[nodiscard]] std::span<const int64_t> words() const noexcept {
@@ -125,22 +134,25 @@ class SHAPECACHE_EXPORT Shape {
 
   // The number of elements: 0 if empty, 1 for a scalar.
   [[nodiscard]] int64_t length() const noexcept;
-  // The elements from the lowest offset to the highest: 0 if empty. Throws if that is 2^63.
+  // The number of elements that a buffer needs, from the lowest offset to the highest. It is 0 if
+  // the shape is empty. Throws if it is 2^63, which does not fit int64_t.
   [[nodiscard]] int64_t allocation_length() const;
-  // Has flags::kEmpty or a zero extent.
+  // Whether the shape has flags::kEmpty or an extent of 0.
   [[nodiscard]] bool is_empty() const noexcept;
   [[nodiscard]] bool is_scalar() const noexcept { return rank() == 0; }
   [[nodiscard]] bool is_view() const noexcept { return (extras() & flags::kView) != 0; }
-  // Has no gaps in its order. Judged by the strides, not by the ews word.
+  // Whether the elements follow each other without gaps, in the shape's order. The strides decide
+  // that, and the ews word does not.
   [[nodiscard]] bool is_contiguous() const noexcept;
-  // Where an element is, counted from element [0, 0, ...]. Negative values count from the end.
+  // Returns the distance in elements from element [0, 0, ...] to the one at `index`. Negative
+  // values in `index` count from the end.
   [[nodiscard]] int64_t OffsetOf(Int64s index) const;
 
   [[nodiscard]] Id id() const;
-  // Such as "float32[2, 3] strides=[3, 1] order=c ews=1".
+  // Returns text such as "float32[2, 3] strides=[3, 1] order=c ews=1".
   [[nodiscard]] std::string ToString() const;
 
-  // By words.
+  // Shapes are compared word by word.
   bool operator==(const Shape& other) const noexcept;
   std::strong_ordering operator<=>(const Shape& other) const noexcept;
 
@@ -159,7 +171,7 @@ class SHAPECACHE_EXPORT Shape {
 
 struct PaddedShape {
   Shape shape;
-  int64_t allocation_length = 0;  // Of the whole padded array.
+  int64_t allocation_length = 0;  // The number of elements in the whole padded array.
 };
 
 struct Reshaped {
@@ -169,7 +181,9 @@ struct Reshaped {
 
 struct Sliced {
   Shape shape;
-  int64_t offset = 0;  // Of the slice's first element, from that of its input. 0 if it is empty.
+  // The distance in elements from the input's first element to the slice's. It is 0 if the slice is
+  // empty.
+  int64_t offset = 0;
 };
 
 // The bits of CheckLayout's result, with libnd4j's values.
@@ -180,8 +194,8 @@ inline constexpr int kIncorrectEws = 2;      // The ews is positive, and not wha
 inline constexpr int kIncorrectRank = 4;     // The rank is out of range or does not fit the length.
 }  // namespace layout_status
 
-// libnd4j's layout check, for any words. It informs: a shape with odd strides or ews is still
-// valid.
+// Runs libnd4j's layout check on any words, valid or not, and returns layout_status bits. The
+// result is only information: a shape with kIncorrectStrides or kIncorrectEws is still valid.
 [[nodiscard]] SHAPECACHE_EXPORT int CheckLayout(RawWords shape) noexcept;
 
 SHAPECACHE_EXPORT std::ostream& operator<<(std::ostream& out, Order order);

@@ -17,27 +17,28 @@ class DescriptorMessage {
  public:
   static constexpr size_t kMaxDescriptors = 5;
 
-  // To send.
+  // Prepares a message for sendmsg, with at most kMaxDescriptors descriptors.
   DescriptorMessage(std::span<const std::byte> bytes, std::span<const int> descriptors) noexcept;
-  // To receive.
+  // Prepares a message for recvmsg.
   explicit DescriptorMessage(std::span<std::byte> buffer) noexcept;
   DescriptorMessage(const DescriptorMessage&) = delete;
   DescriptorMessage& operator=(const DescriptorMessage&) = delete;
 
   [[nodiscard]] msghdr* header() noexcept { return &header_; }
 
-  // Call once, after a recvmsg that succeeded.
+  // Takes ownership of the descriptors that arrived. Call it once, after a recvmsg that succeeded.
   [[nodiscard]] std::vector<UniqueFd> TakeDescriptors();
-  // Whether the peer sent descriptors that did not arrive: too many, or this process has no room.
+  // Whether some descriptors were lost, because the peer sent too many or because this process has
+  // reached its limit on open files.
   [[nodiscard]] bool truncated() const noexcept { return (header_.msg_flags & MSG_CTRUNC) != 0; }
-  // Which process sent the bytes. The kernel tells only a socket that has SO_PASSCRED set.
+  // Returns the process that sent the bytes, or nothing unless the socket has SO_PASSCRED set.
   [[nodiscard]] std::optional<pid_t> sender() noexcept;
 
  private:
   static constexpr size_t kControlBytes =
       CMSG_SPACE(sizeof(ucred)) + CMSG_SPACE(kMaxDescriptors * sizeof(int));
 
-  // The control message of that type, or null.
+  // Returns the control message of that type, or null.
   const cmsghdr* Find(int type) noexcept;
 
   iovec data_{};

@@ -5,7 +5,7 @@
 
 namespace shapecache::internal {
 
-// The variable's value; empty if it is unset, or if this is a set-user-ID program.
+// Returns the variable's value, or "" if it is unset or if this is a set-user-ID program.
 inline std::string Environment(const char* name) {
   const char* value = secure_getenv(name);
   return value == nullptr ? "" : value;

@@ -1,4 +1,4 @@
-// Memory files and mappings. What fails here throws Error.
+// Memory files (memfds) and mappings. The functions here throw Error if they fail.
 #pragma once
 
 #include <cstddef>
@@ -12,18 +12,19 @@ namespace shapecache::internal {
 
 enum class Access { kRead, kReadWrite };
 
-// The size of a huge page where small ones have 4 KiB. Elsewhere, huge pages are not used.
+// The size of a huge page on systems whose small pages have 4 KiB. Other systems use no huge pages.
 inline constexpr size_t kHugePage = size_t{2} << 20;
 
 // Owns a range of addresses. A page takes memory only once it is touched.
 class Mapping {
  public:
-  // The first `size` bytes of a file, shared with its other users and left out of core dumps.
+  // Maps the first `size` bytes of a file with MAP_SHARED, and leaves them out of core dumps.
   static Mapping Shared(int fd, size_t size, Access access);
-  // Writable zeros.
+  // Maps `size` bytes of private, writable memory that is filled with zeros.
   static Mapping Private(size_t size);
   // Like Shared, or like Private if `fd` is -1, but exempt from an earlier mlockall(MCL_FUTURE),
-  // which would commit every page at once. For mappings in other people's programs.
+  // which would commit every page at once. The client library uses this, because the program that
+  // loads it may have made that call.
   static Mapping Unlocked(int fd, size_t size, Access access);
 
   Mapping() = default;
@@ -36,17 +37,18 @@ class Mapping {
   }
   ~Mapping();
 
-  // Moves it to a multiple of kHugePage, which huge pages need, if there are addresses to spare.
+  // Moves the mapping to an address that is a multiple of kHugePage, as huge pages require. It
+  // stays where it is if it is smaller than a huge page, or if the address space has no room.
   [[nodiscard]] Mapping AlignedForHugePages() && noexcept;
 
-  // These put other pages at the same addresses, in one step: no access in between can fault.
-  // `other` has the same size, and is left empty unless this throws.
+  // These two put other pages at the same addresses atomically, so a concurrent access cannot
+  // crash. `other` must have the same size, and is left empty unless the call throws.
   void ReplaceWith(Mapping& other);
   void ReplaceWithZeros(Access access);
 
-  // Forbids writes, and leaves it out of core dumps.
+  // Forbids writes, and leaves the mapping out of core dumps.
   void MakeReadOnly();
-  // The pages that have been touched, from the byte `from` on. For a file, that includes those
+  // Returns the size of the resident pages from byte `from` on. For a file, that includes pages
   // which only other processes have touched.
   [[nodiscard]] size_t ResidentBytes(size_t from = 0) const noexcept;
 
@@ -64,8 +66,8 @@ class Mapping {
 // Calls `after_chunk` every 256 KiB.
 void Prefault(std::span<std::byte> bytes, const std::function<void()>& after_chunk);
 
-// Returns the whole pages of `bytes`, which are private memory, to the system. Their contents are
-// lost. Pages that are locked stay.
+// Gives the whole pages within `bytes`, which must be private memory, back to the system. Their
+// contents are lost. Pages that are locked stay.
 void DiscardPages(std::span<std::byte> bytes) noexcept;
 
 // Asks the kernel to back the kHugePage bytes at `page`, in a shared mapping, with one huge page.
@@ -75,7 +77,8 @@ void CollapseIntoHugePage(std::byte* page) noexcept;
 // The size of the largest file that this process may make (RLIMIT_FSIZE).
 size_t FileSizeLimit() noexcept;
 
-// A memfd of `size` zeros, sealed against changes of size and open to further seals.
+// Creates a memfd of `size` zero bytes. It is sealed against changes of size, and accepts more
+// seals.
 UniqueFd CreateMemoryFile(const char* name, size_t size);
 
 // Gives the file's first `size` bytes their memory now, at the expense of this process's cgroup.
@@ -85,8 +88,9 @@ void AllocateMemoryFile(int fd, size_t size);
 // Adds `seals` (F_SEAL_*), and forbids any more.
 void SealMemoryFile(int fd, int seals);
 
-// The size of a file that a peer sent. Throws Error(kInvalidArgument) unless it is an ordinary
-// memfd that cannot shrink, so that reading its mapping can neither block nor raise SIGBUS.
+// Returns the size of a file that a peer sent. Throws Error(kInvalidArgument) unless it is an
+// ordinary memfd that cannot shrink, so that reading its mapping can neither block nor raise
+// SIGBUS.
 size_t SealedFileSize(int fd);
 
 }  // namespace shapecache::internal

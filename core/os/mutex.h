@@ -32,7 +32,8 @@ class SC_LOCK_ATTRIBUTE(capability("mutex")) Mutex {
   [[nodiscard]] bool TryLock() SC_LOCK_ATTRIBUTE(try_acquire_capability(true)) {
     return mutex_.try_lock();
   }
-  // Tells the analysis what it cannot see, as in a callback that runs under its caller's lock.
+  // Tells the analysis that the mutex is locked where it cannot see that, as in a callback that
+  // runs under its caller's lock. It checks nothing.
   void AssumeLocked() const noexcept SC_LOCK_ATTRIBUTE(assert_capability()) {}
 
  private:
@@ -66,7 +67,7 @@ class SC_LOCK_ATTRIBUTE(scoped_lockable) MutexUnlock {
   Mutex& mutex_;
 };
 
-// Waits may end for no reason, so callers check their condition in a loop.
+// A wait may wake spuriously, so callers check their condition in a loop.
 class ConditionVariable {
  public:
   void Wait(Mutex& mutex) SC_REQUIRES(mutex) {

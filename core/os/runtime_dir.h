@@ -1,4 +1,4 @@
-// Where the daemon and its clients meet.
+// The runtime directory, in which the daemon creates its sockets and clients look for them.
 #pragma once
 
 #include <string>
@@ -11,22 +11,26 @@ inline constexpr const char* kGrpcSocketName = "grpc.sock";
 // Only libraries of protocol version 1 use this. See Version1Forks.
 inline constexpr const char* kForkLockName = "fork.lock";
 
-// The daemon's default: /run/shapecache for root, else /tmp/shapecache-UID. The second does not
-// depend on the environment, so that a login shell, cron and a service of one user all agree.
+// Returns the daemon's default directory: /run/shapecache for root, and /tmp/shapecache-UID for
+// other users. It does not depend on the environment, so that one user's login shell, cron jobs and
+// services all agree.
 std::string DefaultRuntimeDir();
 
-// Where a client looks, in order: `chosen` if not empty; else $SHAPECACHE_RUNTIME_DIR; else this
-// user's default, if it exists and the user owns it, and then the system's.
+// Returns the directories that a client tries, in order. If `chosen` is not empty, it is the only
+// one, and failing that $SHAPECACHE_RUNTIME_DIR is. Otherwise they are this user's default, if it
+// exists and the user owns it, and then /run/shapecache.
 std::vector<std::string> RuntimeDirCandidates(const std::string& chosen);
 
-// Whether $SHAPECACHE_NO_DAEMON tells workers to look for none, and to use private copies quietly.
+// Whether $SHAPECACHE_NO_DAEMON is on. Workers then look for no daemon, and use private copies
+// without a warning.
 bool DaemonDeclined();
 
-// For a path that is used again after the program may have changed its working directory. An empty
-// one stays empty.
+// Makes `path` absolute, so that it stays right if the program changes its working directory. An
+// empty path stays empty.
 std::string AbsolutePath(const std::string& path);
 
-// `dir`/`name`. Throws Error(kInvalidArgument), with a remedy, if a socket address cannot hold it.
+// Returns `dir`/`name`. Throws Error(kInvalidArgument) if that is too long for a socket address,
+// with a message that asks for a shorter directory.
 std::string SocketPath(const std::string& dir, const std::string& name);
 
 }  // namespace shapecache::internal

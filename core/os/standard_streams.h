@@ -6,9 +6,10 @@
 
 namespace shapecache::internal {
 
-// While it lives, no new descriptor gets the number 0, 1 or 2. Otherwise a file that is opened
-// while a standard stream is closed would receive whatever the program prints. To the program, such
-// a stream still fails as a closed one does.
+// While this object lives, no new descriptor gets the number 0, 1 or 2. Otherwise a file that is
+// opened while a standard stream is closed would receive whatever the program prints. It fills
+// those numbers with placeholders, on which reads and writes fail as they do on a closed
+// descriptor.
 class StandardStreamsGuard {
  public:
   StandardStreamsGuard() noexcept;

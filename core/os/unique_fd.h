@@ -26,12 +26,13 @@ class UniqueFd {
   int fd_ = -1;
 };
 
-// Two connected Unix sockets of `type`, which do not block and are closed on exec.
+// Creates two connected Unix sockets of `type`, which do not block and are closed on exec.
 std::pair<UniqueFd, UniqueFd> CreateSocketPair(int type);
-// The reading end and the writing end of a pipe, which are closed on exec.
+// Creates a pipe, and returns its reading end and its writing end. Both are closed on exec.
 std::pair<UniqueFd, UniqueFd> CreatePipe();
 
-// Throws an Error that reads "<what>: <errno's text>", with the code that fits errno.
+// Throws an Error that reads "<what>: <errno's text>". Its code is kPermissionDenied for EACCES and
+// EPERM, and otherwise kUnavailable.
 [[noreturn]] void ThrowErrno(const std::string& what);
 
 }  // namespace shapecache::internal

@@ -18,6 +18,7 @@ namespace shapecache::internal {
 
 inline constexpr uint32_t kFrameMagic = 0x43504853;  // "SHPC"
 
+// The most keys that one request may have.
 inline constexpr size_t kMaxBatch = 1024;
 inline constexpr size_t kMaxPayloadBytes = kMaxBatch * (1 + kMaxWords) * sizeof(int64_t);
 
@@ -41,7 +42,7 @@ struct FrameHeader {
   uint32_t payload_bytes = 0;
 };
 
-// Does not own its payload.
+// A frame that was received. Its payload points into the FrameBuffer that returned it.
 struct Frame {
   FrameHeader header;
   Words payload;
@@ -56,9 +57,10 @@ class FrameWriter {
 
   void Put(uint64_t word) { words_.push_back(static_cast<int64_t>(word)); }
   void PutWords(Words words) { words_.insert(words_.end(), words.begin(), words.end()); }
+  // Appends the length in bytes as one word, and then the text, padded with zeros to whole words.
   void PutText(std::string_view text);
 
-  // The whole frame. Valid until the next Put.
+  // Writes the header, and returns the bytes of the whole frame. They are valid until the next Put.
   [[nodiscard]] std::span<const std::byte> Finish(uint32_t sequence);
 
  private:
@@ -67,7 +69,8 @@ class FrameWriter {
   std::vector<int64_t> words_;
 };
 
-// Takes a payload apart. Throws Error(kInvalidArgument) rather than read past its end.
+// Reads the fields of a payload in order. Throws Error(kInvalidArgument) rather than read past its
+// end.
 class PayloadReader {
  public:
   explicit PayloadReader(Words payload) noexcept : rest_(payload) {}
@@ -85,14 +88,16 @@ class PayloadReader {
 // header announces.
 class FrameBuffer {
  public:
-  // Where the next bytes go; never empty. Ends the life of the last frame.
+  // Returns the buffer to receive the next bytes into, which is never empty. Report their number to
+  // Received. This call invalidates all frames that Next has returned.
   [[nodiscard]] std::span<std::byte> Space();
   void Received(size_t bytes) noexcept { end_ += bytes; }
 
-  // The next frame, if it is whole. Throws Error if its header is bad; the stream is then lost.
+  // Returns the next frame, or nothing if it has not fully arrived. Throws Error(kInvalidArgument)
+  // if its header is bad. No later frame can be found then, so the caller must stop reading.
   [[nodiscard]] std::optional<Frame> Next();
 
-  // Bytes that are part of no returned frame.
+  // How many bytes have been received, but not yet returned in a frame.
   [[nodiscard]] size_t pending_bytes() const noexcept { return end_ - begin_; }
 
  private:

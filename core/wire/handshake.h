@@ -6,9 +6,13 @@
 //   kFork, on the fork socket   none     the child's lease, the daemon's end of its connection
 //   kHello from that child      Hello    none, and it gets no reply
 //
+// A client that is about to fork sends its child's lease over the fork socket (see hazard.h). The
+// lifeline is the reading end of a pipe. It hangs up when the daemon ends or replaces its pool,
+// which tells the client that nothing in the arena will be freed any more.
+//
 // In version 1 the client makes its own lease, and sends it with the hello. A forked child then
-// also sends its fork guard, and gets no reply. The welcome has only `max_handles` and two
-// descriptors.
+// also sends the descriptor that locks fork.lock (see Version1Forks), and gets no reply. The
+// welcome has only `max_handles` and the first two descriptors.
 //
 // A later version may add words to the end of either payload, and bits to the features.
 #pragma once
@@ -37,23 +41,24 @@ struct VersionRange {
   uint64_t newest = 0;
 };
 
-// The defaults are what this library offers.
+// The client's first message. The default values are what this library offers.
 struct Hello {
   static constexpr size_t kMaxNameBytes = 128;
 
   std::string name;  // Cut to kMaxNameBytes.
-  // The oldest travels in the frame's header, where a daemon of version 1 looks for it.
+  // `protocols.oldest` is sent in the frame's header, where a daemon of version 1 looks for it.
   VersionRange protocols{kProtocolVersion, kProtocolVersion};
   VersionRange layouts{kLayoutVersion, kLayoutVersion};
   uint64_t features = kAllFeatures;
-  // From a forked child of version 1: the generation whose records its lease holds. Otherwise 0.
+  // A forked child of version 1 sends the generation of the arena whose records its lease holds
+  // (see ArenaHeader). All other clients send 0.
   uint64_t inherited_generation = 0;
-  // As the worker sees it, since the daemon may be in another PID namespace. 0 if it does not say.
+  // The worker's pid in its own PID namespace, which may not be the daemon's. 0 if it does not say.
   int64_t pid = 0;
   bool forked = false;  // The worker has inherited its client from a parent.
 };
 
-// What both sides will use.
+// The versions and the features that both sides will use.
 struct Terms {
   uint16_t protocol = 0;
   uint64_t layout = 0;
@@ -64,18 +69,20 @@ struct Terms {
   }
 };
 
+// The daemon's reply to a hello.
 struct Welcome {
-  uint32_t max_handles = 0;
-  uint32_t max_pins = 0;
-  uint64_t generation = 0;
+  uint32_t max_handles = 0;  // The most shared handles that the client may have at once.
+  uint32_t max_pins = 0;     // The most shared pins, which are handles that are never released.
+  uint64_t generation = 0;   // See ArenaHeader::generation.
   Terms terms;
 };
 
-// The daemon's choice: the newest versions that both have, and the features that both have. Throws
-// Error(kIncompatible), which names both sides' versions, if there are none.
+// Returns the daemon's choice: the newest versions and the features that both sides have. Throws
+// Error(kIncompatible), which names both sides' versions, if they share no protocol or no layout.
 Terms Agree(const Hello& hello);
 
-// The Take functions throw Error(kInvalidArgument) if the payload is malformed.
+// These functions encode and decode the two payloads. The Take functions throw
+// Error(kInvalidArgument) if the payload is malformed.
 FrameWriter HelloFrame(const Hello& hello);
 // Throws as Agree does if the frame is too new to be read.
 Hello TakeHello(const Frame& frame);

@@ -23,19 +23,21 @@
 
 namespace shapecache::internal {
 
+// The reply to a kIntern request, which asks the daemon to find or add the entry for each key.
 struct Interning {
   std::vector<Offset> records;  // One per key; kNone where the pool had no room.
-  std::string shortage;         // Why, for the first of those.
+  std::string shortage;         // The reason for the first kNone. Empty if there is none.
 };
 
-// A key is one word (axes: 32 bits, word count: 24, kind: 8), and then its words.
+// A key is sent as a header word, followed by its words. From the top, the header has 32 bits for
+// the axes, 24 for the word count and 8 for the kind.
 constexpr uint64_t KeyHeaderOf(const Key& key) noexcept {
   return uint64_t{key.axes} << 32 | key.words.size() << 8 | static_cast<uint64_t>(key.kind);
 }
 constexpr size_t WordCountOf(uint64_t key_header) noexcept { return key_header >> 8 & 0xffffff; }
 
 void PutKey(FrameWriter& out, const Key& key);
-// Valid keys, at least one, that refer to the payload's words.
+// Reads and validates 1 to kMaxBatch keys. They point into `payload`.
 std::vector<Key> TakeKeys(Words payload);
 
 void PutInterning(FrameWriter& out, const Interning& interning);

@@ -11,7 +11,8 @@ namespace shapecache::text {
 // (decimal), in any letter case, rounding down. Throws Error(kInvalidArgument) for anything else.
 uint64_t ParseByteSize(std::string_view text);
 
-// "12 B", "1.5 KiB", "256 MiB": binary units, to one decimal unless that is 0.
+// Returns text such as "12 B", "1.5 KiB" or "256 MiB". It uses binary units, and shows one decimal
+// unless that is 0.
 std::string FormatByteSize(uint64_t bytes);
 
 }  // namespace shapecache::text

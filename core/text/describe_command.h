@@ -1,4 +1,5 @@
-// For the files that define a program's flags, since no others should have to compile CLI11.
+// Converts a CLI11 parser to the Command of manual.h. Include this only in files that define a
+// program's flags, so that no others have to compile CLI11.
 #pragma once
 
 #include <string>
@@ -9,7 +10,7 @@
 
 namespace shapecache::text {
 
-// It leaves out what --help does.
+// Describes `app` and its subcommands. Like --help, it leaves out hidden options.
 inline Command DescribeCommand(const CLI::App& app) {
   Command command{app.get_name(), app.get_description(), app.get_footer()};
   for (const CLI::Option* option : app.get_options()) {

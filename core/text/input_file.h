@@ -14,10 +14,11 @@ struct z_stream_s;
 
 namespace shapecache::text {
 
-// The bytes of a file or a pipe, which zlib unpacks if they are gzip. Not thread-safe.
+// Reads the bytes of a file or a pipe, and decompresses them if they are gzip. Not thread-safe.
 //
-// zlib's gzread cannot do this job. It ends without an error at the first bytes after gzip data
-// that are not gzip, and so would silently lose the keys after padding or in an appended line.
+// zlib's gzread cannot do this job. If gzip data is followed by other bytes, gzread stops there
+// without an error. It would silently lose the keys that come after padding, or in an appended
+// line.
 class InputFile {
  public:
   // "-" is standard input. Throws Error(kInvalidArgument) if the file cannot be opened.
@@ -26,11 +27,11 @@ class InputFile {
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();
 
-  // Fills `buffer`, or as much of it as the file has left, and returns the count. Throws
-  // Error(kInvalidArgument) if the file is unreadable, corrupt or truncated.
+  // Fills `buffer` as far as the file allows, and returns the number of bytes, which is 0 at the
+  // end. Throws Error(kInvalidArgument) if the file is unreadable, corrupt or truncated.
   size_t Read(std::span<char> buffer);
 
-  // As stored, so before unpacking. A pipe has no total.
+  // These two count the bytes as they are stored, before decompression. A pipe has no total.
   [[nodiscard]] uint64_t bytes_read() const noexcept { return bytes_read_; }
   [[nodiscard]] std::optional<uint64_t> total_bytes() const noexcept { return total_bytes_; }
 

@@ -5,7 +5,7 @@
 
 namespace shapecache::text {
 
-// `parts` is a range of strings, none of which is empty.
+// Joins a range of strings, with `separator` between them. None of the strings may be empty.
 template <typename Parts>
 std::string Join(const Parts& parts, std::string_view separator) {
   std::string all;

@@ -1,4 +1,5 @@
-// Key files: JSON Lines, one request a line.
+// Reads key files, which are JSON Lines with one request on each line. docs/shape-format.md has the
+// format.
 #pragma once
 
 #include <cstddef>
@@ -22,8 +23,9 @@ Request ParseKeyLine(std::string_view line);
 
 using internal::FormatKeyLine;
 
+// One line of a key file, which is either a request or an error.
 struct KeyLine {
-  uint64_t number = 0;  // From 1, blank lines included.
+  uint64_t number = 0;  // The line number. It counts from 1, and includes blank lines.
   Request request;      // Valid if ok().
   std::string error;    // The cause, without file or line number. Safe to print.
 
@@ -38,11 +40,12 @@ class KeyFileReader {
   explicit KeyFileReader(const std::string& path);
   ~KeyFileReader();
 
-  // The next line that is not blank, or nothing at the end. Reading goes on after a bad line.
-  // A truncated or unreadable file ends with one bad line that says so.
+  // Returns the next line that is not blank, or nothing at the end. Reading may go on after a bad
+  // line. A truncated or unreadable file ends with one bad line that says so.
   std::optional<KeyLine> Next();
 
-  // For progress, in the file's own (compressed) bytes. A pipe has no total.
+  // These two are for showing progress. They count the bytes as they are stored, before
+  // decompression. A pipe has no total.
   [[nodiscard]] uint64_t bytes_read() const noexcept;
   [[nodiscard]] std::optional<uint64_t> total_bytes() const noexcept;
 

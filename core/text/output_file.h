@@ -12,11 +12,13 @@ struct gzFile_s;
 
 namespace shapecache::text {
 
-// A file that Commit replaces whole, and that is otherwise left as it was. A name that ends in .gz
-// is gzipped. A pipe or a device is written to directly. Failures throw std::system_error.
+// Writes a file atomically. The text goes to a draft, which is a temporary file in the same
+// directory, and Commit renames that over the file. Without a Commit, the file is left as it was. A
+// name that ends in .gz is gzipped. A pipe or a device is written to directly. Failures throw
+// std::system_error.
 class OutputFile {
  public:
-  // `mode` is for a file that does not exist yet.
+  // `mode` applies only to a new file. An existing one keeps its permissions.
   explicit OutputFile(std::string path, mode_t mode = 0666);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -25,9 +27,10 @@ class OutputFile {
   void Write(std::string_view text);
   void Commit();
 
-  // The file that `path` names through any symbolic links, also if it does not exist yet.
+  // Follows any symbolic links, and returns the file that `path` names, even if it does not exist
+  // yet.
   static std::string Target(const std::string& path);
-  // Removes the drafts that writers of `path` have left behind by being killed.
+  // Removes all drafts of `path`, such as those that killed writers have left behind.
   static void RemoveDrafts(const std::string& path);
 
  private:
@@ -35,7 +38,7 @@ class OutputFile {
   void Check(bool succeeded) const;
 
   std::string path_;
-  std::string draft_;  // Beside `path_`. Empty if there is none, or no longer.
+  std::string draft_;  // The draft's path. Empty after Commit, and for a pipe or a device.
   internal::UniqueFd fd_;
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> stream_;
 };

@@ -10,14 +10,14 @@
 namespace shapecache::text {
 
 // Reads a list of extents, a list of shapeInfo words, or a line of a log that has words in brackets
-// or a description (see described_shape.h). The options complete the text, and must not contradict
-// it. The dtype defaults to float32.
+// or a description (see described_shape.h). `options` supply what the text leaves out, and must not
+// contradict it. The dtype defaults to float32.
 //
-// A list is never taken for words where the text calls it extents, as "2x3", "torch.Size([2, 3])"
-// and "shape=[2, 3]" do. docs/cli.md has the rules.
+// A list is never read as shapeInfo words if the text shows that it is extents, as "2x3",
+// "torch.Size([2, 3])" and "shape=[2, 3]" do. docs/cli.md has the rules.
 Shape ParseShape(std::string_view text, const ShapeOptions& options = {});
 
-// Like ParseShape, but takes any list for words, whatever the text calls it.
+// Like ParseShape, but reads any list as shapeInfo words, however the text labels it.
 Shape ParseWords(std::string_view text);
 
 }  // namespace shapecache::text

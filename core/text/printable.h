@@ -10,8 +10,8 @@ namespace shapecache::text {
 // backslashes too, so a second call changes nothing.
 std::string Printable(std::string_view text);
 
-// The same, but it escapes all that is not ASCII. For text that was refused, whose fault may be a
-// character that cannot be seen, such as a no-break space.
+// Like Printable, but also escapes every byte that is not ASCII. Use it to quote input that was
+// refused, where the cause may be an invisible character such as a no-break space.
 std::string PrintableAscii(std::string_view text);
 
 }  // namespace shapecache::text

@@ -9,7 +9,7 @@
 
 namespace shapecache::text {
 
-// Asks for a TAD pack if it has dims, even none, and else for a shape.
+// Asks for a TAD pack if `dims` is set, even to an empty list. Otherwise it asks for a shape.
 struct Request {
   std::vector<int64_t> words;
   std::optional<std::vector<int64_t>> dims;  // As given, not normalised.
@@ -20,7 +20,8 @@ struct Request {
   [[nodiscard]] RawWords shape() const& noexcept { return RawWords(words); }
   void shape() const&& = delete;
 
-  // Refers to `words`. Throws Error(kInvalidArgument) if the request is not valid.
+  // Returns the key, which points into `words`. Throws Error(kInvalidArgument) if the request is
+  // not valid.
   [[nodiscard]] internal::Key key() const&;
   void key() const&& = delete;
 

@@ -16,7 +16,7 @@ struct ShapeOptions {
   std::optional<std::vector<int64_t>> strides;
   std::optional<Order> order;
 
-  // The name of an option that disagrees with `shape`, if there is one.
+  // Returns the name of an option that disagrees with `shape`, if there is one.
   [[nodiscard]] std::optional<std::string_view> FindContradiction(const Shape& shape) const {
     if (dtype && *dtype != shape.dtype()) return "dtype";
     if (order && *order != shape.order()) return "order";

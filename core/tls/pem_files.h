@@ -1,10 +1,11 @@
 // Reads and checks the PEM files for TLS. Given bad ones, gRPC would start all the same, and then
-// fail each connection without naming the cause. What only a handshake shows is not checked: a
-// curve that gRPC does not offer, a weak authority, or a certificate that has expired.
+// fail each connection without naming the cause. Problems that only a handshake reveals are not
+// checked: a curve that gRPC does not offer, a weak authority, or a certificate that has expired.
 //
-// Each call reads its files once, so a pipe will do. A file that is unusable, or larger than 4 MiB,
-// throws Error(kInvalidArgument), with its flag, its path and the cause. The results are PEM text
-// that is written anew from what was checked, since gRPC reads fewer forms than OpenSSL does.
+// Each call reads its files only once, so they may be pipes. If a file is unusable or larger than 4
+// MiB, the call throws Error(kInvalidArgument), which names the flag, the path and the cause. The
+// results are PEM text that is encoded again from what was checked, because gRPC reads fewer forms
+// than OpenSSL does.
 #pragma once
 
 #include <string>
@@ -16,7 +17,8 @@ struct PemFile {
   std::string path;
 };
 
-// One or more certificates, with their trust settings.
+// Returns the certificates of the authorities in `file`, with their trust settings. The file must
+// have at least one.
 std::string LoadAuthorities(const PemFile& file);
 
 // A certificate chain and its private key. One file may have both.

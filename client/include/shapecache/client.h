@@ -1,3 +1,6 @@
+// The C++ client of shapecached, the daemon that keeps a host's tensor shapes and TAD packs in
+// shared memory, called the pool. To intern an entry is to find it in the pool (a hit), or to have
+// the daemon add it (a miss). A private copy is the same entry, built in this process's own memory.
 #pragma once
 
 #include <chrono>
@@ -24,19 +27,21 @@ class Session;
 }  // namespace internal
 
 struct [[gnu::abi_tag("v2")]] ClientOptions {
-  // Shown by `shapecache clients`. Default: $SHAPECACHE_CLIENT_NAME, else host name and program.
+  // The name that `shapecache clients` shows. Default: $SHAPECACHE_CLIENT_NAME, else the host's
+  // name and the program's.
   std::string name;
-  // Default: $SHAPECACHE_RUNTIME_DIR, else this user's directory, else /run/shapecache.
+  // The directory of the daemon's sockets. Default: $SHAPECACHE_RUNTIME_DIR, else this user's
+  // runtime directory, else /run/shapecache.
   std::string runtime_dir;
-  // How long one request waits for the daemon. While the daemon is busy filling tables, a request
-  // waits up to one more second for each 32 MiB of its own.
+  // How long one request waits for the daemon. While the daemon is busy filling offset tables, a
+  // request waits up to one more second for each 32 MiB of tables that it has asked for.
   std::chrono::milliseconds deadline{2000};
-  // Throw Error where the client would otherwise answer with a private copy.
+  // If set, the client throws Error where it would otherwise return a private copy.
   bool strict = false;
-  // A miss on a shape, or on a pack of up to 4,096 offsets, gets a private copy at once. The daemon
-  // adds the entry in the background, and later lookups are shared. SHAPECACHE_ASYNC_MISSES=1 also
-  // turns this on. Pins and a strict client still wait, and so do the first misses after a fork or
-  // a restart of the daemon.
+  // If set, a miss on a shape, or on a pack of up to 4,096 offsets, returns a private copy at once.
+  // The daemon adds the entry in the background, and later lookups find it in the pool.
+  // SHAPECACHE_ASYNC_MISSES=1 also turns this on. Pins and a strict client still wait for the
+  // daemon, and so do the first misses after a fork or a restart of the daemon.
   bool async_misses = false;
 };
 
@@ -49,28 +54,29 @@ struct TadRequest {
 
 struct ReshapedRef {
   ShapeRef shape;
-  bool needs_copy = false;
+  bool needs_copy = false;  // Whether the data must be copied to have the new shape.
 };
 
-// Takes one of the library's rare warnings, such as that of a client's first private copy.
-// `message` is one line, and lasts for the call. It runs on a thread that is inside the library,
-// with no lock held, and must not throw.
+// Receives one of the library's rare warnings, such as the one when a client first falls back to a
+// private copy. `message` is one line, and is valid only during the call. The handler runs on a
+// thread that is inside the library, with no lock held, and must not throw.
 using WarningHandler = void (*)(const char* message, void* context);
 
 // Sends this process's warnings to `handler`, or to standard error again if that is null. A call of
 // the previous handler may still be under way when this returns.
 SHAPECACHE_EXPORT void SetWarningHandler(WarningHandler handler, void* context = nullptr) noexcept;
 
-// A worker's way into the host's pool. One per process is enough.
+// Looks up and adds entries in the host's pool. One per process is enough.
 //
 // Thread-safe, and safe across fork(). Starts no thread. A hit takes no lock and makes no round
 // trip. Where a call takes RawWords, a Shape or a ShapeRef will do.
 //
-// Bad input throws Error(kInvalidArgument). With the daemon absent, hung or full, GetOrCreate and
-// its kin return correct private copies, unless the client is strict, and reattach by themselves.
+// Bad input throws Error(kInvalidArgument). If the daemon is absent, hung or full, the calls that
+// intern an entry return correct private copies, unless the client is strict. The client reconnects
+// by itself when a daemon is back.
 class SHAPECACHE_EXPORT Client {
  public:
-  // Needs no daemon unless `options.strict` is set.
+  // Succeeds without a daemon, unless `options.strict` is set.
   static Client Connect(const ClientOptions& options = {});
   // Like Connect. Whenever this call or a later one has waited 50 ms for the daemon, or a signal
   // has interrupted it, the waiting thread calls `check`, which may use the library. If `check`
@@ -83,22 +89,25 @@ class SHAPECACHE_EXPORT Client {
     std::swap(session_, other.session_);
     return *this;
   }
-  // Handles stay valid. The connection closes with the last of them.
+  // The client's handles stay valid. The connection closes when the last of them is released.
   ~Client();
 
-  // Always inlined, so that it is no frame of the stacks that PrintHandles shows.
+  // Interns `shape`. This is always inlined, so that it adds no frame to the stacks that
+  // PrintHandles shows.
   [[gnu::always_inline]] ShapeRef GetOrCreate(RawWords shape) const {
     const internal::ShapeRefParts held = Intern(session_, shape);
     return {{held.words, shape.words().size()}, held.hold};
   }
 
-  // `dims` names the axes that stay inside each sub-tensor.
+  // Interns the TAD pack of `shape`. `dims` names the axes that stay inside each sub-tensor. With
+  // `keep_dims`, the sub-tensor's shape keeps the other axes too, with extent 1.
   TadRef GetOrCreateTad(RawWords shape, Int64s dims, bool keep_dims = false) const;
 
-  // Like the two above, but they never wait and never throw: they return an empty handle where the
-  // answer is not a plain hit. Call GetOrCreate or GetOrCreateTad then, which also prepares this
-  // thread for hits: until it has, and again after it has used another Client, these are empty. For
-  // bindings that must release an interpreter's lock before a call can block.
+  // Like the two above, but they never wait and never throw. They are for bindings that must
+  // release an interpreter's lock before any call that can block. They return an empty handle
+  // unless the lookup is a hit on the lock-free path; call GetOrCreate or GetOrCreateTad then.
+  // Those calls also set up that path for this thread, so expect empty handles before the thread's
+  // first such call, and again after it has used another Client.
   [[nodiscard]] ShapeRef TryGet(RawWords shape) const noexcept;
   [[nodiscard]] TadRef TryGetTad(RawWords shape, Int64s dims,
                                  bool keep_dims = false) const noexcept;
@@ -108,9 +117,11 @@ class SHAPECACHE_EXPORT Client {
   std::vector<ShapeRef> GetOrCreateBatch(std::span<const RawWords> shapes) const;
   std::vector<TadRef> GetOrCreateTadBatch(std::span<const TadRequest> requests) const;
 
-  // For code that keeps raw pointers and compares them. These return a handle that is never
-  // released: one per key for the life of the process, whichever Client asks, across fallback,
-  // restart, Clear and fork(). A pinned pack's shape has the address that Pin gives for its words.
+  // These return a pin: a handle that is never released, for code that keeps raw pointers and
+  // compares them. Equal requests return the same pin for the life of the process, whichever Client
+  // asks, even if it is a private copy, and across a restart of the daemon, a clear of the pool and
+  // fork(). The words of a pinned pack's shape are at the same address as those that Pin returns
+  // for that shape.
   const ShapeRef& Pin(RawWords shape) const;
   const TadRef& PinTad(RawWords shape, Int64s dims, bool keep_dims = false) const;
 
@@ -118,16 +129,17 @@ class SHAPECACHE_EXPORT Client {
   ReshapedRef Reshape(RawWords shape, Int64s extents,
                       std::optional<Order> order = std::nullopt) const;
 
-  // Whether the pool has the entry. These and Stats throw if no daemon can answer.
+  // These return whether the pool has the shape or the pack. They and Stats throw if no daemon can
+  // answer.
   [[nodiscard]] bool Exists(RawWords shape) const;
   [[nodiscard]] bool Exists(RawWords shape, Int64s dims, bool keep_dims = false) const;
   [[nodiscard]] shapecache::Stats Stats() const;
 
-  // Needs no daemon.
+  // Returns this client's own counters. It needs no daemon.
   [[nodiscard]] shapecache::LocalStats LocalStats() const;
 
-  // For leak hunts: prints how many shared handles are live and, if SHAPECACHE_TRACK_HANDLES=1 was
-  // set at Connect, their keys and the stacks that made them.
+  // Helps to find leaked handles. Prints how many shared handles are live and, if
+  // SHAPECACHE_TRACK_HANDLES=1 was set at Connect, their keys and the stacks that made them.
   void PrintHandles(std::ostream& out) const;
 
  private:

@@ -1,10 +1,12 @@
 // Handles to interned shapes and TAD packs.
 //
-// A handle's bytes never change or vanish while it, or a copy of it, lives: not on eviction, Clear,
-// fork(), the Client's destruction or the daemon's death. Copies are cheap and share one hold. Any
-// thread may read, copy or destroy a handle, under the rules of std::shared_ptr.
+// A handle's bytes stay valid and unchanged while it or a copy of it lives, even across eviction, a
+// clear of the pool, fork(), the Client's destruction or the daemon's death. Copies are cheap,
+// since they share one reference count. Any thread may read, copy or destroy a handle, under the
+// rules of std::shared_ptr.
 //
-// Spans live as long as their handle, so they cannot be taken from a temporary one.
+// A span is valid only while its handle lives, so the getters that return one are deleted for
+// temporary handles.
 #pragma once
 
 #include <compare>
@@ -36,7 +38,7 @@ struct ShapeRefParts {
 // An interned shape. For queries beyond its words, make a Shape from it.
 class SHAPECACHE_EXPORT ShapeRef {
  public:
-  // An empty handle, like one that was moved from. It has no words.
+  // Makes an empty handle, which has no words. A handle that was moved from is empty too.
   ShapeRef() = default;
   ShapeRef(const ShapeRef& other) noexcept;
   ShapeRef(ShapeRef&& other) noexcept
@@ -52,16 +54,17 @@ class SHAPECACHE_EXPORT ShapeRef {
 
   explicit operator bool() const noexcept { return hold_ != nullptr; }
 
-  // libnd4j's shapeInfo.
+  // Returns the shape as a libnd4j shapeInfo array.
   [[nodiscard]] std::span<const int64_t> words() const& noexcept { return words_; }
   void words() const&& = delete;
 
   [[nodiscard]] Id id() const;
 
-  // False for a private copy, made because the pool could not answer.
+  // Returns true if the shape came from the pool, and false if it is a private copy in this
+  // process's own memory.
   [[nodiscard]] bool is_shared() const noexcept;
 
-  // By contents.
+  // These compare the words, not their addresses.
   bool operator==(const ShapeRef& other) const noexcept;
   std::strong_ordering operator<=>(const ShapeRef& other) const noexcept;
 
@@ -77,42 +80,45 @@ class SHAPECACHE_EXPORT ShapeRef {
   internal::Hold* hold_ = nullptr;
 };
 
-// An interned TAD pack: the sub-tensors of one shape along some axes.
+// An interned TAD ("tensor along dimension") pack. It splits a shape into sub-tensors along some
+// axes, and has their shape and the offset of each.
 class SHAPECACHE_EXPORT TadRef {
  public:
-  // An empty handle, like one that was moved from. All its lists are empty.
+  // Makes an empty handle, whose lists are all empty. A handle that was moved from is empty too.
   TadRef() = default;
 
   explicit operator bool() const noexcept { return static_cast<bool>(shape_); }
 
-  // The shape of each sub-tensor. A copy of it keeps the whole pack held.
+  // Returns the shape of each sub-tensor. A copy of this ShapeRef keeps the whole pack in memory.
   [[nodiscard]] const ShapeRef& shape() const& noexcept { return shape_; }
   [[nodiscard]] ShapeRef shape() const&& noexcept { return shape_; }
 
-  // Where each sub-tensor starts, in elements.
+  // Returns the offset at which each sub-tensor starts, in elements.
   [[nodiscard]] std::span<const int64_t> offsets() const& noexcept;
   void offsets() const&& = delete;
 
-  // The axes inside a sub-tensor: non-negative, ascending and distinct.
+  // Returns the axes that are inside a sub-tensor. They are non-negative, ascending and distinct.
   [[nodiscard]] std::span<const int64_t> dims() const& noexcept;
   void dims() const&& = delete;
 
-  // The words of the shape that was split.
+  // Returns the words of the shape that was split into sub-tensors.
   [[nodiscard]] std::span<const int64_t> input_words() const& noexcept;
   void input_words() const&& = delete;
 
-  // The table in closed form. Write i in the mixed radix of the extents, last digit fastest: offset
-  // i is the sum of each digit times its stride. Unit axes are dropped and contiguous ones merged.
-  // There is at least one axis, and the product of the extents is count().
+  // These give a formula for the offsets. Think of nested loops over the extents, the last one
+  // innermost: each offset in turn is the sum of every loop index times its stride. The loops are
+  // the input's axes outside dims(), with those of extent 1 dropped and contiguous ones merged.
+  // There is at least one, and the product of the extents is count().
   [[nodiscard]] std::vector<int64_t> outer_extents() const;
   [[nodiscard]] std::vector<int64_t> outer_strides() const;
 
+  // Returns the number of sub-tensors.
   [[nodiscard]] int64_t count() const noexcept;
   [[nodiscard]] bool keep_dims() const noexcept;
   [[nodiscard]] Id id() const;
   [[nodiscard]] bool is_shared() const noexcept { return shape_.is_shared(); }
 
-  // By key: the input's words, the dims and keep_dims.
+  // These compare what was requested: the input's words, the dims and keep_dims.
   bool operator==(const TadRef& other) const noexcept;
   std::strong_ordering operator<=>(const TadRef& other) const noexcept;
 
@@ -122,7 +128,7 @@ class SHAPECACHE_EXPORT TadRef {
   TadRef(ShapeRef shape, const internal::Record* pack) noexcept
       : shape_(std::move(shape)), pack_(pack) {}
 
-  ShapeRef shape_;  // Owns the hold on the pack.
+  ShapeRef shape_;  // Keeps the whole pack in memory, not only its shape.
   const internal::Record* pack_ = nullptr;
 };
 

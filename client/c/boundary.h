@@ -1,4 +1,4 @@
-// Where C meets C++: checks on what a C caller passes in, and errors on their way out.
+// Helpers for the C API. They check a C caller's arguments, and turn exceptions into error codes.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +13,8 @@
 
 namespace shapecache::internal::c {
 
-// Describes the exception being handled, and returns its code.
+// Writes the current exception's message to `error`, unless that is null, and returns its code.
+// Call it only from a catch block.
 shapecache_code Report(shapecache_error* error) noexcept;
 
 // Runs `body`, and turns whatever it throws into a code and a message.
@@ -27,7 +28,8 @@ shapecache_code Guard(shapecache_error* error, const Body& body) {
   }
 }
 
-// The rest throw Error(kInvalidArgument), with the parameter's `name` in the message.
+// The functions below throw Error(kInvalidArgument) for a bad argument. `name` is the parameter's
+// name, for the message.
 
 [[noreturn]] void ThrowNull(const char* name);
 
@@ -37,7 +39,7 @@ T& Required(T* pointer, const char* name) {
   return *pointer;
 }
 
-// An empty list may be null.
+// Wraps a C array. `values` may be null only if `count` is 0.
 inline Int64s ListOf(const int64_t* values, size_t count, const char* name) {
   if (values == nullptr && count != 0) ThrowNull(name);
   return std::span(values, count);
@@ -47,10 +49,11 @@ inline RawWords WordsOf(const int64_t* words, size_t length) {
   return RawWords(ListOf(words, length, "words"));
 }
 
-// Nothing for 0.
+// Converts 'c' or 'f'. Returns nullopt for 0, which asks for the default.
 std::optional<Order> OrderOf(char order);
 
-// Checks the `size` that opens a caller's struct against the size of its first release.
+// Checks the `size` field of a caller's struct. It must be at least `first_size`, the struct's size
+// in its first release, and not so large that it was clearly never set.
 void CheckStructSize(size_t size, size_t first_size, const char* name);
 
 }  // namespace shapecache::internal::c

@@ -1,5 +1,6 @@
-// The C API's opaque types are never defined: each is another name for a C++ class. So a pin, or a
-// pack's shape, is handed out by its own address, with no wrapper to allocate.
+// Converts between the C API's opaque pointers and C++ objects. The opaque types are never defined:
+// a pointer to one is really a pointer to a Client, a ShapeRef or a TadRef. So a pin, or a pack's
+// shape, can be handed out by its own address, with no wrapper to allocate.
 #pragma once
 
 #include <memory>
@@ -21,7 +22,7 @@ inline const TadRef* FromC(const shapecache_tad* tad) {
   return reinterpret_cast<const TadRef*>(tad);
 }
 
-// The caller owns the result.
+// These move an object to the heap. The C caller owns the result.
 inline shapecache_client* MoveToC(Client client) {
   return reinterpret_cast<shapecache_client*>(new Client(std::move(client)));
 }
@@ -32,7 +33,8 @@ inline shapecache_tad* MoveToC(TadRef tad) {
   return reinterpret_cast<shapecache_tad*>(new TadRef(std::move(tad)));
 }
 
-// Fills `out` with all of the handles or, if memory runs out, with none.
+// Moves all of the handles to the heap and stores them in `out`. If memory runs out, it throws and
+// leaves `out` unchanged.
 template <typename Handle, typename CHandle>
 void MoveAllToC(std::vector<Handle> handles, CHandle** out) {
   std::vector<std::unique_ptr<Handle>> boxes;
@@ -41,6 +43,7 @@ void MoveAllToC(std::vector<Handle> handles, CHandle** out) {
   for (std::unique_ptr<Handle>& box : boxes) *out++ = reinterpret_cast<CHandle*>(box.release());
 }
 
+// These hand out an object that the C caller must not release.
 inline const shapecache_shape* LendToC(const ShapeRef& shape) {
   return reinterpret_cast<const shapecache_shape*>(&shape);
 }

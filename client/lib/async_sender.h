@@ -7,8 +7,9 @@
 
 namespace shapecache::internal {
 
-// Sends the keys of one attachment's asynchronous misses through its miss queue, and watches what
-// the daemon makes of them.
+// Sends the keys of one attachment's asynchronous misses (ClientOptions::async_misses) to the
+// daemon through the miss queue, a ring in shared memory. No reply comes, so it also tracks whether
+// the daemon is reading the keys and whether they fit in the pool.
 //
 // Its owner guards it with the process lock.
 class AsyncSender {
@@ -17,18 +18,18 @@ class AsyncSender {
   explicit AsyncSender(int queue_fd) : queue_(queue_fd) {}
 
   [[nodiscard]] bool HasRoomFor(const Key& key) const noexcept { return queue_.HasRoomFor(key); }
-  // Never waits, and drops a key that finds no room. Returns for how long the daemon has taken no
-  // key, although some were waiting.
+  // Queues `key`, or drops it if the queue is full, and wakes the daemon through `channel` if need
+  // be. Never waits. Returns how long keys have been waiting without the daemon taking any.
   Clock::duration Send(const Key& key, Channel& channel);
 
-  // Whether keys have found no room in the pool since the last ForgetRefusals.
+  // Returns whether the pool has had no room for a queued key since the last ForgetRefusals.
   [[nodiscard]] bool refused() const noexcept { return queue_.refusals() != refusals_; }
   void ForgetRefusals() noexcept { refusals_ = queue_.refusals(); }
 
  private:
   MissQueueWriter queue_;
-  uint32_t refusals_ = 0;
-  uint64_t taken_ = 0;
+  uint32_t refusals_ = 0;  // The queue's count of refusals at the last ForgetRefusals.
+  uint64_t taken_ = 0;     // The daemon's read position at the last Send.
   Clock::time_point last_progress_;
 };
 

@@ -16,18 +16,22 @@
 
 namespace shapecache::internal {
 
-// One lease on one daemon's pool, with the connection that it came by. ProcessState owns it.
+// A client's link to one daemon's pool: the mapping of the pool, one lease on it, and the
+// connection over which they were received. The lease is a memory file in which the client lists
+// the records that it holds, so that the daemon does not free them. ProcessState owns each
+// attachment.
 class Attachment {
  public:
-  // It passes through these in order, and may skip the second.
+  // An attachment passes through these states in order, and may skip kDisconnected.
   enum class State {
     kConnected,     // It serves hits and misses.
     kDisconnected,  // The daemon has died, or the program has closed the socket. It serves hits.
-    kRetired,       // It gives no new hold, and keeps the pool, or a part, for those that exist.
-    kReleased,      // Its last hold is gone, and so are its lease and its sockets.
+    kRetired,       // It serves no lookups, but keeps the records of its live handles mapped.
+    kReleased,      // Its last handle is gone, and so are its lease and its sockets.
   };
 
-  // What a daemon sends in reply to a hello, and the connection that it came by.
+  // The limits and descriptors that the daemon sends in reply to a hello, and the connection over
+  // which they arrived.
   struct Parts {
     Welcome welcome;
     std::shared_ptr<PoolMapping> pool;
@@ -53,7 +57,7 @@ class Attachment {
   [[nodiscard]] const std::shared_ptr<PoolMapping>& pool() const noexcept { return pool_; }
   [[nodiscard]] ClientLease& lease() noexcept SC_REQUIRES(process_mutex) { return lease_; }
   [[nodiscard]] Channel& channel() noexcept SC_REQUIRES(process_mutex) { return channel_; }
-  // Null until the daemon has given this process a miss queue.
+  // Returns null until the daemon has given this process a miss queue.
   [[nodiscard]] AsyncSender* async_sender() noexcept SC_REQUIRES(process_mutex) {
     return async_sender_.get();
   }
@@ -61,21 +65,25 @@ class Attachment {
     return terms_.Has(Feature::kMissQueue) && !async_sender_ &&
            Clock::now() >= next_miss_queue_question_;
   }
-  // Takes the daemon's answer to that question. Where it brings no usable queue, misses wait, and
-  // the question may be asked again after a pause.
+  // Maps the miss queue that came with the daemon's reply to a kMissQueue request. If the reply has
+  // no usable queue, misses go on waiting for the daemon, and the client may ask again after a
+  // pause.
   void OpenMissQueue() SC_REQUIRES(process_mutex);
-  // See ArenaHeader. It never changes if the daemon does not report progress.
+  // Returns a counter that keeps changing while the daemon fills an offset table (see ArenaHeader).
+  // It is always 0 if the daemon does not report progress.
   [[nodiscard]] uint64_t fill_progress() const noexcept;
 
-  // Call ProcessState::ReleaseUnusedAttachments afterwards.
+  // Makes all further lookups miss. Call ProcessState::ReleaseUnusedAttachments afterwards.
   void Retire() noexcept SC_REQUIRES(process_mutex) { reader_.Retire(); }
 
-  // These are for ProcessState.
+  // Only ProcessState and ShrinkOldPools call the functions below.
 
-  // Gives up its place under the daemon's cap on clients, its descriptors once the pool is frozen,
-  // and all else once it has no hold left.
+  // Frees what a retired attachment no longer needs. It shuts down its sending side, after which
+  // the daemon no longer counts it against --max-clients. It closes its sockets once the pool is
+  // frozen, and releases everything else once its last handle is gone.
   void WindDownIfRetired() noexcept SC_REQUIRES(process_mutex);
-  // For when its handles no longer point into the daemon's memory.
+  // Ends the lease and closes the sockets. Call it only when no handle points into the daemon's
+  // memory any more.
   void EndLease() noexcept SC_REQUIRES(process_mutex);
   void BeforeFork(Clock::time_point until) noexcept SC_REQUIRES(process_mutex) {
     if (!lease_.ended()) fork_handoff_.BeforeFork(until);

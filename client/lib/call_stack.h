@@ -1,4 +1,4 @@
-// The stack of a call into the library, for reports of leaked handles.
+// Captures and prints the stack of a call into the library, for reports of leaked handles.
 #pragma once
 
 #include <iosfwd>
@@ -6,18 +6,20 @@
 
 namespace shapecache::internal {
 
-// Return addresses, the innermost first.
+// A list of return addresses, the innermost first.
 using CallStack = std::vector<void*>;
 
-// This thread's stack beyond the frame that has `return_address`, and `skipped` frames more.
+// Returns this thread's stack without its innermost entries: those up to and including
+// `return_address`, and `skipped` more.
 CallStack CaptureStackBeyond(const void* return_address, int skipped);
 
-// Prints a line for each frame that is not the library's, with its function's name if the program
-// exports that, and with its place in its file, for addr2line.
+// Prints a line for each frame outside the library. A line has the function's name, if the program
+// exports it, and the file and offset to give to addr2line.
 void PrintCallStack(const CallStack& stack, std::ostream& out);
 
-// Defined only in a shared object that has no code but ours: libshapecache.so, or a binding's. The
-// static library may also lie among a user's code.
+// This symbol is defined only in a shared object that contains nothing but our code:
+// libshapecache.so or a language binding. All frames in that object can then be hidden. Its address
+// is null where the static library is linked into a user's code.
 [[gnu::weak]] extern const bool kModuleIsOurs;
 
 }  // namespace shapecache::internal

@@ -1,4 +1,5 @@
-// Descriptors inside somebody else's program, which may close any of them and reuse the number.
+// The library runs inside somebody else's program, which may close any of our descriptors and then
+// open another file under the same number.
 #pragma once
 
 #include <sys/types.h>
@@ -9,8 +10,8 @@
 
 namespace shapecache::internal {
 
-// Owns a descriptor for as long as its number still refers to the file that it was opened for. It
-// never uses or closes the number after that.
+// Owns a descriptor for as long as its number still refers to the original file, judged by device
+// and inode. After that, it never uses or closes the number.
 //
 // Not thread-safe. It cannot notice a close that another thread makes between Get and the use.
 class CheckedFd {
@@ -26,13 +27,13 @@ class CheckedFd {
   }
   ~CheckedFd();
 
-  // The descriptor, or -1 if there is none or it is no longer ours. Makes a system call.
+  // Returns the descriptor, or -1 if there is none or it is no longer ours. Makes a system call.
   [[nodiscard]] int Get() noexcept;
 
  private:
   using Identity = std::pair<dev_t, ino_t>;
 
-  // Zeros if `fd` is not open.
+  // Returns zeros if `fd` is not open.
   static Identity IdentityOf(int fd) noexcept;
 
   int fd_ = -1;

@@ -13,57 +13,66 @@
 
 namespace shapecache::internal {
 
-// The client's side of a lease. It hands out the cells, each with its Hold, and the hit counters.
-// It needs no descriptor: the daemon honours a lease for as long as it is mapped.
+// The client's side of a lease: the memory file in which a client tells the daemon which records it
+// holds. Each cell of the lease is a hazard pointer to one record (see hazard.h). This class hands
+// out the cells, each paired with a Hold, and the threads' hit counters. It keeps no descriptor,
+// because the daemon honours a lease for as long as it is mapped.
 //
 // Its owner guards it with the process lock. Holds and counters that were handed out need no lock.
 class ClientLease {
  public:
   ClientLease(int fd, const Welcome& welcome, Attachment& owner);
 
-  // Null if the client has as many as it may.
+  // Returns an unused hold, or null if the client has reached its limit on holds.
   Hold* TakeHold() noexcept;
   void Return(Hold& hold) noexcept;
 
-  // Each pin raises the limit on holds by one, while there is room.
+  // Pins do not count against the cap on handles, so each one raises the limit on holds by one. A
+  // lease has room for max_pins() of them.
   [[nodiscard]] bool has_room_for_pin() const noexcept { return pins_ < max_pins(); }
   void AddPin() noexcept { ++pins_; }
   void RemovePin() noexcept { --pins_; }
 
-  // Past LeaseLayout::kMaxThreads, threads share counters and lose some counts.
+  // Returns hit counters for one thread. Beyond LeaseLayout::kMaxThreads, threads share counters
+  // and may lose some counts.
   HitCounters& TakeCounters() noexcept;
   void Return(HitCounters& counters) noexcept;
 
-  // These two are for a forked child, whose lease is still its parent's. Counts start again from 0.
+  // The next two are for a forked child, which still maps its parent's lease. Both restart the hit
+  // counts from 0.
 
-  // Puts `memory`, which has room for `capacity` holds, in the lease's place. Throws Error, and
-  // changes nothing, if it cannot.
+  // Moves `memory`, the child's own lease with room for `capacity` holds, to this lease's address,
+  // so that pointers to cells stay valid. Throws Error, and changes nothing, if it cannot.
   void MoveTo(Mapping& memory, uint32_t capacity);
-  // Keeps the parent's lease mapped, and no longer writes to it. Only a retired attachment can.
+  // Keeps the parent's lease mapped, but never writes to it again. The attachment must be retired.
   void StopWriting() noexcept;
 
-  // These are for a retired attachment only.
+  // Drained, ListRecords and End may be called only once the attachment is retired.
 
-  // Whether nothing is held. It skips the holds that it has once found clear.
+  // Returns whether no hold is in use. A retired attachment gives out no new handle, so this does
+  // not check again the holds that an earlier call found clear.
   [[nodiscard]] bool Drained() noexcept;
-  // Adds the records of the live handles. Returns false if a lookup may still give another.
+  // Appends the records of the live handles to `records`. Returns false if a lookup is in flight,
+  // since that may still produce another handle.
   [[nodiscard]] bool ListRecords(std::vector<Offset>& records) const;
-  // For when no handle needs the daemon's protection any more, and no lookup can succeed. The
-  // lease's addresses stay writable, for the handles and lookups that are left.
+  // Ends the lease by mapping zero pages over it. Call it when no handle needs the daemon's
+  // protection any more, and no lookup can succeed. The addresses stay writable, because the
+  // remaining handles and lookups still write to their cells.
   void End() noexcept;
   [[nodiscard]] bool ended() const noexcept { return ended_; }
-  // For a forked child.
+  // Resets the hit count in a forked child, which must not report its parent's hits.
   void ForgetHitsOfEndedLease() noexcept { hits_at_end_ = 0; }
 
-  // How many holds the daemon allows.
+  // Returns how many holds the daemon allows, for handles and pins together.
   [[nodiscard]] uint32_t full_capacity() const noexcept { return allowed_handles_ + allowed_pins_; }
-  // Whether `ulimit -f` kept the file too short for those. Handles and pins then split the room.
+  // Returns whether `ulimit -f` made the lease file too small for full_capacity(). Handles and pins
+  // then split the room that there is. Raise the limit, here or for the daemon, to avoid that.
   [[nodiscard]] bool is_short() const noexcept { return capacity_ < full_capacity(); }
   [[nodiscard]] uint32_t max_handles() const noexcept { return max_handles_; }
   [[nodiscard]] uint32_t max_pins() const noexcept {
     return std::min(allowed_pins_, capacity_ - max_handles_);
   }
-  // Those that were ever handed out.
+  // Returns every hold that was ever handed out, including those that are free again.
   [[nodiscard]] std::span<Hold> holds() const noexcept {
     return {reinterpret_cast<Hold*>(holds_.data()), cells_used_};
   }
@@ -75,9 +84,11 @@ class ClientLease {
   }
 
  private:
-  // Keeps half of the unused cells for pins, if the lease is short.
+  // Sets how many holds fit. If that is fewer than the daemon allows, it reserves up to half of the
+  // unused cells for pins.
   void SetCapacity(uint32_t capacity) noexcept;
-  // The record that a handle, or a lookup in flight, may be reading through `hold`.
+  // Returns the record that a handle, or a lookup in flight, may be reading through `hold`, or
+  // kNone.
   [[nodiscard]] Offset InUseBy(const Hold& hold) const noexcept {
     return ended_ ? hold.record.load() : hold.cell->load();
   }

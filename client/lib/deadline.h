@@ -8,20 +8,21 @@
 
 namespace shapecache::internal {
 
-// When a request stops waiting for the daemon.
+// Decides when a request stops waiting for the daemon.
 //
-// That is after its timeout, unless the request needs large tables and the daemon is seen to be
-// filling one. A private copy would take as long, so the request then waits for as long as progress
-// goes on, up to a further second for each 32 MiB.
+// Normally that is after its timeout. But if the request needs large offset tables and the daemon
+// is seen to be filling a table, building a private copy would take just as long. The request then
+// waits for as long as the daemon makes progress, up to one more second for each 32 MiB.
 class Deadline {
  public:
-  // `progress` is the daemon's counter now.
+  // `progress` is the current value of Attachment::fill_progress.
   Deadline(Clock::duration timeout, uint64_t progress) noexcept
       : first_(Clock::now() + timeout), time_(first_), progress_(progress) {}
 
   [[nodiscard]] Clock::time_point time() const noexcept { return time_; }
 
-  // Call once time() has passed. Returns whether it is later now.
+  // Call this once time() has passed, with the size of the tables that the request needs. Returns
+  // whether it has moved time() later.
   bool Extend(uint64_t progress, uint64_t table_bytes) noexcept {
     const Clock::time_point now = Clock::now();
     const Clock::time_point last = first_ + std::chrono::seconds(table_bytes / kBytesPerSecond);

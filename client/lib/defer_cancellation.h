@@ -4,8 +4,9 @@
 
 namespace shapecache::internal {
 
-// While this lives, pthread_cancel does not act on this thread. It would unwind the thread from a
-// system call in the middle of a step, and end the process at the first noexcept function.
+// Disables pthread cancellation of this thread for a scope. A cancellation would unwind the stack
+// from a system call, leave an update half done, and end the process at the first noexcept
+// function.
 class DeferCancellation {
  public:
   DeferCancellation() noexcept { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state_before_); }

@@ -5,7 +5,8 @@
 
 namespace shapecache::internal {
 
-// Why the daemon gave no answer. A value, since a client without a daemon meets it on every miss.
+// Says why a request got no answer from the pool. It is returned and not thrown, because a client
+// without a daemon has one on every miss.
 struct Failure {
   Fallback reason;
   Error error;
@@ -13,6 +14,7 @@ struct Failure {
 
 class ClientLease;
 
+// These describe a lease that has no cell left for a handle or a pin, with the remedy.
 Failure OutOfHandles(const ClientLease& lease);
 Failure OutOfPins(const ClientLease& lease);
 

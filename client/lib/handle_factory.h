@@ -5,8 +5,8 @@
 
 namespace shapecache::internal {
 
-// The library's access to the private parts of its public types. Each handle takes over one share
-// of its hold.
+// Lets the library call the private constructors of ShapeRef and TadRef. Each new handle takes over
+// one of the caller's references to the hold.
 class HandleFactory {
  public:
   static ShapeRef Shape(Words words, Hold* hold) noexcept { return {words, hold}; }

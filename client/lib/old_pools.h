@@ -1,12 +1,14 @@
-// Lets go of a frozen arena that a few handles would otherwise keep in memory, whole.
+// Unmaps an old arena that a few handles would otherwise keep in memory as a whole. The arena must
+// be frozen: its daemon has ended or has replaced it, so it never changes again.
 //
-// The handles' records are copied to private memory, which then takes the arena's place in one
-// step. So they keep their addresses, and a thread that reads one meanwhile sees the same bytes.
+// The handles' records are copied to private memory, which is then mapped over the arena in one
+// step. So the records keep their addresses, and a thread that is reading one sees the same bytes.
 //
 // Invariants:
-// 1. The arena is frozen, so a record that is listed stays whole even if its handle is released.
-// 2. Every attachment to it is retired, and no lookup is in flight. By the argument of hazard.h,
-//    the list then has every record that will ever be read again.
+// 1. The arena is frozen, so a record that is to be copied stays intact even if its handle is
+//    released meanwhile.
+// 2. Every attachment to the arena is retired, and no lookup is in flight. By the argument in
+//    hazard.h, the live handles' records are then the only ones that will ever be read again.
 #pragma once
 
 #include "client/lib/attachment.h"
@@ -14,7 +16,8 @@
 
 namespace shapecache::internal {
 
-// `attachments` are all of this process's that are not released. Returns whether a pool has shrunk.
+// Shrinks each old pool for which that is due and saves enough memory, and returns whether it
+// shrank any. `attachments` must be all of this process's attachments that are not released.
 bool ShrinkOldPools(const Attachments& attachments) noexcept SC_REQUIRES(process_mutex);
 
 }  // namespace shapecache::internal

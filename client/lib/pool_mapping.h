@@ -14,12 +14,14 @@
 
 namespace shapecache::internal {
 
-// One daemon's arena and use map, as one client sees them. If the client attaches to that daemon
-// again, it keeps this mapping, so each entry keeps its address.
+// One client's mapping of a pool: the read-only arena, which has the records, and the use map, in
+// which clients mark the records that they use. If the client attaches to the same pool again, it
+// keeps this mapping, so each entry keeps its address.
 class PoolMapping {
  public:
-  // Throws Error if one more pool of `size` would crowd the program out of its address space. The
-  // pool that it replaces, if there is one, does not count, or no restart could be followed.
+  // Throws Error if mapping one more pool of `size` bytes would take too much of the address space
+  // that `ulimit -v` allows. `replaced` is the pool that the new one replaces, or null. It is not
+  // counted, since a client near the limit could otherwise never attach to a restarted daemon.
   static void RequireAddressSpace(size_t size, const PoolMapping* replaced)
       SC_REQUIRES(process_mutex);
 
@@ -34,24 +36,26 @@ class PoolMapping {
   [[nodiscard]] size_t arena_size() const noexcept { return arena_.size(); }
   [[nodiscard]] uint64_t generation() const noexcept { return generation_; }
 
-  // After the last user, zeros take the arena's place. So its memory is freed, and a lookup that is
-  // still in flight just misses.
-  // Each user brings a lifeline: a pipe that hangs up when the pool is frozen, and only then.
+  // A user is an attachment. Each one passes in its lifeline: a pipe that the daemon hangs up when
+  // the pool is frozen, and only then. When the last user is removed, zero pages are mapped over
+  // the arena. That frees its memory, and a lookup that is still in flight just misses.
   void AddUser(UniqueFd lifeline) noexcept SC_REQUIRES(process_mutex);
   void RemoveUser() noexcept SC_REQUIRES(process_mutex);
   [[nodiscard]] int users() const noexcept SC_REQUIRES(process_mutex) { return users_; }
 
-  // Whether the arena is known never to change again: its daemon has ended, or has replaced it.
+  // Returns whether the arena is known never to change again, because its daemon has ended or has
+  // replaced it.
   [[nodiscard]] bool IsFrozen() noexcept SC_REQUIRES(process_mutex);
-  // Call before asking a daemon for a new attachment. All its lifelines are one pipe, so a new one
-  // at the number of one that the program has closed would pass for that one.
+  // Call this before asking a daemon for a new attachment. All lifelines of a pool have the same
+  // inode. If the program has closed ours and a new one arrived under the same number, CheckedFd
+  // would mistake it for ours.
   void ForgetLifelineIfClosed() noexcept SC_REQUIRES(process_mutex) {
     std::ignore = lifeline_.Get();
   }
 
   // The rest is for a pool that only old handles use. See old_pools.h.
 
-  // Says that the handles may need less of it than they did.
+  // Notes that a handle was released, so shrinking is worth trying again.
   void NoteRelease() noexcept SC_REQUIRES(process_mutex) { may_shrink_ = true; }
   [[nodiscard]] bool shrink_due() const noexcept SC_REQUIRES(process_mutex) {
     return frozen_ && may_shrink_ && Clock::now() >= next_shrink_;
@@ -59,12 +63,12 @@ class PoolMapping {
   void PutOffShrinking(Clock::time_point until) noexcept SC_REQUIRES(process_mutex) {
     next_shrink_ = until;
   }
-  // Puts a private copy of these records in the arena's place, if that saves enough memory. Returns
-  // whether it did. Nobody may be reading any other record.
+  // Maps a private copy of `records` over the arena, if that saves enough memory, and returns
+  // whether it did. No thread may be reading any other record.
   bool ShrinkTo(std::span<const Offset> records) SC_REQUIRES(process_mutex);
 
   [[nodiscard]] bool is_copy() const noexcept SC_REQUIRES(process_mutex) { return is_copy_; }
-  // The memory that this mapping keeps in use. It is measured once.
+  // Returns how much memory this mapping keeps in use. It measures that once and caches the result.
   [[nodiscard]] size_t ResidentBytes() noexcept SC_REQUIRES(process_mutex);
 
  private:

@@ -14,17 +14,20 @@
 
 namespace shapecache::internal {
 
-// Recent private copies, for a client that the pool cannot serve. Packs share tables by the rules
-// of TableFamily, as they do in the pool.
+// An LRU cache of private copies, for a client that the pool cannot serve. Packs share offset
+// tables by the rules of TableFamily, as they do in the pool. SHAPECACHE_PRIVATE_LIMIT sets its
+// size.
 //
-// Packs with large tables have a shelf of their own, so that they and the small copies do not flush
-// each other. The least recently used copies of a shelf go first, and live on in their handles.
+// The cache has two shelves, each an LRU list with its own byte budget. Packs with large tables go
+// on one and all other copies on the other, so that neither kind flushes the other. An evicted copy
+// stays in memory for as long as it has handles.
 //
 // Its owner guards it with the process lock.
 // Invariants:
 // 1. A table's `refs` is the number of cached packs that use it. They are all on one shelf.
 // 2. A table counts towards that shelf, and may be in `tables_`, only while its `refs` is not 0.
-// 3. A table is in `filling_` while one thread writes its offsets. Others that can use it wait.
+// 3. A table is in `filling_` while one thread writes its offsets. Other threads that want to share
+//    it wait until it is filled.
 class PrivateCache {
  public:
   static constexpr size_t kDefaultLimit = size_t{72} << 20;
@@ -32,10 +35,11 @@ class PrivateCache {
   explicit PrivateCache(size_t limit);
 
   [[nodiscard]] bool Contains(const Key& key) const { return copies_.contains(key); }
-  // Unlocks while a table is filled. A copy that is too large for its shelf is not kept.
+  // Releases the lock while a table is filled. A copy that is too large for its shelf is returned
+  // but not cached.
   RecordHandle GetOrCreate(const Key& key) SC_REQUIRES(process_mutex);
   void Clear() noexcept;
-  // The threads that were filling tables do not exist in the child.
+  // Forgets the tables that were being filled, since their threads do not exist in the child.
   void AfterForkInChild() noexcept;
 
   [[nodiscard]] size_t bytes() const noexcept { return small_.bytes + large_.bytes; }
@@ -53,7 +57,7 @@ class PrivateCache {
   struct KeyEqual {
     bool operator()(const Key& a, const Key& b) const noexcept;
   };
-  // Each key refers to the words of its value's record.
+  // A Key does not own its words. Here they are in the record that the map's value refers to.
   template <typename Value>
   using Map = std::unordered_map<Key, Value, KeyHash, KeyEqual>;
 

@@ -1,4 +1,5 @@
-// Records in this process's own memory, in the arena's format. Each allocation starts with a Hold.
+// Makes private copies: records that have the arena's format, but are in this process's own memory.
+// Each allocation starts with a Hold.
 #pragma once
 
 #include <cstddef>
@@ -11,26 +12,27 @@
 
 namespace shapecache::internal {
 
-// From this size on, freeing a table may return its pages to the system. No other record is as
-// large.
+// Freeing a table of at least this size may return its pages to the system. Shapes and packs are
+// always smaller.
 inline constexpr size_t kLargePrivateTableBytes = size_t{64} << 10;
 
-// The keys must be valid.
+// All keys that are passed to these functions must be valid.
 RecordHandle MakePrivateShape(const Key& key);
 RecordHandle MakePrivateTable(TableFamily& family,
-                              int64_t count);  // Leaves the offsets to be filled.
-// The pack has its own shape, and keeps `table`, which other packs may share.
+                              int64_t count);  // The caller must fill in the offsets.
+// Makes a pack, with its sub-tensor shape in the same allocation. The pack keeps `table` alive, and
+// other packs may share that table.
 RecordHandle MakePrivatePack(const Key& key, const TadPlan& plan, RecordHandle table);
 
-// A shape, or a pack with a table of its own.
+// Makes a shape, or a pack with a filled table of its own.
 RecordHandle MakePrivateCopy(const Key& key);
 
-// Another share of a table that somebody keeps during the call.
+// Returns another share of `table`. An existing share must stay alive during the call.
 RecordHandle SharePrivateTable(const Record& table) noexcept;
 
 void FreePrivateCopy(Hold& hold) noexcept;
 
-// The size of the record's own allocation. A pack's does not include its table.
+// Returns the size of the record's own allocation. For a pack, that does not include its table.
 size_t PrivateCopyBytes(const Record& record) noexcept;
 
 }  // namespace shapecache::internal

@@ -17,20 +17,23 @@ class Session;
 class ThreadCache;
 struct Hold;
 
-// Owns this process's open sessions and its attachments, and takes them through fork().
+// Owns this process's open sessions and its attachments, and runs their fork handlers.
 //
-// A session belongs here until its Client is destroyed, and an attachment until its last handle is
-// released. Each thread that has used one shares it for as long as it may be inside a lookup.
+// It owns a session until its Client is destroyed, and an attachment until its last handle is
+// released. A thread that has used either also keeps a shared_ptr to it in its ThreadCache, so that
+// it is not destroyed in the middle of a lookup.
 class ProcessState {
  public:
-  // It is never destroyed, since other threads may look up while the process exits.
+  // Returns the one instance. It is never destroyed, since other threads may still make lookups
+  // while the process exits.
   static ProcessState& Get();
 
-  // For the library's own hash tables.
+  // Returns the seed for the library's private hash tables.
   [[nodiscard]] const HashSeed& seed() const noexcept { return seed_; }
 
   void Add(std::shared_ptr<Session> session) SC_REQUIRES(process_mutex);
-  // The caller drops the result after it has unlocked.
+  // Returns the pointer that owned `session`. The caller must destroy it only after releasing the
+  // lock.
   std::shared_ptr<Session> Remove(Session& session) noexcept SC_REQUIRES(process_mutex);
 
   void Add(std::shared_ptr<Attachment> attachment) SC_REQUIRES(process_mutex);
@@ -41,19 +44,21 @@ class ProcessState {
   // See PoolMapping::ForgetLifelineIfClosed.
   void ForgetClosedLifelines() noexcept SC_REQUIRES(process_mutex);
 
-  // The program's own fork handlers can run between ours, when this thread has the lock and a child
-  // still has its parent's lease. A hold that they release waits here until the fork is over.
-  // Returns false, and does nothing, on any other occasion.
+  // The program's own fork handlers can run between ours. At that point this thread holds the lock,
+  // and a child still maps its parent's lease, so a hold cannot be released. If the calling thread
+  // is forking, this queues `hold` to be released after the fork, and returns true. Otherwise it
+  // does nothing and returns false.
   bool DeferReleaseIfForking(Hold& hold) noexcept;
 
  private:
-  // What the forking thread has put aside.
+  // The state that the forking thread keeps until the fork is over.
   struct Fork {
     explicit Fork(ThreadCache* caches) noexcept : thread_caches(caches) {}
 
     DeferCancellation defer_cancellation;
-    ThreadCache* thread_caches;  // Without them, each release comes to DeferReleaseIfForking.
-    Hold* released = nullptr;    // Linked by `next_free`.
+    // The thread's caches are taken from it, so that every release reaches DeferReleaseIfForking.
+    ThreadCache* thread_caches;
+    Hold* released = nullptr;  // The deferred releases, linked by `next_free`.
   };
 
   ProcessState();
@@ -67,7 +72,8 @@ class ProcessState {
   std::vector<std::shared_ptr<Session>> sessions_ SC_GUARDED_BY(process_mutex);
   std::vector<std::shared_ptr<Attachment>> attachments_ SC_GUARDED_BY(process_mutex);
   std::optional<Fork> fork_ SC_GUARDED_BY(process_mutex);
-  // Relaxed, since a thread only asks whether it finds itself here. It keeps its id in a child.
+  // The thread that is inside fork(), if any. Accesses are relaxed, since a thread only compares
+  // the value with its own id, which only it stores here. That id stays the same in the child.
   std::atomic<pthread_t> forking_thread_{};
 };
 

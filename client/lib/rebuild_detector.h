@@ -7,14 +7,15 @@
 
 namespace shapecache::internal {
 
-// Notices that a cache keeps building the same tables, because they do not fit in it together. It
-// remembers a few thousand tables, so it overlooks a longer cycle.
+// Detects thrashing: a cache keeps building the same offset tables because they do not all fit in
+// it. It remembers a few thousand tables, so it does not detect a longer cycle.
 //
 // Not thread-safe.
 class RebuildDetector {
  public:
-  // Call for each table that is built, with a hash that identifies it. Returns true at most once:
-  // when the tables that were built again have come to far outweigh the new ones.
+  // Call this for each table that is built, with a hash that identifies it. It ignores tables
+  // smaller than kCostlyBytes. Returns true at most once: when the bytes of rebuilt tables have
+  // come to exceed those of new tables by kBytesToReport.
   bool Built(uint64_t hash, size_t bytes) noexcept {
     if (bytes < kCostlyBytes || excess_bytes_ >= kBytesToReport) return false;
     Slot& slot = seen_[hash % seen_.size()];
@@ -32,7 +33,8 @@ class RebuildDetector {
   static constexpr size_t kCostlyBytes = size_t{64} << 10;
   static constexpr size_t kBytesToReport = size_t{256} << 20;
 
-  // It has room for two fingerprints, or two tables that share it would always look new.
+  // A slot has two fingerprints. With one, two tables that share a slot would keep replacing each
+  // other, and would always look new.
   using Slot = std::array<uint32_t, 2>;
 
   std::array<Slot, 2048> seen_{};

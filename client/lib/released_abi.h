@@ -1,6 +1,7 @@
-// The entry points of C++ programs that were compiled before ClientOptions had `async_misses` and
-// LocalStats had `async_copies`. Those two structs now have an ABI tag, so the functions that use
-// them have new symbols. These have the old ones.
+// Keeps C++ programs working that were compiled before ClientOptions had `async_misses` and
+// LocalStats had `async_copies`. Those two structs now have an ABI tag, which changed the symbols
+// of Client::Connect and Client::LocalStats. The functions here export the old symbols, with the
+// old struct layouts.
 #pragma once
 
 #include <array>

@@ -15,56 +15,62 @@
 
 namespace shapecache::internal {
 
-// A key that the pool lacks, and where its answer goes.
+// A key that was not found in the pool, and the place to store its answer.
 struct Miss {
   const Key* key;
   RecordHandle* answer;
 };
 
-// What one thread wants of the daemon. It lives on that thread's stack.
+// One thread's request to the daemon. It lives on that thread's stack.
 struct Request {
-  // At most one of these two is set. With neither, the request only wants a connection.
-  std::span<const Miss> misses;  // No more than kMaxBatch.
-  FrameWriter* question = nullptr;
-  // The caller has no private answer to give, so it tries even where the last try failed.
+  // At most one of these two is set. With neither, the request only asks for a connection.
+  std::span<const Miss> misses;     // No more than kMaxBatch.
+  FrameWriter* question = nullptr;  // Any other frame, such as kExists or kStats.
+  // Set if the caller will not fall back to a private copy. The request then tries to attach even
+  // during a back-off, and waits even if an earlier reply is overdue.
   bool required = false;
 
   bool done = false;
-  std::optional<Failure> failure;  // The misses may be answered in part.
-  std::vector<int64_t> reply;      // To the question.
+  std::optional<Failure> failure;  // Even if this is set, some misses may have answers.
+  std::vector<int64_t> reply;      // The payload of the reply to `question`.
 
   int connections_lost = 0;
-  uint64_t epoch = 0;  // The queue's, while it is in the queue.
+  uint64_t epoch = 0;  // Equals RequestQueue::epoch_ while the request is queued.
   std::list<Request*>::iterator position;
   ConditionVariable wake;
 };
 
-// The requests of one client's threads, in the order of their arrival. Misses that wait together
-// share one frame. Each request is woken alone, when it is done or when it should take over the
-// socket.
+// The requests of one client's threads, in the order of their arrival. Misses that are waiting at
+// the same time are sent in one frame. Each thread is woken separately, when its request is done or
+// when it should take over the socket.
 //
 // Its owner guards it with the process lock.
-// Invariant: a request stays in the queue, also while it is sent, until it is done or withdrawn.
+// Invariant: a request stays in the queue until it is done or withdrawn, even after it was sent.
 class RequestQueue {
  public:
   [[nodiscard]] bool Contains(const Request& request) const noexcept {
     return request.epoch == epoch_;
   }
   void Add(Request& request);
-  // If the request was sent, its part of the reply will be ignored.
+  // Removes `request` from the queue. If it was sent, its part of the reply will be ignored.
   void Withdraw(Request& request) noexcept;
   void Finish(Request& request, std::optional<Failure> failure) noexcept;
   void WakeFirst() noexcept;
 
-  // Sends the first requests, unless they only want what the attachment has. No reply may be due.
+  // Sends the first request, with as many following misses as fit in the frame. If the first
+  // request only asks for a connection or a miss queue, and needs no frame for that, it is finished
+  // instead. Call this only when no reply is due.
   void SendNext(Attachment& attachment) SC_REQUIRES(process_mutex);
-  // Gives the sent requests their answers, and tells the daemon that it need hold those no longer.
+  // Gives the sent requests their answers. It then acknowledges the reply, which tells the daemon
+  // that it can stop holding those records for this client.
   void Deliver(const Frame& reply, Attachment& attachment) SC_REQUIRES(process_mutex);
-  // The sent requests will be sent again, unless this has happened to them before.
+  // Call this when the connection is lost. The requests that were in flight will be sent again, but
+  // one that has now lost two connections fails.
   void LoseConnection();
 
-  // Empties the queue without touching a request, since a new thread may have its stack by now. A
-  // thread that forked inside its interrupt check finds its own gone, and adds it again.
+  // Empties the queue without touching any request. The other threads do not exist in the child,
+  // and their stacks may be reused. If this thread forked inside its interrupt check, it finds its
+  // own request gone from the queue, and adds it again.
   void AfterForkInChild() noexcept;
 
  private:
@@ -76,7 +82,7 @@ class RequestQueue {
   void DeliverRecords(Words payload, std::span<const Sent> sent, Attachment& attachment)
       SC_REQUIRES(process_mutex);
 
-  uint64_t epoch_ = 1;
+  uint64_t epoch_ = 1;  // Raised in a forked child, so that no older request counts as queued.
   std::list<Request*> queue_;
   std::vector<Sent> sent_;
 };

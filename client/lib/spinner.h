@@ -7,10 +7,11 @@
 
 namespace shapecache::internal {
 
-// Watches a socket for a moment without sleeping. Most of a round trip is the time that a sleeping
-// core takes to wake, and a daemon that has a core answers sooner than that. One that has none only
-// loses by our spinning, so each failure doubles the number of waits that go without, and a success
-// takes only an eighth off it.
+// Busy-polls a socket for a moment before its caller goes to sleep on it. Most of a round trip is
+// the time that a sleeping core takes to wake, and a daemon that has a core to itself answers
+// sooner than that. But spinning only delays a daemon that is waiting for a core. So each spin that
+// fails doubles the number of following calls that skip spinning, and a success reduces that number
+// by only an eighth.
 class Spinner {
  public:
   // Returns whether the socket became ready.

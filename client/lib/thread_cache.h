@@ -12,19 +12,22 @@ namespace shapecache::internal {
 
 class Session;
 
-// What one thread needs to hit in one client with no lock: spare holds, and counters of its own.
-// It keeps its session and its attachment in memory, and ends with its thread.
+// The state that lets one thread hit in one client without a lock: a list of spare holds, and its
+// own hit counters. It keeps its session and its attachment alive, and is destroyed at the latest
+// when its thread ends.
 //
 // Only its thread uses it.
 class ThreadCache {
  public:
-  // The cache of the client that this thread used last, or null.
+  // Returns the cache for the client that this thread used last, or null.
   static ThreadCache* Recent() noexcept { return recent_; }
-  // Makes this thread's cache for `session` the recent one.
+  // Returns this thread's cache for `session`, creating it if need be, and makes it the Recent one.
   static ThreadCache& For(Session& session) SC_EXCLUDES(process_mutex);
-  // Destroys this thread's caches of closed sessions, which keep their pools' addresses reserved.
+  // Destroys this thread's caches for closed sessions, which would otherwise keep their pools'
+  // address ranges reserved.
   static void DropClosed() noexcept SC_EXCLUDES(process_mutex) { Unlink(nullptr); }
-  // Takes all of this thread's caches away, and gives it those that an earlier call took.
+  // Replaces this thread's list of caches with `caches`, and returns the old list. `caches` is null
+  // or the result of an earlier call.
   static ThreadCache* ExchangeAll(ThreadCache* caches) noexcept {
     return std::exchange(recent_, caches);
   }
@@ -34,19 +37,21 @@ class ThreadCache {
   ThreadCache& operator=(const ThreadCache&) = delete;
   ~ThreadCache();
 
-  // Whether hits for `session` may skip it altogether.
+  // Returns whether the fast path may use this cache for `session`, without calling into the
+  // session.
   [[nodiscard]] bool Serves(const Session* session) const noexcept {
     return !Rarely(direct_ != session) && !Rarely(spare_ == nullptr);
   }
 
-  // Whether Hit can work, on an attachment that is not retired.
+  // Returns whether the cache has a spare hold, and its attachment is not retired.
   [[nodiscard]] bool ready() const noexcept {
     return spare_ != nullptr && !attachment_->reader().retired();
   }
-  // Moves to `attachment`, which is null or not retired, and takes holds if it has none. Returns
-  // whether it has one now.
+  // Switches to `attachment`, which is null or not retired, and takes spare holds from its lease if
+  // the cache has none. Returns whether the cache now has a spare.
   bool Restock(const std::shared_ptr<Attachment>& attachment) noexcept SC_REQUIRES(process_mutex);
-  // Returns up to `count` spares to the lease, where the thread that reads a reply can take them.
+  // Gives up to `count` spares back to the lease, so that whichever thread reads the daemon's reply
+  // can use them for the answers.
   void ReturnSpares(size_t count) noexcept SC_REQUIRES(process_mutex);
 
   struct Found {
@@ -58,9 +63,9 @@ class ThreadCache {
     }
   };
 
-  // The next two need a spare hold.
+  // The next two need a spare hold. Both return null pointers if they do not find `key`.
 
-  // Looks `key` up, as a use of its record. Call CountHit if it is found.
+  // Looks `key` up, and marks its record as recently used. Call CountHit if it is found.
   template <Chains chains>
   [[gnu::always_inline]] Found Hit(const Key& key) noexcept {
     const Attachment& attachment = *attachment_;
@@ -73,7 +78,7 @@ class ThreadCache {
     attachment.uses().Set(record);
     return Occupy(hold, record, attachment);
   }
-  // Looks `key` up, and leaves no trace.
+  // Looks `key` up without marking its record as used.
   Found Peek(const Key& key) noexcept {
     const Offset record = attachment_->reader().Find(key, *spare_->cell);
     if (record != Offset::kNone) return Occupy(*spare_, record, *attachment_);
@@ -81,16 +86,18 @@ class ThreadCache {
     return {};
   }
 
-  // Returns true for one hit in some thousands, which should also look after the connection.
+  // Counts a hit. Returns true once in kHitsPerUpkeep, and the caller should then run
+  // Session::Upkeep.
   [[nodiscard]] bool CountHit(const Key& key) noexcept {
-    // No other thread writes this counter, so it takes no read-modify-write.
+    // No other thread writes this counter, so it needs no atomic read-modify-write.
     std::atomic<uint64_t>& hits = key.is_tad() ? counters_->tad_hits : counters_->shape_hits;
     const uint64_t count = hits.load(std::memory_order_relaxed) + 1;
     hits.store(count, std::memory_order_relaxed);
     return count % kHitsPerUpkeep == 0;
   }
 
-  // Clears `hold` and keeps it as a spare, if it is of this cache's attachment and there is room.
+  // Clears `hold` and keeps it as a spare. Returns false, and does nothing, if it belongs to
+  // another attachment or the cache is full.
   [[gnu::always_inline]] bool TryKeep(Hold& hold) noexcept {
     if (Rarely(hold.attachment != attachment_.get()) || Rarely(room_ == 0)) return false;
     hold.Clear();
@@ -103,7 +110,8 @@ class ThreadCache {
  private:
   static constexpr uint64_t kHitsPerUpkeep = 4096;
 
-  // Takes this thread's cache for `wanted` out of its list, and destroys those of closed sessions.
+  // Removes the cache for `wanted` from this thread's list and returns it, or returns null. It also
+  // destroys the caches of other sessions that are closed.
   static ThreadCache* Unlink(const Session* wanted) noexcept SC_EXCLUDES(process_mutex);
   static void DestroyAll(void* ignored) noexcept;
 
@@ -112,7 +120,8 @@ class ThreadCache {
     spare_ = &hold;
     --room_;
   }
-  // `hold` is the first spare. The caller passes the attachment, so that it is not loaded again.
+  // Takes `hold`, which must be the first spare, for a handle to `record`. The caller passes the
+  // attachment to save loading it again.
   Found Occupy(Hold& hold, Offset record, const Attachment& attachment) noexcept {
     spare_ = hold.next_free;
     ++room_;
@@ -121,12 +130,14 @@ class ThreadCache {
     return found;
   }
 
-  // Heads the list of this thread's caches. A plain pointer, so that reading it is one load.
+  // The head of this thread's list of caches. It is a plain pointer, so that reading it is one
+  // load.
   static inline constinit thread_local ThreadCache* recent_ = nullptr;
 
-  const Session* const direct_;  // Null if the session records every request.
+  // The session, or null if it records every request, which turns the fast path off.
+  const Session* const direct_;
   Hold* spare_ = nullptr;
-  uint32_t room_ = 0;  // For more spares; 0 without an attachment.
+  uint32_t room_ = 0;  // How many more spares it may keep; 0 without an attachment.
   HitCounters* counters_ = nullptr;
   std::shared_ptr<Attachment> attachment_;
   const std::shared_ptr<Session> session_;

@@ -6,8 +6,8 @@
 
 namespace shapecache::internal {
 
-// Gives one line to the program's WarningHandler, or else to standard error. Control characters, as
-// a path may have, are escaped.
+// Passes one line to the program's WarningHandler, or else writes it to standard error. It escapes
+// control characters, which a path in the message may contain.
 void Warn(const std::string& message) SC_EXCLUDES(process_mutex);
 
 }  // namespace shapecache::internal

@@ -10,8 +10,9 @@
 
 namespace shapecache::internal {
 
-// While this lives, a write by this thread to a closed pipe, or past `ulimit -f`, only fails. The
-// signal that comes with it would end a program that never asked for that write.
+// Blocks SIGPIPE and SIGXFSZ on this thread for a scope, and then discards them. So a write to a
+// closed pipe, or past `ulimit -f`, just fails. Otherwise a write by the library could kill the
+// program that uses it.
 class WriteSignalsGuard {
  public:
   WriteSignalsGuard() noexcept {
@@ -24,7 +25,7 @@ class WriteSignalsGuard {
   WriteSignalsGuard& operator=(const WriteSignalsGuard&) = delete;
 
   ~WriteSignalsGuard() {
-    // A signal that the program had blocked itself is left for it to take.
+    // If the program had already blocked a signal, leave it pending for the program to handle.
     sigset_t ours;
     sigemptyset(&ours);
     for (const int signal : kSignals) {

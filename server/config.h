@@ -13,7 +13,8 @@
 
 namespace shapecache::server {
 
-// What the flags and variables say. Each part of the daemon has the defaults of its own options.
+// The daemon's settings, from its flags and environment variables. Most defaults are in the option
+// structs of the parts that use them.
 struct Config {
   std::string runtime_dir;
   SocketAccess access;
@@ -22,7 +23,7 @@ struct Config {
   GrpcOptions grpc;
   std::optional<TcpAddress> grpc_address;
   std::optional<TcpAddress> metrics_address;
-  std::vector<std::string> preload;
+  std::vector<std::string> preload;  // The paths of the key files to load before serving.
   StateFileOptions state_file;
 };
 

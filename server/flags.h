@@ -6,8 +6,10 @@
 
 namespace shapecache::server {
 
-// Reads the flags, and a SHAPECACHE_ variable for each one that is absent. Returns nothing if it
-// has printed the help or the version. Throws Error(kInvalidArgument) with the flag and the cause.
+// Parses the command line. A flag that is absent, such as --some-flag, is read from the variable
+// SHAPECACHE_SOME_FLAG. Returns nullopt if it has printed the help, the version or the output of
+// --generate, and the program should exit. Throws Error(kInvalidArgument) with the flag and the
+// cause.
 std::optional<Config> ParseFlags(int argc, const char* const* argv);
 
 }  // namespace shapecache::server

@@ -9,7 +9,7 @@
 
 namespace shapecache::server {
 
-// The pool that is being served. A resize puts another in its place.
+// Points to the pool that the daemon is serving. A resize replaces that pool with a new one.
 //
 // Thread-safe.
 class LivePool {
@@ -17,14 +17,15 @@ class LivePool {
   explicit LivePool(const internal::PoolOptions& options)
       : pool_(std::make_shared<internal::Pool>(options)) {}
 
-  // Keep the result only briefly, or until a resize: it keeps its pool in memory.
+  // Returns the current pool. The result keeps that pool in memory, so keep it only briefly, or
+  // drop it at a resize.
   [[nodiscard]] std::shared_ptr<internal::Pool> get() const {
     const internal::MutexLock lock(mutex_);
     return pool_;
   }
 
-  // Calls `work` with the pool, and again if that was replaced meanwhile. So the last call's
-  // result, or its Error, is true of the pool that is being served.
+  // Calls `work` with the current pool, and calls it again if a resize replaced the pool meanwhile.
+  // So the last call's result, or its Error, applies to the pool that is being served.
   template <typename Work>
   void Use(Work work) const {
     for (;;) {
@@ -38,7 +39,8 @@ class LivePool {
     }
   }
 
-  // Freezes the pool, calls `cut_off_workers`, and only then lets `successor` be used.
+  // Freezes the current pool so that it never changes again, calls `cut_off_workers`, and only then
+  // makes `successor` the current pool.
   void Replace(std::shared_ptr<internal::Pool> successor,
                const std::function<void()>& cut_off_workers) {
     const internal::MutexLock lock(mutex_);

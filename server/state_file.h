@@ -14,14 +14,15 @@
 namespace shapecache::server {
 
 struct StateFileOptions {
-  std::string path;  // Empty if there is none.
+  std::string path;  // Empty if the daemon keeps no state file.
   std::chrono::milliseconds interval = std::chrono::minutes(5);
 };
 
-// Keeps the pool's keys in a key file, hottest first, so that the next daemon starts warm.
+// Saves the pool's keys to a key file, hottest first, so that the next daemon can load them and
+// start with a warm cache.
 //
 // Invariants:
-// 1. The file is replaced in one step, and only by one that is complete and on the disk.
+// 1. The file is replaced atomically, and only by one that is complete and synced to disk.
 // 2. It is not replaced until it has been loaded, to its end or until the pool is full.
 // 3. A damaged file is not replaced until it has been copied to FILE.damaged.
 class StateFile {
@@ -31,16 +32,16 @@ class StateFile {
 
   // Loads the file, and then saves it at each interval, on a thread of its own.
   void Start();
-  // Ends that thread, and saves once more.
+  // Stops that thread and, if the file has been loaded, saves once more.
   void Finish();
 
  private:
   void Run(const std::stop_token& stop);
-  // These two return false if they were stopped, and the first also if it has failed and logged
-  // why.
+  // These two return false if `stop` interrupted them. Load also returns false after logging a
+  // failure. LoadInto returns true early if a resize replaces the pool, and Load then starts again.
   bool Load(const std::stop_token& stop);
   bool LoadInto(uint64_t pool_number, const std::stop_token& stop);
-  // Returns the number of keys, or nothing if it was stopped, or has failed and logged why.
+  // Returns the number of keys saved, or nullopt if it was stopped, or has failed and logged why.
   std::optional<uint64_t> Save(const std::stop_token& stop);
 
   const StateFileOptions options_;

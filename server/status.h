@@ -4,10 +4,10 @@
 
 namespace shapecache::server {
 
-// How far the daemon has come, for those who watch it.
+// The daemon's progress, as its health probes and its Stats call report it.
 struct Status {
-  std::atomic<bool> serving = false;  // From the "ready" line until a stop begins.
-  std::atomic<bool> loading = false;  // It is adding the keys of its state file.
+  std::atomic<bool> serving = false;  // True from the "ready" log line until a stop begins.
+  std::atomic<bool> loading = false;  // True while it adds the keys of its state file.
 };
 
 }  // namespace shapecache::server

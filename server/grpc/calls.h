@@ -1,7 +1,8 @@
-// The life of one call on gRPC's completion-queue API.
+// The state machines that serve gRPC calls through the completion-queue API.
 //
-// The synchronous API would give a thread to each peer that does not take its reply, and the
-// callback API of 1.51 naps for 100 ms whenever it has been idle for a second.
+// The other two APIs do not suit the daemon. The synchronous one would tie up a thread for each
+// peer that does not read its reply, and the callback API of gRPC 1.51 sleeps for 100 ms whenever
+// it has been idle for a second.
 #pragma once
 
 #include <atomic>
@@ -32,15 +33,16 @@ namespace shapecache::server {
 
 using Method = google::protobuf::MethodDescriptor;
 
-// Hands requests over as bytes, so that none is parsed before it is admitted.
+// Exposes gRPC's untyped request functions. They deliver a request as bytes, so that it is not
+// parsed until Call::Admit has accepted it.
 class Service final : public v1::ShapeCache::AsyncService {
  public:
   using grpc::Service::RequestAsyncServerStreaming;
   using grpc::Service::RequestAsyncUnary;
 };
 
-// What all calls share. It shuts the queue down when the server and the last call have let go of
-// it, since no operation may start after that.
+// The state that all calls share. No operation may start on a queue that is shut down, so the
+// destructor shuts it down, once the server and the last call have dropped their references.
 struct CallContext {
   ~CallContext() { queue.Shutdown(); }
 
@@ -49,32 +51,35 @@ struct CallContext {
   const LocalCallers& local_callers;
   Service& service;
   grpc::ServerCompletionQueue& queue;
-  // These are apart, so that slow readers of offsets hold up no listing and no import.
+  // These are separate, so that slow readers of offsets cannot delay listings and imports.
   ReplyBudget& budget_for_offsets;
   ReplyBudget& budget_for_items;
-  // Each has the cap to itself, so that a daemon that is full of calls can still be observed.
+  // The calls in progress. --max-grpc-calls applies to each count separately, so that Stats still
+  // works when other calls have reached the cap.
   std::atomic<uint32_t> stats_calls = 0;
   std::atomic<uint32_t> other_calls = 0;
   TroubleLog calls_past_cap;
   TroubleLog calls_denied;
 };
 
-// Whether only some callers may make this request.
+// Whether the request is restricted to the daemon's own user and root, unless
+// --allow-clear-by-anyone is set.
 template <typename Request>
 constexpr bool kIsPrivileged =
     std::is_same_v<Request, v1::ClearRequest> || std::is_same_v<Request, v1::ResizeRequest>;
 
-// What an operation on the queue is tagged with.
+// The tag of an operation on the completion queue.
 class Tag {
  public:
   virtual ~Tag() = default;
 
-  // Goes on after the operation has ended, well or not.
+  // Called when the operation has completed. `ok` is gRPC's flag for whether it succeeded.
   virtual void Proceed(bool ok) = 0;
 };
 
-// Learns that a call is over. Before the reply, that means that the caller has cancelled, timed out
-// or hung up. gRPC delivers this tag only if the call starts, and it then deletes itself.
+// The tag for AsyncNotifyWhenDone, which requests a stop on token() when the call is over. If that
+// happens before the reply, the caller has cancelled, timed out or hung up. gRPC delivers this tag
+// only if the call starts, and the tag then deletes itself.
 class EndOfCall final : public Tag {
  public:
   [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
@@ -88,8 +93,9 @@ class EndOfCall final : public Tag {
   std::stop_source source_;
 };
 
-// A call has one operation outstanding at a time, so one thread at a time uses it. It owns itself,
-// and once it has started an operation another thread may delete it.
+// The base class of a call. A call has one operation outstanding at a time, so only one thread uses
+// it at a time. It owns itself. Do not touch it after starting an operation, since another thread
+// may complete that and delete the call.
 class Call : public Tag {
  public:
   ~Call() override {
@@ -100,7 +106,8 @@ class Call : public Tag {
   Call(std::shared_ptr<CallContext> context, const Method& method)
       : context_(std::move(context)), method_(method) {}
 
-  // Runs `step`, and returns what it throws. Its time counts as work on this call.
+  // Runs `step`, and returns the error that it throws, if any. Its running time is added to this
+  // call's duration in the metrics.
   template <typename Step>
   std::optional<Error> Try(Step step) {
     const auto begin = std::chrono::steady_clock::now();
@@ -126,7 +133,8 @@ class Call : public Tag {
     return {static_cast<grpc::StatusCode>(item.code()), item.message()};
   }
 
-  // Throws unless the request that has arrived may be served.
+  // Counts the call as in progress. Throws Error if that exceeds the cap on calls, or if the caller
+  // lacks the privilege for this request.
   template <typename Request>
   void Admit() {
     CountIn(std::is_same_v<Request, v1::StatsRequest> ? context_->stats_calls
@@ -134,14 +142,14 @@ class Call : public Tag {
     if constexpr (kIsPrivileged<Request>) RequirePrivilege();
   }
 
-  // For the log.
+  // Describes the caller, for the log.
   [[nodiscard]] std::string Caller() const {
     if (!rpc_.peer().starts_with("ipv")) return context_->local_callers.Describe(IsOwnerOrRoot());
     const std::string name = AuthProperty(GRPC_X509_CN_PROPERTY_NAME);
     return name.empty() ? rpc_.peer() : rpc_.peer() + " (certificate \"" + name + "\")";
   }
 
-  // Takes the request's bytes out of gRPC's buffers, which may be far larger than they are.
+  // Copies the request's bytes and frees gRPC's buffers, which may be far larger than the request.
   std::string TakeRequest() {
     grpc::Slice bytes;
     request_.DumpToSingleSlice(&bytes);
@@ -167,14 +175,14 @@ class Call : public Tag {
     counted_in_ = &calls;
   }
 
-  // Empty if the connection has none.
+  // Returns a property of the connection's authentication, or "" if it has no such property.
   [[nodiscard]] std::string AuthProperty(const char* name) const {
     const auto auth = rpc_.auth_context();
     const auto values = auth ? auth->FindPropertyValues(name) : std::vector<grpc::string_ref>();
     return values.empty() ? "" : std::string(values[0].data(), values[0].size());
   }
 
-  // GrpcServer gives "local" credentials to the connections of its own user and root alone.
+  // GrpcServer gives "local" credentials only to connections from the daemon's own user or root.
   [[nodiscard]] bool IsOwnerOrRoot() const {
     return AuthProperty(GRPC_TRANSPORT_SECURITY_TYPE_PROPERTY_NAME) == "local";
   }
@@ -195,12 +203,14 @@ class Call : public Tag {
   std::chrono::nanoseconds worked_{};
 };
 
+// A call with one request and one reply. If the reply may be large, the call first waits for room
+// in a ReplyBudget.
 template <typename Request, typename Response>
 class UnaryCall final : public Call {
  public:
   using Call::Call;
 
-  // Waits for one request, and for the next when that has come.
+  // Creates a call that awaits a request for `method`. When one arrives, it creates the next call.
   static void Await(const std::shared_ptr<CallContext>& context, const Method& method) {
     auto* call = new UnaryCall(context, method);
     if constexpr (kIsBatch) {
@@ -219,7 +229,8 @@ class UnaryCall final : public Call {
       return;
     }
     if (state_ == State::kWaitingForBudget) return Resume();
-    // The reply leaves before the next call is set up, by when `this` may be gone.
+    // Answer first and set up the next call afterwards, so that the reply is not delayed. `this`
+    // may be deleted by then, so copy what Await needs.
     const std::shared_ptr<CallContext> next_context = context();
     const Method& next_method = method();
     Start();
@@ -249,7 +260,7 @@ class UnaryCall final : public Call {
     Answer(request);
   }
 
-  // The request waits as bytes, since parsed it can be many times as large.
+  // Keeps the request as bytes while it waits, since the parsed message can be many times as large.
   void WaitForBudget(ReplyBudget& budget, std::string bytes) {
     state_ = State::kWaitingForBudget;
     waiting_request_ = std::move(bytes);
@@ -305,19 +316,20 @@ class UnaryCall final : public Call {
   }
 
   State state_ = State::kAwaiting;
-  EndOfCall* end_ = nullptr;  // Owned until the call starts, and not to be used after that.
+  EndOfCall* end_ = nullptr;  // This call owns it until the call starts. Do not use it after that.
   std::stop_token abandoned_;
   std::string waiting_request_;
   std::optional<grpc::Alarm> alarm_;
-  std::optional<ReplyBudget::Share> share_;  // Until gRPC has sent the reply, or dropped it.
+  std::optional<ReplyBudget::Share> share_;  // Kept until gRPC has sent or dropped the reply.
   grpc::ServerAsyncResponseWriter<Response> responder_{rpc()};
 };
 
+// A StreamOffsets call. It writes one chunk of offsets at a time.
 class OffsetsCall final : public Call {
  public:
   using Call::Call;
 
-  // Waits for one request, and for the next when that has come.
+  // Creates a call that awaits a request for `method`. When one arrives, it creates the next call.
   static void Await(const std::shared_ptr<CallContext>& context, const Method& method) {
     auto* call = new OffsetsCall(context, method);
     context->service.RequestAsyncServerStreaming(method.index(), call->rpc(),

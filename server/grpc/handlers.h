@@ -1,4 +1,5 @@
-// What each RPC does, apart from how it travels. All are thread-safe, and fail by throwing Error.
+// The logic of each RPC, without its transport, which is in calls.h. All handlers are thread-safe,
+// and fail by throwing Error.
 #pragma once
 
 #include <algorithm>
@@ -14,10 +15,11 @@
 
 namespace shapecache::server {
 
-// The gRPC status that stands for an error, with a message of bounded length.
+// Converts an error to a gRPC status code and a message of bounded length.
 v1::ItemError ToStatus(const Error& error);
 
-// What the reply to a request carries. A small one has a few KiB at most.
+// Classifies the reply that a request will get, which decides the ReplyBudget that it is charged
+// to. A kSmall reply has a few KiB at most, and needs no budget.
 enum class ReplyKind { kSmall, kManyItems, kOffsets };
 
 inline ReplyKind ReplyKindOf(const v1::GetOrCreateTadRequest& request) {
@@ -37,7 +39,7 @@ void Handle(internal::Pool& pool, const v1::GetOrCreateRequest& request,
             v1::GetOrCreateResponse& response);
 void Handle(internal::Pool& pool, const v1::GetOrCreateTadRequest& request,
             v1::GetOrCreateTadResponse& response);
-// A batch gives up between two items once `abandoned` says that nobody waits for it.
+// A batch handler checks `abandoned` before each item, and throws if the caller has gone.
 void Handle(internal::Pool& pool, const v1::GetOrCreateBatchRequest& request,
             v1::GetOrCreateBatchResponse& response, const std::stop_token& abandoned);
 void Handle(internal::Pool& pool, const v1::GetOrCreateTadBatchRequest& request,
@@ -49,14 +51,15 @@ void Handle(internal::Pool& pool, const v1::StatsRequest& request, v1::StatsResp
 void Handle(internal::Pool& pool, const v1::ListRequest& request, v1::ListResponse& response);
 void Handle(internal::Pool& pool, const v1::ListClientsRequest& request,
             v1::ListClientsResponse& response);
-// Call these two only for a `caller` who has the right.
+// These two do not check the caller's privilege, so check it first. `caller` is for the log.
 void Handle(PoolAdmin& admin, const v1::ClearRequest& request, v1::ClearResponse& response,
             const std::string& caller);
 void Handle(PoolAdmin& admin, const v1::ResizeRequest& request, v1::ResizeResponse& response,
             const std::string& caller);
 
+// Interns the pack, and sets up `chunks` to produce its offsets.
 void Handle(internal::Pool& pool, const v1::StreamOffsetsRequest& request, OffsetChunks& chunks);
-// Makes the stream's next message. Returns false if there is none.
+// Fills `response` with the next chunk of offsets. Returns false if none are left.
 bool NextMessage(OffsetChunks& chunks, v1::StreamOffsetsResponse& response);
 
 }  // namespace shapecache::server

@@ -8,8 +8,8 @@
 
 namespace shapecache::server {
 
-// A pack's offsets, a run at a time. They are computed from the plan, not read from the pool, so
-// that a reader who stalls keeps no table from being evicted.
+// Produces a pack's offsets, one chunk at a time. It computes them from the TadPlan and does not
+// read them from the pool, so that a stalled reader cannot keep a table from being evicted.
 class OffsetChunks {
  public:
   OffsetChunks() = default;
@@ -18,7 +18,7 @@ class OffsetChunks {
   [[nodiscard]] int64_t position() const { return position_; }
   [[nodiscard]] int64_t remaining() const { return plan_.count - position_; }
 
-  // Writes the next offsets. `chunk` is no longer than `remaining()`.
+  // Fills `chunk` with the next offsets. It must be no longer than `remaining()`.
   void Fill(std::span<int64_t> chunk);
 
  private:

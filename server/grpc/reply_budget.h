@@ -1,15 +1,16 @@
-// Bounds the memory of the replies that are being built, or that their peers have not taken yet.
+// Limits the memory of the gRPC replies that are being built, or that their peers have not read
+// yet.
 //
 // A reply's size is known only once it is built, and gRPC cannot take one back from a peer that has
 // stopped reading. Hence these rules:
 //
 // 1. A call starts once the budget has room for the largest reply. It reserves that much, and gives
 //    back the excess when its reply is built. Calls wait for room in order of arrival.
-// 2. A reply is stalled once its peer has had it for kStallTime. While stalled replies alone leave
-//    too little room for rule 1, waiting is futile, and calls start with no reservation.
-// 3. A reply with no reservation is refused unless it takes at most half of the room that is left.
-//    So peers that stall on large replies do not stop smaller ones.
-// 4. Waiting calls keep their requests in memory. Those have a budget of their own, of 8 MiB.
+// 2. A reply is stalled once it has been unread for kStallTime. If stalled replies alone leave too
+//    little room for rule 1, waiting would not help, so calls start without a reservation.
+// 3. A reply without a reservation is refused unless it takes at most half of the room that is
+//    left. So peers that stall on large replies cannot block smaller ones.
+// 4. Waiting calls keep their requests in memory. Those requests have a separate budget of 8 MiB.
 #pragma once
 
 #include <cstddef>
@@ -32,11 +33,12 @@ class ReplyBudget {
   ReplyBudget(size_t total_bytes, size_t largest_reply_bytes);
   ~ReplyBudget();
 
-  // Returns nothing if the call must wait.
+  // Returns a share of the budget, or nullopt if the call must wait for one with AwaitShare.
   std::optional<Share> TryGetShare();
 
-  // Calls `receive` on the budget's own thread when the call's turn has come. It must be quick.
-  // Throws Error(kExhausted) by rule 4.
+  // Queues a call, and returns at once. When the call's turn comes, the budget's own thread calls
+  // `receive`, which must be quick. Throws Error(kExhausted) if the request exceeds the budget of
+  // rule 4.
   void AwaitShare(size_t request_bytes, std::function<void(Share)> receive);
 
  private:
@@ -70,7 +72,7 @@ class ReplyBudget {
   std::jthread thread_;
 };
 
-// One reply's part of the budget, until it is destroyed.
+// One reply's part of the budget. Destroying it gives that part back.
 class ReplyBudget::Share {
  public:
   Share(Share&& other) noexcept
@@ -82,7 +84,8 @@ class ReplyBudget::Share {
   }
   ~Share();
 
-  // Records the size of the reply that is about to be sent. Throws Error(kExhausted) by rule 3.
+  // Records the size of the reply that is about to be sent. Throws Error(kExhausted) if rule 3
+  // refuses the reply.
   void Commit(size_t bytes);
 
  private:

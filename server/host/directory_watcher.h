@@ -7,13 +7,16 @@
 
 namespace shapecache::server {
 
-// Stops a daemon that has lost one of its files. Nobody can reach such a daemon, and making the
-// files again would not do, since workers of protocol 1 may hold the old fork.lock.
+// Stops the daemon if one of its files in the runtime directory is removed, moved or replaced.
+// Nobody can reach such a daemon. Creating the files again would not be safe, since workers of
+// protocol 1 may still lock the old fork.lock.
 //
-// It polls, on a thread of its own: inotify would miss a mount, or the renaming of a parent.
+// It polls on its own thread, because inotify would miss a mount or the renaming of a parent
+// directory.
 class DirectoryWatcher {
  public:
-  // `directory` has all its files by now. On a loss this logs it and calls RequestStop.
+  // Starts watching. `directory` must already have all its files. If one is lost, the watcher logs
+  // that and calls RequestStop.
   explicit DirectoryWatcher(const RuntimeDirectory& directory);
 
   // Stops watching, and returns whether a file was lost. Call it at most once.
@@ -23,7 +26,7 @@ class DirectoryWatcher {
   void Watch(const std::stop_token& stop);
 
   const RuntimeDirectory& directory_;
-  bool lost_a_file_ = false;  // Belongs to the thread until it is joined.
+  bool lost_a_file_ = false;  // Only the thread uses it until the thread is joined.
   std::jthread thread_;
 };
 

@@ -1,4 +1,4 @@
-// What this process takes from the system, and what it is allowed.
+// Reads and adjusts the limits on this process's resources.
 #pragma once
 
 #include <cstdint>
@@ -15,12 +15,13 @@ struct ByteLimit {
   uint64_t used = 0;
 };
 
-// These are `ulimit -v` and `ulimit -d`. Each returns nothing if there is no limit.
+// These read `ulimit -v` and `ulimit -d`. Each returns nullopt if there is no limit.
 std::optional<ByteLimit> AddressSpaceLimit();
 std::optional<ByteLimit> DataLimit();
 
-// Makes the heap hand large blocks back to the system. Left alone, glibc's learns from a burst of
-// large messages to keep as much for good, in each thread.
+// Makes malloc return large freed blocks to the system. By default, glibc raises its thresholds
+// after a burst of large messages, and each thread's heap then keeps that much memory for good.
+// Call it before any thread starts.
 void KeepHeapSmall();
 
 // Hands the heap's free pages back to the system.
@@ -33,7 +34,8 @@ struct HostMemory {
 };
 std::optional<HostMemory> ReadHostMemory();
 
-// The lowest memory limit of this process's cgroup and of those above it, in cgroup v1 or v2.
+// Returns the lowest memory limit of this process's cgroup and its ancestors, in cgroup v1 or v2,
+// or nullopt if it finds none.
 std::optional<uint64_t> CgroupMemoryLimit();
 
 }  // namespace shapecache::server

@@ -1,4 +1,4 @@
-// What this process has taken from the system so far.
+// Measures this process's use of memory, CPU time, descriptors and threads.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@ namespace shapecache::server {
 struct MemoryUsage {
   uint64_t virtual_bytes = 0;
   uint64_t resident_bytes = 0;
-  uint64_t data_bytes = 0;  // What `ulimit -d` counts, and the main stack.
+  uint64_t data_bytes = 0;  // The memory that `ulimit -d` counts, plus the main stack.
 };
 MemoryUsage ReadMemoryUsage();
 

@@ -3,13 +3,14 @@
 
 namespace shapecache::server {
 
-// Keeps the daemon alive past a closed terminal, a closed pipe, and a log at its limit on size.
+// Ignores SIGHUP, SIGPIPE and SIGXFSZ, so that the daemon survives a closed terminal, a closed
+// pipe, and a log file that has reached `ulimit -f`.
 void IgnoreHarmlessSignals();
 
-// Leaves stop signals pending, on this thread and on those that it starts from now on.
+// Blocks the stop signals on this thread, and so on the threads that it starts from now on.
 void DeferStopSignals();
 
-// Lets them be delivered to this thread, a pending one at once.
+// Unblocks the stop signals on this thread. A pending one is delivered at once.
 void AdmitStopSignals();
 
 [[nodiscard]] bool StopSignalIsPending();

@@ -8,15 +8,16 @@
 
 namespace shapecache::server {
 
-// An IPv4 or IPv6 address and port to listen on. It keeps Asio's headers out of its users.
+// An IPv4 or IPv6 address and port to listen on. It wraps Asio, so that its users need not include
+// Asio's headers.
 class TcpAddress {
  public:
-  // Reads "HOST:PORT", "[IPv6]:PORT", or ":PORT" for all of IPv4. A name stands for its first
-  // address, IPv4 if it has one. Throws Error(kInvalidArgument).
+  // Parses "HOST:PORT", "[IPv6]:PORT", or ":PORT" for all IPv4 interfaces. A host name resolves to
+  // its first IPv4 address, or else to its first address. Throws Error(kInvalidArgument).
   static TcpAddress Resolve(const std::string& text);
   static TcpAddress BoundTo(int socket);
 
-  // Returns a socket that does not listen yet. Throws Error, with a remedy that names `flag`.
+  // Returns a bound socket that does not listen yet. Throws Error, with a remedy that names `flag`.
   [[nodiscard]] internal::UniqueFd Bind(const std::string& flag) const;
 
   [[nodiscard]] bool is_ipv6() const { return ip_.find(':') != std::string::npos; }

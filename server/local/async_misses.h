@@ -10,11 +10,13 @@
 
 namespace shapecache::server {
 
-// Adds the keys in one client's miss queue to the pool.
+// Adds the keys in one client's miss queue to the pool. The miss queue is a ring in shared memory,
+// to which a client writes the keys of misses that it does not wait for.
 //
-// One task reads all queues that are awake, in turns. So they occupy at most one helper thread, and
-// leave the others to requests that somebody waits for. That task shares this object with the
-// connection, so the keys of a worker that has just ended still arrive.
+// A queue is awake while the daemon is polling it. One task reads all awake queues in turn. So they
+// occupy at most one helper thread, and leave the others to requests that somebody waits for. That
+// task and the connection share ownership of this object, so the keys of a worker that has just
+// exited are still added.
 //
 // Only the I/O thread calls it.
 class AsyncMisses : public std::enable_shared_from_this<AsyncMisses> {
@@ -23,19 +25,20 @@ class AsyncMisses : public std::enable_shared_from_this<AsyncMisses> {
               int queue_fd)
       : all_(all), executor_(std::move(executor)), lease_(std::move(lease)), queue_(queue_fd) {}
 
-  // Has the queue read in the background, until it stays empty.
+  // Starts reading the queue in the background, until it has stayed empty for a moment.
   void Wake();
-  // While a slow request is served, the connection reads no kWake frame, so this keeps reading.
+  // While `awake` is set, the queue is polled even if it is empty. The connection sets it during a
+  // slow request, when it cannot read the client's kWake frames.
   void KeepAwake(bool awake);
-  // For when the client is done with the queue. The keys that are there still arrive, unless too
-  // many closed queues are waiting already.
+  // Call this when the client is done with the queue. Keys that are already in it are still added,
+  // unless too many closed queues are waiting to be read.
   void Close();
 
  private:
   static Task<> ReadInTurns(Connections& all);
-  // Returns false if there were none.
+  // Adds the next batch of keys, on a helper thread. Returns false if the queue was empty.
   Task<bool> AddNextKeys();
-  // Returns whether the queue needs no more turns until it is woken.
+  // Stops reading the queue if it is idle, and returns whether it did. Only Wake starts it again.
   bool TryToSleep();
 
   [[nodiscard]] bool closed() const { return lease_ == nullptr; }

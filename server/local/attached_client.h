@@ -14,14 +14,15 @@ namespace shapecache::server {
 
 struct Reply {
   internal::FrameWriter frame;
-  std::string_view method;  // For metrics, as is `error`.
+  // These two are only for the metrics.
+  std::string_view method;
   std::optional<ErrorCode> error;
 };
 
-// One client's lease in the registry, for as long as this object lives, and the answers to its
-// requests. A bad request gets an error frame. Does no I/O.
+// Keeps one client's lease in the LeaseRegistry for as long as this object lives, and computes the
+// replies to that client's requests. A bad request gets an error frame. It does no I/O.
 //
-// One call at a time, from any thread.
+// Any thread may call it, but only one at a time.
 class AttachedClient {
  public:
   AttachedClient(internal::LeaseRegistry& leases, std::shared_ptr<internal::Lease> lease);
@@ -34,8 +35,9 @@ class AttachedClient {
   // Whether a resize has replaced the pool that the client attached to.
   [[nodiscard]] bool retired() const;
 
-  // These two take that pool.
-  // Returns nothing, having changed nothing that the client can see, if it would take long.
+  // For these two, `pool` must be the pool that the client attached to. TryAnswer answers only a
+  // quick request. For one that would take long, it returns nullopt and changes nothing that the
+  // client can see; call Answer on a helper thread then.
   std::optional<Reply> TryAnswer(internal::Pool& pool, const internal::Frame& request);
   Reply Answer(internal::Pool& pool, const internal::Frame& request);
 

@@ -34,38 +34,42 @@ using Socket = asio::basic_stream_socket<asio::local::stream_protocol, IoExecuto
 class AsyncMisses;
 class Connection;
 
-// What all connections share. Only the I/O thread touches it.
+// The state that all connections share. Only the I/O thread touches it.
 struct Connections {
   LivePool& pool;
   internal::LeaseRegistry& leases;
   const LocalServerOptions options;
   ForkInbox& forks;
-  std::optional<IoExecutor> helpers;  // For requests that take long.
+  std::optional<IoExecutor> helpers;  // The helper threads, which run slow requests.
   std::list<Connection*> open;
-  size_t attached = 0;            // Clients that may still make requests.
-  std::list<Connection*> silent;  // Those whose hello has not come yet, oldest first.
+  size_t attached = 0;            // The number of clients that count against --max-clients.
+  std::list<Connection*> silent;  // Connections that have sent no hello yet, oldest first.
   std::list<std::shared_ptr<AsyncMisses>> awake_queues;  // In the order of their turns.
   std::array<TroubleLog, kRefusalCount> refusals;
 };
 
-// Long enough not to spin on a shortage of descriptors, and short enough not to prolong it.
+// The pause before a retry. It is long enough not to spin while descriptors are short, and short
+// enough to recover soon afterwards.
 inline constexpr std::chrono::milliseconds kRetryPause{20};
 
 Task<> Sleep(std::chrono::milliseconds duration);
 
-// Completes a task that the daemon cannot do without, so that its failure ends the daemon.
+// The completion handler for a task that the daemon cannot do without. It rethrows the task's
+// exception, which ends the daemon.
 inline void Rethrow(const std::exception_ptr& failure) {
   if (failure) std::rethrow_exception(failure);
 }
 
-// One peer, from its hello until its lease ends. It has one request in hand at a time, so a slow or
-// silent peer holds up nobody else.
+// Serves one peer of the local protocol, from its hello (its first frame) until its lease ends. It
+// handles one request at a time and never blocks the I/O thread, so a slow or silent peer delays
+// nobody else.
 //
-// Invariant: a client's lease is dropped only after the client has hung up, no process maps the
-// lease, and the leases of its children have been received; or else after its pool is frozen.
+// Invariant: until its pool is frozen, a client's lease is dropped only when the client has hung
+// up, no process maps the lease, and the leases of its forked children have been received.
 class Connection {
  public:
-  // Owns the connection until it ends. `forked_child` is null for a peer on client.sock.
+  // Creates a Connection and runs it to its end. `forked_child` is the client that ForkInbox has
+  // registered for a forked child, or null for a peer that connected to client.sock.
   static Task<> Run(Connections& all, Socket socket, std::unique_ptr<AttachedClient> forked_child);
 
   Connection(Connections& all, Socket socket, std::unique_ptr<AttachedClient> forked_child);
@@ -73,9 +77,10 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection();
 
-  // Ends the wait for a hello. One that was sent already is still read, and no other can be sent.
+  // Ends the wait for a hello, by shutting down the reading side. A hello that was already sent is
+  // still read, but the peer can send no more.
   void StopWaiting();
-  // Hangs up on a client of a pool that is frozen. No reply reaches it from now on.
+  // Hangs up on a client whose pool is frozen. No reply reaches it from now on.
   void CutOff();
   [[nodiscard]] bool has_client() const { return client_ != nullptr; }
   [[nodiscard]] std::chrono::steady_clock::time_point opened() const { return opened_; }
@@ -89,15 +94,17 @@ class Connection {
   void RequireRoom() const;
   void SendWelcome(const internal::Terms& terms, std::span<const int> descriptors);
   Task<> ServeRequests();
-  // Replies with its descriptor, or with an error. It replaces a queue that the client has lost.
+  // Creates a miss queue and replies with its descriptor, or with an error. If the client asks
+  // again because it has lost its queue, the new one replaces the old.
   void OpenMissQueue(uint32_t sequence);
 
+  // Adopt starts to count the client against --max-clients, and GiveUpPlace stops counting it.
   void Adopt(std::unique_ptr<AttachedClient> client);
   void GiveUpPlace();
   Task<> AwaitHangUp();
   Task<> AwaitEndOfLease();
   void Refuse(const Error& error);
-  // Never blocks. Returns how many bytes went.
+  // Sends without blocking, and returns how many bytes were sent.
   size_t TrySend(std::span<const std::byte> bytes);
   void LeaveSilentList();
 
@@ -111,7 +118,7 @@ class Connection {
   bool stopped_waiting_ = false;
   bool has_place_ = false;  // Whether it counts against the cap on clients.
   std::unique_ptr<AttachedClient> client_;
-  std::shared_ptr<internal::Pool> pool_;       // The client's, for as long as it makes requests.
+  std::shared_ptr<internal::Pool> pool_;       // The client's pool, until its last request.
   std::shared_ptr<AsyncMisses> async_misses_;  // Null until the client asks for a miss queue.
 };
 

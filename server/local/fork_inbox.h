@@ -16,48 +16,54 @@ namespace shapecache::server {
 
 // Receives the leases and connections that workers make for their children.
 //
-// Each client that connects gets a fork socket, which its descendants inherit. They are a family. A
-// parent sends before it forks, so a scan can fetch the lease from here and never waits for a
-// worker.
+// Each client that connects gets a fork socket, which its descendants inherit. The processes that
+// share one are called a family. A parent sends its child's lease before it forks, so an eviction's
+// scan of the leases can fetch it from here, and never has to wait for a worker.
 //
 // Thread-safe.
 // Invariants:
-// 1. A message leaves its socket only once its lease is in the pool, or is known to be bad.
-// 2. This is reset or destroyed only after the pool is frozen.
+// 1. A message is removed from its socket only once its lease is in the LeaseRegistry, or is known
+//    to be invalid.
+// 2. The inbox is reset or destroyed only after the pool is frozen.
 class ForkInbox {
  public:
   using Pipe = std::pair<internal::UniqueFd, internal::UniqueFd>;
-  // Takes over a child whose lease is in the pool. Called on any thread, under this object's lock.
+  // Takes ownership of a child whose lease has been registered. It is called on any thread, under
+  // this object's lock.
   using OnChild =
       std::function<void(std::unique_ptr<AttachedClient> child, internal::UniqueFd socket)>;
 
-  // `max_holds` is for each lease. Once the pool has `max_leases`, a family that sends one more can
-  // send no further ones. There are no more families than that either.
+  // `max_holds` is the capacity of each lease. Once the registry has `max_leases` leases, a family
+  // that sends one more can send no further ones. `max_leases` also limits the number of families.
+  // Raising --max-clients raises it.
   ForkInbox(internal::LeaseRegistry& leases, uint32_t max_holds, size_t max_leases,
             OnChild on_child);
 
-  // Returns the client's end of a new fork socket. Throws Error if there can be none.
+  // Creates a fork socket for a new client, and returns the client's end. Throws Error if there are
+  // too many families, or the socket cannot be created.
   internal::UniqueFd AddFamily(const internal::Peer& founder);
 
-  // The reading end of a pipe that nobody writes to. A worker that finds it hung up knows that
-  // nothing will ever be freed again. A fork socket cannot tell it that, since any member of the
-  // family can shut the socket down for all of them.
+  // Returns the lifeline: the reading end of a pipe that nobody writes to. A worker that finds it
+  // hung up knows that nothing in its pool will ever be freed again. A fork socket cannot tell it
+  // that, since any member of the family can shut the socket down for all of them.
   [[nodiscard]] int lifeline() const noexcept { return lifeline_.first.get(); }
 
-  // Starts afresh for the next pool: it hangs the lifeline up, and closes all fork sockets. Only
-  // the thread that calls `lifeline` may call this.
+  // Prepares for the next pool: it hangs up the lifeline, installs `next_lifeline`, and closes all
+  // fork sockets. Only the thread that calls lifeline() may call this.
   void Reset(Pipe next_lifeline);
 
-  // Readable while ReceiveAll has work to do.
+  // Returns a descriptor that is readable while ReceiveAll has work to do.
   [[nodiscard]] int fd() const noexcept { return epoll_.get(); }
 
-  // Receives all that has been sent. Returns false if it lacks the descriptors or the memory.
+  // Receives every lease that has been sent. Returns false if it ran out of descriptors or memory;
+  // the remaining messages stay in their sockets for a later call.
   [[nodiscard]] bool ReceiveAll();
 
  private:
   struct Family {
     internal::UniqueFd socket;
-    internal::Peer founder;  // Stands for each child until that has said hello.
+    // The client that got the socket. A child is listed under this identity until its own hello.
+    internal::Peer founder;
   };
   enum class Received { kOne, kNothingYet, kEnd };
 
@@ -72,7 +78,7 @@ class ForkInbox {
   const internal::UniqueFd epoll_;
 
   internal::Mutex mutex_;
-  std::map<int, Family> families_ SC_GUARDED_BY(mutex_);  // By their socket.
+  std::map<int, Family> families_ SC_GUARDED_BY(mutex_);  // Keyed by the socket's descriptor.
 };
 
 }  // namespace shapecache::server

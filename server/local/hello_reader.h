@@ -12,18 +12,20 @@
 
 namespace shapecache::server {
 
-// A hello, with what came beside it.
+// A hello frame, with the credentials and descriptors that arrived with it.
 struct Introduction {
   internal::Hello hello;
-  std::optional<pid_t> sender;  // Known on a forked child's connection.
-  // These two come only in protocol 1. Nothing is freed while a forked child's guard is open, so it
-  // must stay open until the lease is in place.
+  std::optional<pid_t> sender;  // Set only on a forked child's connection, by SO_PASSCRED.
+  // Only clients of protocol 1 send these two. `fork_guard` is a forked child's lock on fork.lock.
+  // The daemon frees nothing while it is open, so it must stay open until the child's lease is
+  // registered.
   internal::UniqueFd lease;
   internal::UniqueFd fork_guard;
 };
 
-// Reads a connection's first frame and its descriptors, without ever losing one: if the process has
-// no room for them, the kernel would close them unseen, so they are peeked at before they are read.
+// Reads a connection's first frame and its descriptors, and never loses a descriptor. A plain read
+// would make the kernel discard those that this process has no room for, so it peeks first, and
+// reads only once it has them all.
 class HelloReader {
  public:
   static constexpr size_t kMaxDescriptors = 2;
@@ -33,10 +35,11 @@ class HelloReader {
   // Bytes past the hello stay in `inbox`.
   HelloReader(int socket, internal::FrameBuffer& inbox) : socket_(socket), inbox_(inbox) {}
 
-  // Never blocks. Throws Error if too many descriptors come.
+  // Reads what has arrived, without blocking. Throws Error if too many descriptors come.
   Progress Read();
 
-  // The hello, once it is whole. Throws Error if it is bad, or of a version that is not served.
+  // Returns the hello, or nullopt if it is not complete yet. Throws Error if it is malformed, or of
+  // a version that the daemon does not serve.
   std::optional<Introduction> Take();
 
  private:

@@ -15,12 +15,14 @@
 
 namespace shapecache::server {
 
-// Libraries of protocol 1 make their leases this large.
+// The highest value of --max-handles. Libraries of protocol 1 make their own leases, with this many
+// cells.
 inline constexpr uint32_t kMaxHandlesLimit = uint32_t{1} << 20;
-// How many pins each client may have in the pool, beside its handles.
+// How many pins each client may have in the pool, in addition to its handles.
 inline constexpr uint32_t kMaxPins = uint32_t{1} << 18;
 
-// They mostly wait: for the one sweep, or for a table that another is filling.
+// The number of threads for slow requests. They mostly wait, either for the one eviction sweep that
+// can run at a time, or for a table that another thread is filling.
 inline constexpr int kHelperThreads = 8;
 
 // Why a connection to client.sock was turned away.
@@ -31,23 +33,23 @@ struct LocalServerOptions {
   uint32_t max_clients = 1024;
   uint32_t max_handles = 65536;  // Per client; 1 to kMaxHandlesLimit.
 
-  // Both must be set, thread-safe and quick. `method` is one of a few literals; `error` is that of
-  // the request, or of a batch's first failed item.
+  // These callbacks feed the metrics. Both must be set, thread-safe and quick. `method` is one of a
+  // few string literals. `error` is that of the request, or of a batch's first failed item.
   std::function<void(std::string_view method, std::optional<ErrorCode> error,
                      std::chrono::nanoseconds took)>
       on_request;
   std::function<void(Refusal)> on_refusal;
 
   [[nodiscard]] uint32_t max_holds() const noexcept { return max_handles + kMaxPins; }
-  // Forked children are let in past the cap on clients, and a lease that only keeps old handles
-  // does not count against that cap. This one bounds them all.
+  // Returns the cap on all leases. It is higher than `max_clients`, because forked children are
+  // admitted beyond that cap, and a lease that only protects old handles does not count against it.
   [[nodiscard]] size_t max_leases() const noexcept { return 2 * size_t{max_clients} + 64; }
 };
 
-// Serves client.sock: attachment, misses and batches of misses.
+// Serves client.sock, the socket over which client libraries attach and send their misses.
 //
-// One thread does all I/O and the quick requests. A few others take those that evict, fill a large
-// table or scan leases.
+// One thread does all I/O and answers the quick requests. Helper threads take the requests that
+// evict, fill a large table or scan leases.
 class LocalServer {
  public:
   // From here on SIGTERM and SIGINT no longer end the process: they make Run return. Throws Error
@@ -55,20 +57,20 @@ class LocalServer {
   LocalServer(LivePool& pool, LocalServerOptions options);
   ~LocalServer();
 
-  // The most descriptors that a server with this cap keeps open.
+  // Returns the most descriptors that a server with this cap on clients keeps open.
   static uint64_t DescriptorsNeeded(uint32_t max_clients);
 
-  // Serves on the calling thread until SIGTERM or SIGINT, and returns that signal's number. It
-  // first calls `on_signal`, then freezes the pool, and only after that hangs up on the clients.
-  // `listener` is a Unix stream socket that is bound and listening.
+  // Serves on the calling thread until SIGTERM or SIGINT, and returns that signal's number. On the
+  // signal it first calls `on_signal`, then freezes the pool, and only after that hangs up on the
+  // clients. `listener` is a Unix stream socket that is bound and listening.
   int Run(internal::UniqueFd listener, const std::function<void()>& on_signal);
 
   // These two are thread-safe.
 
-  // Whether Run has ended.
+  // Returns whether Run has stopped serving.
   [[nodiscard]] bool stopped() const;
-  // Has the thread in Run replace the pool and hang up on its clients, who then attach again.
-  // Throws Error, and changes nothing, if it cannot.
+  // Makes the thread in Run replace the pool with `successor` and hang up on the clients, which
+  // then attach again. Waits until that is done. Throws Error, and changes nothing, if it cannot.
   void MoveWorkersTo(std::shared_ptr<internal::Pool> successor);
 
  private:

@@ -9,9 +9,10 @@ enum class ExitCode {
   kOk = 0,
   kNo = 1,        // The answer is "no", a replay failed, or `doctor` found a fault.
   kBadInput = 2,  // Also a file that cannot be read, or output that cannot be written.
-  kNoDaemon = 3,  // None answered, or it refused this user.
+  kNoDaemon = 3,  // No daemon answered, or it refused this user.
   kPoolFull = 4,  // Also a host that has no room for a resize.
-  // Of `run`, which otherwise ends as its command does. They are those of env and the shells.
+  // Only `run` uses these, and otherwise exits as its command does. They have the same meanings in
+  // env(1) and in shells.
   kCannotPrepareCommand = 125,
   kCommandNotExecutable = 126,
   kCommandNotFound = 127,

@@ -1,4 +1,4 @@
-// What --help says about each command, beside its options.
+// The --help text of each command, apart from the list of its options.
 #pragma once
 
 namespace shapecache::cli::help {

@@ -1,4 +1,5 @@
-// The commands. Each prints its result, and throws what main turns into a message and an exit code.
+// The commands of the `shapecache` program. Each prints its result and returns the exit code. On
+// failure it throws, and main turns the exception into a message and an exit code.
 #pragma once
 
 #include <chrono>
@@ -16,7 +17,7 @@
 
 namespace shapecache::cli {
 
-// What every command takes.
+// The options that every command takes.
 struct Common {
   Endpoint endpoint;
   bool json = false;
@@ -34,17 +35,18 @@ struct ReshapeArguments {
 ExitCode Reshape(const Common& common, ReshapeArguments arguments);
 
 ExitCode ShowStats(const Common& common);
-// Ends only by a signal or an exception.
+// Prints the statistics every `period`, until a signal or an exception ends it.
 ExitCode WatchStats(const Common& common, std::chrono::milliseconds period);
-// Tries for as long as `patience` to find the daemon serving.
+// Reports whether the daemon is serving. If it is not, this keeps trying for up to `patience`.
 ExitCode Health(const Common& common, std::chrono::milliseconds patience);
-// Exits with kNo if it finds a fault.
+// Checks whether a worker with this user and environment could use the pool. Returns kNo if it
+// finds a fault.
 ExitCode Doctor(const Common& common);
 
 ExitCode Clear(const Common& common, Cache cache, bool release);
 ExitCode Resize(const Common& common, uint64_t limit);
 
-// The levels of the tree, from the root.
+// The levels of the tree that `dump` prints, starting at the root.
 enum class Level { kRank = 1, kDType, kOrder, kExtents, kEntry };
 
 struct DumpOptions {
@@ -56,10 +58,10 @@ struct DumpOptions {
 ExitCode Dump(const Common& common, const DumpOptions& options);
 
 ExitCode ListClients(const Common& common);
-// `client` is an id, a name or a process id.
+// Prints the entries that one client holds. `client` is its id, its name or its process id.
 ExitCode DumpClient(const Common& common, const std::string& client, DumpOptions options);
 
-// "-" is standard input, or standard output.
+// The path "-" means standard input for Import, and standard output for Export.
 ExitCode Import(const Common& common, const std::vector<std::string>& paths);
 ExitCode Export(const Common& common, const std::string& path, const ListFilter& filter);
 
@@ -76,7 +78,8 @@ struct RunOptions {
   std::vector<std::string> command;  // Not empty.
   std::optional<uint64_t> memory_limit;
 };
-// Returns only if the command could not be started. Otherwise this process ends as the command did.
+// Runs a command with a pool. Returns only if the command could not be started. Otherwise this
+// process exits with the command's exit code, or dies of the same signal.
 ExitCode RunCommand(const Common& common, const RunOptions& options);
 
 }  // namespace shapecache::cli

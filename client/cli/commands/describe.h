@@ -1,4 +1,4 @@
-// How commands show one shape or pack.
+// Formats one shape or TAD pack for the commands' output.
 #pragma once
 
 #include <cstdint>
@@ -13,13 +13,13 @@
 
 namespace shapecache::cli {
 
-// "c" or "f"
+// Returns "c" or "f".
 std::string OrderName(Order order);
 
-// Adds "words", and what they say under the names that key files use.
+// Adds the shape's "words" to `json`, and their decoded fields under the names that key files use.
 void AddShape(Json& json, const Shape& shape);
 
-// What a pack has beyond the shape that was split.
+// The details of a pack that are printed in addition to its input shape.
 struct PackFacts {
   const text::Request& request;
   std::span<const int64_t> tad_words;
@@ -28,7 +28,7 @@ struct PackFacts {
 void AddPack(Json& json, const PackFacts& pack);
 void AddPack(std::vector<Row>& rows, const PackFacts& pack);
 
-// Under a heading, one to a line.
+// Prints a heading, and then one offset per line.
 void PrintOffsets(std::span<const int64_t> offsets);
 void PrintJsonWithOffsets(const Json& json, std::span<const int64_t> offsets);
 

@@ -12,18 +12,18 @@
 
 namespace shapecache::cli {
 
-// The pool's entries as a tree: rank, dtype, order, extents, entry.
+// Prints the pool's entries as a tree, whose levels are rank, dtype, order, extents and entry.
 //
-// `max_entries` picks the first entries or, by size, the largest. Only branches that lead to one
-// are shown, but their totals count all that is under them.
+// DumpOptions::max_entries picks the first entries or, with `by_size`, the largest. Only branches
+// that lead to a picked entry are shown, but their totals count all the entries under them.
 class Listing {
  public:
   // Fetches every entry that passes the filter.
   Listing(Daemon& daemon, const DumpOptions& options);
 
   void PrintTree() const;
-  // Prints the fields of `head`, the totals, and "entries" or, for a tree cut short by `max_depth`,
-  // its last "branches".
+  // Prints one object with the fields of `head`, the totals, and the list "entries". If `max_depth`
+  // cuts the tree short, the list is "branches" instead, and has the branches at that depth.
   void PrintAsJson(Json head) const;
 
  private:
@@ -38,12 +38,12 @@ class Listing {
 
   static Branch Over(std::span<const Leaf> leaves);
   void Pick();
-  // The branches at `level` under `parent` that are to be shown, in order.
+  // Returns the branches at `level` under `parent` that are to be shown, in the order of printing.
   [[nodiscard]] std::vector<Branch> Split(const Branch& parent, Level level) const;
   void PrintBranches(const Branch& parent, Level level, const std::string& indent) const;
 
   DumpOptions options_;
-  std::vector<Leaf> leaves_;  // In the order of their paths.
+  std::vector<Leaf> leaves_;  // Sorted by their paths in the tree.
 };
 
 }  // namespace shapecache::cli

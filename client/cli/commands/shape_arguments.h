@@ -8,7 +8,7 @@
 
 namespace shapecache::cli {
 
-// As typed.
+// The arguments as the user typed them, before parsing.
 struct ShapeArguments {
   std::optional<std::string> shape;  // In any form that text::ParseShape reads.
   std::optional<std::string> words;
@@ -22,7 +22,7 @@ struct ShapeArguments {
 // Returns a valid request with normalised dims, or throws Error(kInvalidArgument).
 text::Request ParseRequest(const ShapeArguments& arguments);
 
-// False if the shape's order has to be inferred from --strides.
+// Returns false if the shape's order was not given, and has to be inferred from --strides.
 bool StatesOrder(const ShapeArguments& arguments);
 
 }  // namespace shapecache::cli

@@ -1,4 +1,4 @@
-// What a worker finds in a runtime directory.
+// The checks by which `doctor` learns what a worker would find in a runtime directory.
 #pragma once
 
 #include <sys/types.h>
@@ -12,16 +12,17 @@ namespace shapecache::cli {
 
 struct DirectoryReport {
   Finding finding;
-  bool connects = false;  // A worker that gets this far tries no other directory.
+  // Whether the connection succeeded. If so, a worker would try no other directory.
+  bool connects = false;
 };
 
-// Connects to its client.sock, and says nothing there.
+// Tries to connect to the directory's client.sock, and sends nothing.
 DirectoryReport ExamineDirectory(const std::string& directory);
 
-// The runtime directories in which a daemon of this network namespace listens.
+// Returns the runtime directories in which a daemon of this network namespace is listening.
 std::vector<std::string> DirectoriesWithDaemons();
 
-// Such as "17420 (shapecache)".
+// These return the number and, if it has one, the name, such as "17420 (shapecache)".
 std::string DescribeUser(uid_t uid);
 std::string DescribeGroup(gid_t gid);
 

@@ -4,7 +4,7 @@
 
 namespace shapecache::cli {
 
-// One thing that `doctor` has looked at.
+// The result of one of `doctor`'s checks.
 struct Finding {
   enum class Verdict { kOk, kNote, kFault };
 

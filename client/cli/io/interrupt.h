@@ -3,18 +3,19 @@
 
 namespace shapecache::cli {
 
-// main catches this, and dies of the signal.
+// Unwinds the stack to main, which then raises the signal again to end the program.
 struct Interrupted {
   int signal = 0;
 };
 
-// From now on the first such signal is only noted. A second one ends the program at once.
+// From now on, such a signal is only recorded, for ThrowIfInterrupted. If the same signal comes a
+// second time, it ends the program at once.
 void DeferInterrupts();
 
-// Undoes that, for a forked child.
+// Restores the signals' default actions. A forked child calls this.
 void StopDeferringInterrupts();
 
-// Throws Interrupted if a signal was noted.
+// Throws Interrupted if a signal was recorded.
 void ThrowIfInterrupted();
 
 }  // namespace shapecache::cli

@@ -1,5 +1,5 @@
-// The output of --json: one object on one line. It is ASCII, so users' text cannot reach a terminal
-// as control characters.
+// Prints the output of --json, which is one object on one line. It is pure ASCII, so users' text
+// cannot reach a terminal as control characters.
 #pragma once
 
 #include <cstddef>
@@ -20,8 +20,8 @@ Json OrNull(const std::optional<T>& value) {
 
 void PrintJson(const Json& object);
 
-// Prints `object` with one more field: the list of element(0) to element(size - 1). Those are made
-// as they are printed, so millions of them need no document in memory.
+// Prints `object` with one more field, `list_name`: the list of element(0) to element(size - 1).
+// The elements are made as they are printed, so even millions of them take little memory.
 void PrintJson(Json object, const std::string& list_name, size_t size,
                const std::function<Json(size_t)>& element);
 

@@ -1,4 +1,4 @@
-// Standard output and standard error, and numbers as people read them.
+// Writes to standard output and standard error, and formats numbers for people to read.
 #pragma once
 
 #include <cstdint>
@@ -19,19 +19,21 @@ void Print(fmt::format_string<Args...> format, Args&&... args) {
   Write(fmt::format(format, std::forward<Args>(args)...));
 }
 
-// One line on standard error, with the program's name. `message` is escaped.
+// Prints one line on standard error, after the program's name. It escapes control characters in
+// `message`.
 void Complain(std::string_view message);
 
 // Whether `fd` is a terminal that understands cursor movement.
 bool IsTerminal(int fd);
 
-// "1,234,567"
+// Returns text such as "1,234,567".
 std::string Grouped(uint64_t number);
-// "1 entry", "1,000 entries"
+// Returns text such as "1 entry" or "1,000 entries".
 std::string Counted(uint64_t count, std::string_view one, std::string_view many);
-// "99.25%", rounded down so that only all is "100.00%"; "-" if `whole` is 0.
+// Returns text such as "99.25%", or "-" if `whole` is 0. It rounds down, so that "100.00%" really
+// means all.
 std::string Percent(uint64_t part, uint64_t whole);
-// "[2, 3]"
+// Returns text such as "[2, 3]".
 std::string List(std::span<const int64_t> numbers);
 
 }  // namespace shapecache::cli

@@ -1,12 +1,14 @@
-// The signal dispositions and standard descriptors that the CLI wants, whatever it inherited.
+// Sets up the signal dispositions and standard descriptors that the CLI needs, whatever it
+// inherited.
 #pragma once
 
 namespace shapecache::cli {
 
-// Call first in main.
+// Call this first in main.
 void PrepareProcess();
 
-// For a child that is about to execute another program, which should inherit what the CLI did.
+// Restores the signal dispositions that the CLI inherited. A child calls this before it executes
+// another program, so that the program inherits them too.
 void RestoreInheritedState() noexcept;
 
 }  // namespace shapecache::cli

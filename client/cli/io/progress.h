@@ -5,8 +5,8 @@
 
 namespace shapecache::cli {
 
-// A status line on standard error, only if that is a terminal and the work takes a while.
-// The destructor erases it.
+// Shows a status line on standard error, but only if that is a terminal and the work takes a while.
+// The destructor erases the line.
 class Progress {
  public:
   Progress();

@@ -7,9 +7,9 @@
 
 namespace shapecache::cli {
 
-// Calls `show` at each `period`, and so redraws a terminal. If it fails after it has worked once,
-// the watch reports that and goes on, so it outlasts a restart of the daemon. Returns only if the
-// first call fails.
+// Implements --watch: calls `show` every `period`. On a terminal it clears the screen first, unless
+// `json` is set. If the first call fails, Watch returns its code or rethrows its error. A later
+// Error is only reported, so that the watch survives a restart of the daemon.
 ExitCode Watch(std::chrono::milliseconds period, bool json, const std::function<ExitCode()>& show);
 
 }  // namespace shapecache::cli

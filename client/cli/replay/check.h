@@ -10,13 +10,14 @@ namespace shapecache::cli {
 
 // What a worker read. For a shape, only `words` is set.
 struct Answer {
-  std::span<const int64_t> words;  // Of the shape, or of a pack's sub-tensors.
+  std::span<const int64_t> words;  // The shape or, for a pack, the shape of its sub-tensors.
   std::span<const int64_t> offsets;
   std::span<const int64_t> dims;
 };
 
-// Reads every word and offset. The offsets are worked out from the request's own extents and
-// strides, by none of the code that fills or shares the pool's tables.
+// Returns whether every word and offset of `answer` is correct. It computes the expected offsets
+// from the request's own extents and strides, with none of the code that fills or shares the pool's
+// tables.
 bool IsRight(const text::Request& request, const Answer& answer);
 
 }  // namespace shapecache::cli

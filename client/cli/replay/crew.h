@@ -1,4 +1,4 @@
-// Worker processes that work in step.
+// Runs the worker processes of `replay`.
 #pragma once
 
 #include <sys/types.h>
@@ -17,12 +17,13 @@
 
 namespace shapecache::cli {
 
+// The counts that a worker reports.
 struct Tally {
   uint64_t hits = 0;
   uint64_t fallbacks = 0;
   uint64_t checked = 0;  // Answers compared in full.
   uint64_t wrong = 0;
-  double seconds = 0;  // Spent on lookups, without the checking.
+  double seconds = 0;  // The time spent on lookups, not counting the checks.
 };
 
 // A worker died, or failed in some other way than a wrong answer.
@@ -30,18 +31,19 @@ class WorkerFailed : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-// Forks workers, which share the caller's memory as it is then. So the caller must have no other
-// thread. No worker outlives the Crew, or the calling process however that ends.
+// A group of forked worker processes with one barrier, called the gate. The workers start with a
+// copy of the caller's memory and do not exec, so the caller must have no other thread. No worker
+// outlives the Crew, or the calling process, however that process ends.
 class Crew {
  public:
-  // One worker's view. It lies in memory that the worker shares with its parent.
+  // One worker's state. It is in memory that the worker shares with its parent.
   class alignas(64) Worker {
    public:
-    // A worker calls this once. It returns after the parent's Finish has begun.
+    // Waits at the gate until the parent calls Finish. Each worker must call this once.
     void WaitAtGate();
 
-    size_t number = 0;                // From 1.
-    std::atomic<uint64_t> steps = 0;  // For a progress line.
+    size_t number = 0;                // Workers are numbered from 1.
+    std::atomic<uint64_t> steps = 0;  // The work done so far, for the progress line.
     Tally tally;                      // The parent reads it after Finish.
 
    private:
@@ -61,15 +63,15 @@ class Crew {
   // These two throw WorkerFailed or Interrupted.
   // Returns once every worker is at the gate.
   void Gather(const Tick& tick);
-  // Opens the gate and waits for the workers to end. Returns the sum of their tallies, but for
-  // `seconds`, which is the slowest worker's.
+  // Opens the gate and waits for the workers to exit. Returns the sum of their tallies, except that
+  // `seconds` is that of the slowest worker.
   Tally Finish(const Tick& tick);
 
   // Valid between Gather and Finish.
   [[nodiscard]] std::vector<pid_t> pids() const;
 
  private:
-  // Kills and reaps a process that has not ended yet.
+  // Owns a worker process. The destructor kills and reaps it, unless it has been reaped already.
   struct Child {
     Child() = default;
     Child(const Child&) = delete;

@@ -17,7 +17,7 @@ struct Report {
   uint64_t lookups = 0;
   uint64_t distinct_shapes = 0;
   uint64_t distinct_packs = 0;
-  uint64_t private_bytes = 0;  // Of all workers.
+  uint64_t private_bytes = 0;  // The payload that all workers' private caches would take.
   Tally tally;
   std::optional<Stats> pool;  // Empty if the daemon was gone by the end.
   std::optional<Sizing> sizing;

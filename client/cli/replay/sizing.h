@@ -1,4 +1,4 @@
-// Which --memory-limit a workload needs, found by playing it in real pools of several sizes.
+// Finds the --memory-limit that a workload needs, by replaying it in real pools of several sizes.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +10,17 @@
 
 namespace shapecache::cli {
 
-// One worker's pass over the workload, in a pool that has seen each key once before.
+// The result of one worker's pass over the workload, in a pool that was first given each key once.
 struct Trial {
   uint64_t limit = 0;
-  uint64_t lookups = 0;  // Not all, if it misses so often that it was cut short.
+  uint64_t lookups = 0;  // A pass that keeps missing is cut short, so this may not be all.
   uint64_t hits = 0;
 };
 
 struct Sizing {
-  std::vector<Trial> trials;  // By rising limit.
-  // The lowest limit that has room to spare, and at which every lookup hit, if there is one.
+  std::vector<Trial> trials;  // Sorted by ascending limit.
+  // The lowest limit that leaves a quarter of the pool free, and at which every lookup hit. It is
+  // empty if there is no such limit.
   std::optional<uint64_t> recommended;
 };
 

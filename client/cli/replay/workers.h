@@ -1,4 +1,4 @@
-// What a worker process does. Each kind waits at its crew's gate once.
+// The functions that replay's worker processes run. Each waits once at the gate, Crew's barrier.
 #pragma once
 
 #include <cstdint>
@@ -10,15 +10,17 @@
 
 namespace shapecache::cli {
 
-// Attaches, waits at the gate, and then makes the workload's lookups `repeat` times. An answer is
-// checked in full, with the clock stopped, unless it is the one last checked for its key.
+// Connects to the daemon, waits at the gate, and then makes the workload's lookups `repeat` times.
+// It checks each answer in full, with the clock stopped, unless it seems to be the same answer that
+// it last checked for that key.
 void ReplayLookups(const Workload& workload, uint64_t repeat, const Endpoint& endpoint,
                    Crew::Worker& worker);
 
-// These two wait at the gate while they hold, and have read, an answer for every key.
+// These two get and touch an entry for every key, and keep them all while they wait at the gate, so
+// that the parent can measure their memory. HoldShared gets the entries from the pool.
 void HoldShared(std::span<const text::Request> keys, const Endpoint& endpoint,
                 Crew::Worker& worker);
-// As libnd4j keeps them: each shape once, and one table for each pack.
+// Builds the entries privately, as libnd4j does: each shape once, and one table for each pack.
 void HoldPrivate(std::span<const text::Request> keys, Crew::Worker& worker);
 
 }  // namespace shapecache::cli

@@ -8,11 +8,11 @@
 
 namespace shapecache::cli {
 
-// Traces, one after another, as one sequence over distinct keys.
+// One or more traces, concatenated into one sequence of requests over a list of distinct keys.
 struct Workload {
-  // Each as a trace first spells it, so that its dims still need normalising.
+  // Each key is as the first trace to use it wrote it, so its dims may not be normalised.
   std::vector<text::Request> keys;
-  std::vector<uint32_t> order;  // Indexes into `keys`. Each of them occurs.
+  std::vector<uint32_t> order;  // The requests, as indexes into `keys`. Every key occurs.
   uint64_t packs = 0;           // How many of the keys are TAD packs.
   // The payload of one private cache: each shape once, and one table for each pack.
   uint64_t private_bytes = 0;

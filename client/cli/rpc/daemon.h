@@ -1,4 +1,5 @@
-// The daemon's gRPC API in plain structs, so that only daemon.cc reads gRPC's headers.
+// A client of the daemon's gRPC API. It uses plain structs, so that only daemon.cc has to include
+// gRPC's headers.
 #pragma once
 
 #include <cstddef>
@@ -20,25 +21,26 @@ namespace shapecache::cli {
 
 enum class Cache { kBoth, kShapes, kTads };
 
+// The reply to a request for a shape, a pack or a reshape.
 struct Interned {
   std::string id;
   bool created = false;
-  std::vector<int64_t> words;  // The shape; for a pack, that of its sub-tensors.
-  int64_t count = 0;           // Of a pack's sub-tensors.
-  bool needs_copy = false;     // Of a reshape.
+  std::vector<int64_t> words;  // The shape or, for a pack, the shape of its sub-tensors.
+  int64_t count = 0;           // The number of a pack's sub-tensors.
+  bool needs_copy = false;     // Whether a reshape needs a copy of the data.
 };
 
-// What became of one request of a batch.
+// The outcome of one request in a batch.
 struct BatchResult {
   bool created = false;
   std::optional<Error> error;
 };
 
-// What the pool's packs would take with a table each.
+// The memory that the pool's packs would take if each had its own offset table, as in libnd4j.
 struct UnsharedBytes {
   uint64_t now = 0;
   uint64_t peak = 0;
-  uint64_t total = 0;  // Of all packs ever made.
+  uint64_t total = 0;  // The sum over all packs that were ever made.
 };
 
 struct DaemonStats : Stats {
@@ -48,11 +50,12 @@ struct DaemonStats : Stats {
   std::string version;
   int64_t start_time_unix_nanos = 0;  // 0 from an older daemon.
 
+  // The counters that show how much the pool has saved.
   struct Payoff {
     uint64_t attachments = 0;
     UnsharedBytes unshared;
   };
-  std::optional<Payoff> payoff;  // An older daemon does not count it.
+  std::optional<Payoff> payoff;  // Empty if the daemon is too old to report them.
 
   // These are 0 from an older daemon.
   double uptime_seconds = 0;
@@ -75,7 +78,7 @@ struct ClientInfo {
   uint64_t held_bytes = 0;
   uint64_t old_arena_bytes = 0;
   bool on_old_pool = false;
-  int64_t own_pid = 0;  // In its own PID namespace; 0 if it does not say.
+  int64_t own_pid = 0;  // In its own PID namespace; 0 if the client did not report it.
   bool forked = false;
 };
 
@@ -113,9 +116,10 @@ struct Cleared {
   std::optional<Resized> release;
 };
 
-// Every call has the endpoint's time-out, and throws Error with the cause if it fails.
+// A connection to the daemon. Every call waits for up to the endpoint's timeout, and throws Error
+// with the cause if it fails. Offsets, Clear and Resize get extra time in proportion to their work.
 //
-// Making one starts gRPC's threads, after which the process must not fork.
+// Constructing one starts gRPC's threads, after which the process must not fork.
 class Daemon {
  public:
   static constexpr size_t kMaxBatch = 1024;
@@ -127,23 +131,24 @@ class Daemon {
   [[nodiscard]] const std::string& address() const;
 
   Interned GetOrCreate(const text::Request& request);
-  // One result for each of at most kMaxBatch requests, in order.
+  // Takes at most kMaxBatch requests, and returns one result for each, in order.
   std::vector<BatchResult> GetOrCreateBatch(std::span<const text::Request> requests);
-  // The table of `pack`, which has `count` offsets.
+  // Returns the offset table of `pack`, which has `count` offsets.
   std::vector<int64_t> Offsets(const text::Request& pack, int64_t count);
   Interned Reshape(const Shape& shape, Int64s extents, std::optional<Order> order);
   bool Exists(const text::Request& request);
 
   DaemonStats Stats();
-  // Returns the stats now. A broken connection is made again unnoticed, so work of several calls
-  // ends with this: a new daemon, or a resized pool, may lack keys that the old one had.
+  // Returns the current statistics, or throws Error if the daemon has restarted or resized its pool
+  // since `earlier`. Work that takes several calls should end with this, because a broken
+  // connection is reopened silently, and the new pool may lack keys that the old one had.
   DaemonStats RequireNoRestartSince(const DaemonStats& earlier);
   // Calls `visit` with one page at a time.
   void List(const ListFilter& filter, const std::function<void(std::span<Entry>)>& visit);
   std::vector<ClientInfo> Clients();
   Cleared Clear(Cache cache, bool release);
   Resized Resize(uint64_t limit);
-  // Asks the standard health service.
+  // Asks gRPC's standard health service.
   bool IsServing();
 
  private:

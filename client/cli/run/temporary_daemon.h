@@ -11,17 +11,19 @@
 
 namespace shapecache::cli {
 
-// A shapecached in a fresh directory. Both go when this object does, or when this process ends in
-// any way.
+// Runs a shapecached in a new temporary directory. The daemon is killed and the directory removed
+// when this object is destroyed, or when this process ends in any way.
 //
-// A killed process cannot clean up, so a keeper does: a child that starts the daemon, and waits for
-// the end of a pipe that only this process has open. It is in a session of its own, so signals for
-// the command's process group reach neither it nor the daemon.
+// A killed process cannot clean up, so a child process called the keeper does. It starts the
+// daemon, and then waits for end-of-file on a pipe whose writing end only this process has. It is
+// in a session of its own, so signals for the command's process group reach neither it nor the
+// daemon.
 //
-// Make it while the process has one thread.
+// Construct it while the process has only one thread.
 class TemporaryDaemon {
  public:
-  // One that is for a measurement starts empty, and its warnings are not passed on.
+  // A daemon for kMeasurement ignores SHAPECACHE_PRELOAD, so it starts empty, and its warnings are
+  // not printed.
   enum class Purpose { kCommand, kMeasurement };
 
   // Returns once the daemon is serving. Throws Error, with the daemon's log, if it does not start.
@@ -40,7 +42,7 @@ class TemporaryDaemon {
   pid_t keeper_ = -1;
 };
 
-// Where this program is.
+// Returns the directory that contains this program's executable.
 std::filesystem::path OwnDirectory();
 
 }  // namespace shapecache::cli

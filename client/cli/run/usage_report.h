@@ -4,9 +4,11 @@
 
 namespace shapecache::cli {
 
+// Whether `run` used the host's pool, or started a temporary one for its command.
 enum class PoolOwner { kHost, kCommand };
 
-// Tells on standard error what workers asked of a pool between two readings, and what it took.
+// Prints the report of `run` on standard error: how many requests workers made between two readings
+// of the statistics, and how much memory the pool used for them.
 void ReportUsage(const DaemonStats& before, const DaemonStats& after, PoolOwner owner);
 
 }  // namespace shapecache::cli

@@ -8,7 +8,8 @@
 
 namespace shapecache::nd4j {
 
-// Such as "java/lang/String". It points into the file, and is empty if that cannot be read.
+// Returns the name of the class in a class file, such as "java/lang/String". The result points into
+// `class_file`, and is empty if that cannot be parsed.
 std::string_view ClassNameOf(std::string_view class_file);
 
 // Returns the class file with each of `methods` declared native, and its code moved to a private

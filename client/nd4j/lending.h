@@ -1,5 +1,6 @@
-// Every word that the agent gives to libnd4j passes through these two functions. In the product
-// they do nothing. The tests link others, which lend a copy and make it unreadable afterwards.
+// A hook for tests that look for use after release. All shape words and offsets that the agent
+// gives to libnd4j pass through these two functions. In the shipped agent they do nothing. The
+// tests link versions in which Lend returns a copy, and Reclaim makes that copy unreadable.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
-// The C++ interface of libnd4jcpu.so, as far as the agent uses it. libnd4j ships no headers, so its
-// objects are plain storage here, which its own exported constructors fill.
+// The part of libnd4jcpu.so's C++ interface that the agent uses. libnd4j ships no headers, so its
+// objects are declared here as raw storage, and built by calling its exported constructors.
 #pragma once
 
 #include <array>
@@ -10,12 +10,12 @@ namespace shapecache::nd4j {
 
 inline constexpr const char* kLibraryName = "libnd4jcpu.so";
 
-// Room for one of libnd4j's small objects: twice what the largest takes.
+// Raw storage for one of libnd4j's small objects. It is twice the size of the largest.
 struct alignas(16) Storage {
   std::array<std::byte, 64> bytes;
 };
 
-// What libnd4j's TadPack points to. It owns nothing, so it needs no destructor.
+// The objects that libnd4j's TadPack points to. They own nothing, so they need no destructor.
 struct PackParts {
   Storage words;  // Each of these two is an sd::PointerWrapper.
   Storage offsets;
@@ -24,10 +24,11 @@ struct PackParts {
 
 class Libnd4j;
 
-// An sd::TadPack, as a function returns it: in memory that the caller provides and later destroys.
+// Stands in for sd::TadPack as a function's return value. It is built in memory that the caller in
+// libnd4j provides, and that caller later destroys it.
 class TadPack {
  public:
-  // `parts` must outlive every use of the pack, but not its destruction.
+  // `parts` must stay valid while the pack is used, but need not be valid when it is destroyed.
   TadPack(const Libnd4j& library, const PackParts& parts) noexcept;
   TadPack(const TadPack&) = delete;
   TadPack& operator=(const TadPack&) = delete;
@@ -36,26 +37,29 @@ class TadPack {
   [[maybe_unused]] alignas(8) std::array<std::byte, 80> bytes_;
 };
 
-// sd::ConstantTadHelper::tadForDimensions. All other overloads that libnd4j uses call this one.
+// The symbol of sd::ConstantTadHelper::tadForDimensions. All other overloads that libnd4j uses call
+// this one.
 inline constexpr const char* kTadForDimensionsSymbol =
     "_ZN2sd17ConstantTadHelper16tadForDimensionsEPKxPiib";
 using TadForDimensions = TadPack(void* helper, const int64_t* words, const int* dims, int dim_count,
                                  bool keep_dims);
 
-// OpenMP's entry to a parallel region. It returns once every thread has finished `body`.
+// The function of GNU OpenMP that runs a parallel region. It returns once every thread has finished
+// `body`.
 inline constexpr const char* kParallelSymbol = "GOMP_parallel";
 using Parallel = void(void (*body)(void*), void* data, unsigned threads, unsigned flags);
 
-// Thread-safe.
+// The libnd4j that this process has loaded. Thread-safe.
 class Libnd4j {
  public:
-  // Finds the copy that the process has loaded, and keeps it loaded for good. Throws
-  // std::runtime_error if there is none, or if its interface is not the one above.
+  // Finds the library, and keeps it loaded for good. Throws std::runtime_error if it is not loaded,
+  // or if its interface is not the one above.
   Libnd4j();
 
-  // From dlopen.
+  // Returns the library's handle from dlopen.
   [[nodiscard]] void* handle() const noexcept { return handle_; }
 
+  // Makes `parts` point to a pack's shape `words` and its `count` offsets. It copies neither.
   void Fill(PackParts& parts, const int64_t* words, const int64_t* offsets,
             int64_t count) const noexcept;
 

@@ -1,4 +1,5 @@
-// The Java methods of ND4J 1.0.0-M2.1 that count as operations. docs/nd4j.md says why these.
+// The Java methods of ND4J 1.0.0-M2.1 that the agent wraps in an Operation (operation.h).
+// docs/nd4j.md explains the choice.
 //
 // A method belongs here if it, or native code below it, asks for TAD packs, and if nothing keeps a
 // pack's pointers once it has returned. Leaving one out is safe: libnd4j then answers its requests.
@@ -9,15 +10,15 @@
 
 namespace shapecache::nd4j {
 
-// An instance method, spelled as in a class file. It returns an object or nothing, and has no
-// floating-point parameter.
+// An instance method, with its names written as in a class file. It must return an object or void,
+// and have no floating-point parameter.
 struct OperationMethod {
   const char* owner;
   const char* name;
   const char* descriptor;
 };
 
-// The agent moves each method's code to a private method, whose name has this added.
+// The agent moves each method's code to a private method, whose name has this suffix.
 inline constexpr std::string_view kBodySuffix = "$shapecache";
 
 inline constexpr const char* kExecutioner = "org/nd4j/linalg/cpu/nativecpu/ops/NativeOpExecutioner";

@@ -14,14 +14,14 @@
 
 namespace shapecache::nd4j {
 
-// Where packs come from.
+// What it takes to make a pack: the client that looks it up, and the libnd4j that wraps it.
 struct PackSource {
   Libnd4j library;
   Client client;
 };
 
-// Packs that libnd4j may use for as long as this object lives. It has each once, however often it
-// is asked for, and the first few need no allocation.
+// A set of packs that libnd4j may use for as long as this object lives. It keeps each pack once,
+// however often that is requested, and stores the first few without allocating.
 //
 // Not thread-safe.
 class PackSet {
@@ -34,7 +34,8 @@ class PackSet {
  private:
   class Pack {
    public:
-    // `handle` is empty for the whole array. The request's words must outlive this.
+    // `handle` is empty if the request is for the whole array, which needs nothing from the pool.
+    // The request's words must outlive this.
     Pack(const TadRequest& request, TadRef handle, const Libnd4j& library) noexcept;
     Pack(const Pack&) = delete;
     Pack& operator=(const Pack&) = delete;
@@ -54,7 +55,7 @@ class PackSet {
   std::pmr::map<TadRequest, Pack> packs_;  // The keys' words are in `memory_`.
 };
 
-// A PackSet for several threads.
+// A PackSet with a lock, so that several threads can use it.
 class LockedPackSet {
  public:
   const PackParts& GetOrCreate(const TadRequest& request, const PackSource& source) {

@@ -1,4 +1,4 @@
-// From Python arguments to C++ values. With tuples or lists of ints, nothing here allocates.
+// Converts Python arguments to C++ values. For tuples or lists of ints, nothing here allocates.
 //
 // An argument of the wrong type raises TypeError; a wrong value throws Error(kInvalidArgument).
 #pragma once
@@ -22,7 +22,8 @@ struct Call {
   PyObject* keywords;  // A tuple of the names of the remaining `args`, or null.
 };
 
-// Puts each keyword argument of `call` where its name is in `names`.
+// Stores each keyword argument of `call` in `values`, at the index of its name in `names`. Raises
+// TypeError if it is unknown or repeated.
 void BindKeywords(const char* function, const Call& call, std::span<PyObject* const> names,
                   std::span<PyObject*> values);
 
@@ -35,7 +36,8 @@ class Signature {
     for (size_t i = 0; i < N; ++i) names_[i] = Checked(PyUnicode_InternFromString(names[i]));
   }
 
-  // Borrowed references, in the order of the names. An argument that was not passed is null.
+  // Returns the arguments as borrowed references, in the order of the names. An argument that was
+  // not passed is null.
   std::array<PyObject*, N> Bind(const Call& call) const {
     if (call.positional_count > max_positional_) {
       ThrowTypeError("%s() takes at most %zd positional arguments (%zd given)", function_,
@@ -55,14 +57,14 @@ class Signature {
   std::array<PyObject*, N> names_;
 };
 
-// `name` is for messages.
+// Converts a Python integer. `name` is the argument's name, for error messages.
 int64_t Int64Of(PyObject* item, const char* name);
 
-// A copy of an integer, or of a sequence of them that is no longer than the longest shape.
+// A copy of one integer, or of a sequence of at most SHAPECACHE_MAX_WORDS integers.
 class IntList {
  public:
   explicit IntList(int64_t integer) : size_(1) { values_[0] = integer; }
-  // `name` is for messages.
+  // `name` is the argument's name, for error messages.
   IntList(PyObject* integers, const char* name);
 
   [[nodiscard]] std::span<int64_t> values() { return {values_.data(), size_}; }
@@ -75,7 +77,7 @@ class IntList {
   std::array<int64_t, SHAPECACHE_MAX_WORDS> values_;  // Not initialised beyond `size_`.
 };
 
-// These two take null for an argument that was not passed.
+// These two accept null for an argument that was not passed, and then return nullopt or false.
 std::optional<Order> OrderOf(PyObject* order);
 bool FlagOf(PyObject* flag);
 

@@ -1,4 +1,5 @@
-// The shapes of other libraries' arrays. Their data is never read, so it may be on any device.
+// Reads the shapes of other libraries' arrays. It never reads their data, which may therefore be on
+// any device.
 #pragma once
 
 #include <optional>
@@ -11,7 +12,8 @@ namespace shapecache::python {
 // Call once, at import.
 void InitArrays();
 
-// For a NumPy array, a PyTorch tensor or a DLPack tensor. Raises TypeError for anything else.
+// Returns the shape of a NumPy array, a PyTorch tensor or a DLPack tensor. Raises TypeError for
+// anything else.
 Shape ShapeOfArray(PyObject* array, std::optional<Order> order);
 
 }  // namespace shapecache::python

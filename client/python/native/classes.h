@@ -1,15 +1,15 @@
-// What the module consists of.
+// These functions add the classes and functions to the extension module, at import.
 #pragma once
 
 #include "client/python/native/cpython.h"
 
 namespace shapecache::python {
 
-// Shape and check_layout.
+// Adds Shape and check_layout.
 void AddShape(PyObject* module);
-// ShapeRef and TadRef.
+// Adds ShapeRef and TadRef.
 void AddHandles(PyObject* module);
-// Client and connect.
+// Adds Client and connect.
 void AddClient(PyObject* module);
 
 }  // namespace shapecache::python

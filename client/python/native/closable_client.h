@@ -1,4 +1,4 @@
-// What an object of the Python class Client holds.
+// The C++ state inside an object of the Python class Client.
 #pragma once
 
 #include <atomic>
@@ -15,7 +15,8 @@ class ClosableClient {
   explicit ClosableClient(std::shared_ptr<const Client> client) noexcept
       : owner_(std::move(client)), user_(owner_) {}
 
-  // The result keeps the client for the length of a call. Throws if it is closed.
+  // Returns the client, and keeps it alive for the caller even if another thread closes it. Throws
+  // if it is already closed.
   [[nodiscard]] std::shared_ptr<const Client> Use() const {
     std::shared_ptr<const Client> client = user_.lock();
     if (!client || closed()) throw Error(ErrorCode::kInvalidArgument, "the client is closed");

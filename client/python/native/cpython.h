@@ -1,11 +1,13 @@
-// The CPython API with C++ manners: owned references, and errors as exceptions.
+// C++ wrappers for the CPython API, which own references and turn errors into exceptions.
 //
-// At interpreter exit, CPython ends a thread that asks for the GIL by unwinding its stack. So
-// nothing in this module that may take the GIL is `noexcept`, a destructor, or under `catch (...)`.
+// At interpreter exit, CPython ends a thread that asks for the GIL by unwinding its stack. So code
+// in this module that may take the GIL must not be `noexcept`, in a destructor, or under `catch
+// (...)`.
 //
-// The module also runs where Python has no GIL. So its globals are set at import and never again,
-// and it has no function-local statics: a thread that waited for one to be initialised would block
-// Python's garbage collector, for which the initialising thread may be waiting.
+// The module also runs on free-threaded Python, which has no GIL. So its globals are set at import
+// and never again. It also has no function-local statics: a thread that waited for one to be
+// initialised would block Python's garbage collector, for which the initialising thread may be
+// waiting.
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
@@ -28,14 +30,15 @@ namespace shapecache::python {
 // Thrown once Python's error indicator is set.
 struct PythonError : std::exception {};
 
-// For a result of the CPython API that is null on error.
+// Returns `result`, or throws PythonError if it is null, which is how the CPython API reports an
+// error.
 template <typename T>
 T* Checked(T* result) {
   if (result == nullptr) throw PythonError();
   return result;
 }
 
-// Takes PyErr_Format's conversions.
+// Raises a TypeError. `format` uses the conversions of PyErr_Format.
 template <typename... Args>
 [[noreturn]] void ThrowTypeError(const char* format, Args... args) {
   PyErr_Format(PyExc_TypeError, format, args...);
@@ -47,25 +50,26 @@ struct DecRef {
 };
 using Owned = std::unique_ptr<PyObject, DecRef>;
 
-// Takes a new reference, or throws if it is null.
+// Takes ownership of a new reference, or throws PythonError if it is null.
 inline Owned Own(PyObject* object) { return Owned(Checked(object)); }
 
 // Whether an optional argument was passed, as something other than None.
 inline bool Given(const PyObject* argument) { return argument != nullptr && argument != Py_None; }
 
-// Lives as long as `text`, which must be a str.
+// Returns the UTF-8 form of `text`, which must be a str. The result is valid while `text` lives.
 std::string_view TextOf(PyObject* text);
 
-// An attribute of a module.
+// Imports `module` and returns its attribute `name`.
 Owned Import(const char* module, const char* name);
 
-// Never -1, which would mean an error.
+// Returns a hash for Python. It is never -1, which would signal an error.
 inline Py_hash_t HashOf(const Id& id) { return static_cast<Py_hash_t>(id.low >> 1); }
 
 // Sets Python's error indicator from the exception being handled.
 void RaiseCurrentException();
 
-// Runs `body` for Python: returns its new reference, or null with the error set.
+// Runs `body` for a call from Python, and returns its new reference. If `body` throws, this sets
+// Python's error indicator and returns null.
 template <typename Body>
 PyObject* Guard(const Body& body) {
   try {
@@ -76,12 +80,12 @@ PyObject* Guard(const Body& body) {
   }
 }
 
-// The Python class whose objects each hold one T. They can be weakly referenced. It cannot be
-// subclassed, and Python can instantiate it only if it has a Py_tp_new.
+// Defines a Python class whose objects each contain one T. The objects can be weakly referenced.
+// The class cannot be subclassed, and Python code can instantiate it only if it has a Py_tp_new.
 template <typename T>
 class Boxed {
  public:
-  // Creates the class, once.
+  // Creates the class and adds it to `module`. Call it once.
   static void AddTo(PyObject* module, const char* name, std::vector<PyType_Slot> slots) {
     const bool has_new = std::ranges::count(slots, Py_tp_new, &PyType_Slot::slot) > 0;
     slots.push_back({Py_tp_dealloc, reinterpret_cast<void*>(Dealloc)});
@@ -96,7 +100,7 @@ class Boxed {
     if (PyModule_AddType(module, type_) < 0) throw PythonError();
   }
 
-  // Makes the T from `arguments`.
+  // Returns a new Python object whose T is constructed from `arguments`.
   template <typename... Arguments>
   static PyObject* New(Arguments&&... arguments) {
     Object* const object = Checked(PyObject_New(Object, type_));

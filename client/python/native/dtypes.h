@@ -1,4 +1,4 @@
-// From Python's many spellings of a dtype to a DType.
+// Converts the many ways to write a dtype in Python to a DType.
 #pragma once
 
 #include "client/python/native/cpython.h"

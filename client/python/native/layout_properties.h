@@ -9,8 +9,8 @@
 
 namespace shapecache::python {
 
-// `own`, then the common attributes, then the empty entry that ends a table. `kShapeOf` gives the
-// Shape of a T.
+// Returns a class's table of attributes: `own`, then the common ones, then the empty entry that
+// ends the table. `kShapeOf` is a function that returns the Shape of a T.
 template <typename T, auto kShapeOf, typename... Own>
 auto WithLayoutProperties(Own... own) {
   return std::array{

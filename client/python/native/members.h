@@ -1,4 +1,4 @@
-// The attributes and methods of a Boxed class, from lambdas that capture nothing.
+// Defines the attributes and methods of a Boxed class from lambdas that capture nothing.
 #pragma once
 
 #include <array>
@@ -10,13 +10,14 @@
 
 namespace shapecache::python {
 
-// A call's arguments, for a method whose speed matters little. See Signature for the others.
+// The arguments of a METH_VARARGS | METH_KEYWORDS call. Methods that must be fast use Signature
+// instead.
 struct Arguments {
   PyObject* positional;
   PyObject* keywords;
 
-  // Borrowed references, in the order of the names. An argument that was not passed is null.
-  // `format` is PyArg_ParseTupleAndKeywords's, with an O for each name.
+  // Returns the arguments as borrowed references, in the order of the names. An argument that was
+  // not passed is null. `format` is as for PyArg_ParseTupleAndKeywords, with an O for each name.
   template <typename... Names>
   std::array<PyObject*, sizeof...(Names)> Parse(const char* format, Names... names) const {
     std::array<char*, sizeof...(Names) + 1> listed = {const_cast<char*>(names)..., nullptr};
@@ -29,13 +30,13 @@ struct Arguments {
   }
 };
 
-// PyMethodDef stores every calling convention as a PyCFunction.
+// Casts a function to PyCFunction, the type that PyMethodDef uses for every calling convention.
 template <typename... Args>
 PyCFunction Erased(PyObject* (*function)(Args...)) {
   return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
 }
 
-// A read-only attribute: `Read` takes a T.
+// Defines a read-only attribute. `Read` takes a T and returns a new reference.
 template <typename T, typename Read>
 PyGetSetDef Property(const char* name, const char* doc, Read /*read*/) {
   const getter get = [](PyObject* self, void* /*closure*/) {
@@ -44,7 +45,7 @@ PyGetSetDef Property(const char* name, const char* doc, Read /*read*/) {
   return {.name = name, .get = get, .doc = doc};
 }
 
-// `Body` takes a T, and Arguments if the method has any.
+// Defines a method. `Body` takes a T, and also Arguments if the method has any.
 template <typename T, typename Body>
 PyMethodDef Method(const char* name, const char* doc, Body /*body*/) {
   if constexpr (std::is_invocable_v<Body, T&>) {
@@ -60,7 +61,7 @@ PyMethodDef Method(const char* name, const char* doc, Body /*body*/) {
   }
 }
 
-// A function of the module or, with METH_STATIC, of a class: `Body` takes Arguments.
+// Defines a function of the module or, with METH_STATIC, a static method. `Body` takes Arguments.
 template <typename Body>
 PyMethodDef Function(const char* name, const char* doc, Body /*body*/, int flags = 0) {
   const PyCFunctionWithKeywords call = [](PyObject* /*self*/, PyObject* args, PyObject* keywords) {
@@ -69,10 +70,11 @@ PyMethodDef Function(const char* name, const char* doc, Body /*body*/, int flags
   return {name, Erased(call), METH_VARARGS | METH_KEYWORDS | flags, doc};
 }
 
-// Returns its object, and ignores any argument: an immutable object is its own copy.
+// Returns `self` and ignores any argument. It serves as __enter__, and as __copy__ and __deepcopy__
+// of an immutable object.
 inline PyObject* ReturnSelf(PyObject* self, PyObject* /*argument*/) { return Py_NewRef(self); }
 
-// The slot for == and !=.
+// Implements == and != for the Py_tp_richcompare slot.
 template <typename T, bool (*kEqual)(const T&, const T&)>
 PyObject* Compare(PyObject* self, PyObject* other, int operation) {
   if (!Boxed<T>::Is(other) || (operation != Py_EQ && operation != Py_NE)) Py_RETURN_NOTIMPLEMENTED;

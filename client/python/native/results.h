@@ -1,4 +1,5 @@
-// From C++ values to Python's. Each function returns a new reference, or throws PythonError.
+// Converts C++ values to Python objects. Each New function returns a new reference, or throws
+// PythonError.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,8 @@ namespace shapecache::python {
 PyObject* NewText(std::string_view text);
 PyObject* NewTuple(std::span<const int64_t> values);
 
-// The named tuples Reshaped, Sliced and Padded. They take over the reference to `shape`.
+// AddResults adds the named tuples Reshaped, Sliced and Padded to the module. The functions that
+// create them steal the reference to `shape`.
 void AddResults(PyObject* module);
 PyObject* NewReshaped(PyObject* shape, bool needs_copy);
 PyObject* NewSliced(PyObject* shape, int64_t offset);

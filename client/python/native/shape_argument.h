@@ -1,4 +1,5 @@
-// The several ways to name a shape in a call.
+// Reads a shape from a call's arguments, which may give it as extents with a dtype, an array, a
+// Shape, a ShapeRef or raw words.
 #pragma once
 
 #include "client/python/native/arguments.h"
@@ -9,7 +10,7 @@
 
 namespace shapecache::python {
 
-// Borrowed arguments. Any may be null or None.
+// Borrowed references to the arguments. Any of them may be null or None.
 struct ShapeArgument {
   PyObject* shape;
   PyObject* dtype;
@@ -18,15 +19,17 @@ struct ShapeArgument {
   PyObject* words;
 };
 
-// Whether `shape` lists extents. A NumPy array of integers does not: it stands for its own shape.
+// Returns whether `shape` is a list of extents. A NumPy array of integers is not: it stands for its
+// own shape.
 inline bool IsExtents(PyObject* shape) {
   return PyTuple_Check(shape) || PyList_Check(shape) || PyLong_Check(shape);
 }
 
-// Builds the shape of extents and a dtype, or of an array.
+// Builds a shape from extents and a dtype, or from an array.
 Shape BuildShape(const ShapeArgument& argument);
 
-// Returns `use(words)`. The words may be read without the GIL, and have not all been validated.
+// Calls `use` with the shape's words, and returns its result. `use` may read the words without the
+// GIL. Words that the caller passed as `words` have not been validated.
 template <typename Use>
 auto WithWords(const ShapeArgument& argument, const Use& use) {
   const bool has_layout = Given(argument.dtype) || Given(argument.strides) || Given(argument.order);
@@ -47,7 +50,7 @@ auto WithWords(const ShapeArgument& argument, const Use& use) {
                        : RawWords(Boxed<ShapeValue>::Of(argument.shape).shape));
 }
 
-// The shape that WithWords would give, validated.
+// Returns the shape that WithWords would pass on, after validating it.
 ShapeValue ValueOf(const ShapeArgument& argument);
 
 }  // namespace shapecache::python

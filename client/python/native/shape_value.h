@@ -1,4 +1,4 @@
-// What an object of the Python class Shape holds.
+// The C++ state inside an object of the Python class Shape.
 #pragma once
 
 #include <optional>
@@ -10,11 +10,12 @@ namespace shapecache::python {
 
 struct ShapeValue {
   Shape shape;
-  // Whether the order was chosen to fit strides. It then says nothing of the sequence in which the
-  // user counts the elements, which is NumPy's: c.
+  // Whether the order was inferred from the strides, and not given by the user. An inferred order
+  // says nothing about how the user counts the elements, so a reshape then defaults to 'c', as in
+  // NumPy.
   bool order_is_inferred = false;
 
-  // For a shape that is derived from this one, and keeps its order.
+  // Wraps a shape that was derived from this one and has kept its order.
   [[nodiscard]] ShapeValue With(Shape derived) const {
     return {std::move(derived), order_is_inferred};
   }

@@ -1,4 +1,4 @@
-// Counters as dicts, with the keys of the TypedDicts in _stats.py.
+// Converts statistics to dicts, with the keys of the TypedDicts in _stats.py.
 #pragma once
 
 #include <concepts>

@@ -1,4 +1,4 @@
-// Waiting for the daemon without stopping other threads or signal handlers.
+// Lets a call wait for the daemon without blocking other Python threads or signal handlers.
 #pragma once
 
 #include <exception>
@@ -11,12 +11,14 @@
 
 namespace shapecache::python {
 
-// Call these two in pairs. Where Python has no GIL, they let its garbage collector stop the world.
+// Call these two in pairs. Free-threaded Python needs them too, so that its garbage collector can
+// stop the world while this thread waits.
 void ReleaseGil();
 void TakeGil();
 
-// Lets other threads run during `body`, which must touch no Python object. Callers must hold no
-// Owned, since a thread that is ended here would release it without the GIL.
+// Runs `body` with the GIL released, and then logs the library's warnings. `body` must not touch
+// any Python object. Callers must not have an Owned in scope: if CPython ends the thread here at
+// interpreter exit, unwinding would release that reference without the GIL.
 template <typename Body>
 std::invoke_result_t<Body> WithoutGil(const Body& body) {
   std::optional<std::invoke_result_t<Body>> result;

@@ -1,9 +1,10 @@
-// The library's warnings, on their way to the logger "shapecache".
+// Passes the library's warnings to the Python logger "shapecache".
 #pragma once
 
 namespace shapecache::python {
 
-// From now on, the thread that has a warning keeps it for LogWarnings. It has no GIL at that time.
+// Installs a warning handler that saves each warning in its thread for LogWarnings. The handler
+// cannot log it at once, because it runs without the GIL.
 void CollectWarnings();
 
 // Logs this thread's warnings. Throws PythonError if logging raises.

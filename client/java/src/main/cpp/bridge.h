@@ -12,10 +12,11 @@
 
 namespace shapecache::jni {
 
-// Makes the C++ exception that is being handled a pending Java exception.
+// Converts the C++ exception that is being handled into a pending Java exception.
 void RethrowInJava(JNIEnv* env) noexcept;
 
-// Runs `body`, letting no C++ exception reach the JVM. Java ignores the result after an error.
+// Runs `body`, and lets no C++ exception reach the JVM. After an exception it returns a default
+// value, which Java ignores.
 template <typename Body>
 std::invoke_result_t<Body> Guard(JNIEnv* env, Body body) noexcept {
   try {
@@ -26,11 +27,12 @@ std::invoke_result_t<Body> Guard(JNIEnv* env, Body body) noexcept {
   }
 }
 
-// Sends the library's warnings to the class Warnings of whichever class loader makes the call that
-// has one.
+// Sends the library's warnings to the Java class shapecache.Warnings. If several class loaders have
+// that class, a warning goes to the loader whose call caused it.
 void ForwardWarnings(JNIEnv* env);
 
-// These copy, and may throw: call them under Guard. A null array is a NullPointerException.
+// These copy their argument, and may throw, so call them under Guard. A null array raises a
+// NullPointerException.
 std::vector<int64_t> FromJava(JNIEnv* env, jlongArray array);
 std::vector<std::vector<int64_t>> FromJava(JNIEnv* env, jobjectArray long_arrays);
 std::vector<jboolean> FromJava(JNIEnv* env, jbooleanArray array);

@@ -241,7 +241,7 @@ std::optional<Config> ParseFlags(int argc, const char* const* argv) {
     // The page is read by other users than the one who builds it.
     app.get_option("--runtime-dir")
         ->default_str("/run/shapecache for root, else /tmp/shapecache-UID");
-    std::cout << text::Generate(*generate, text::DescribeCommand(app)) << std::flush;
+    std::cout << text::GenerateManual(*generate, text::DescribeCommand(app)) << std::flush;
     if (!std::cout) Refuse("cannot write to standard output");
     return std::nullopt;
   }

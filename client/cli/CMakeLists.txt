@@ -28,10 +28,10 @@ add_executable(shapecache_cli
   io/watch.cc
   main.cc
   replay/check.cc
-  replay/crew.cc
   replay/footprint.cc
   replay/report.cc
   replay/sizing.cc
+  replay/worker_group.cc
   replay/workers.cc
   replay/workload.cc
   rpc/daemon.cc

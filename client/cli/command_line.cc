@@ -145,7 +145,7 @@ class CommandLine {
       RefuseUsage(error.what());
     }
     if (generate_) {
-      Write(text::Generate(*generate_, text::DescribeCommand(app_)));
+      Write(text::GenerateManual(*generate_, text::DescribeCommand(app_)));
       return ExitCode::kOk;
     }
     if (app_.get_subcommands().empty()) RefuseUsage("name a command, such as stats or get");
@@ -423,7 +423,7 @@ class CommandLine {
   std::map<CLI::App*, std::function<ExitCode()>> commands_;
 
   std::optional<std::string> generate_;
-  Common common_;
+  CommonOptions common_;
   tls::PemFile tls_ca_{"--tls-ca"};
   tls::PemFile tls_cert_{"--tls-cert"};
   tls::PemFile tls_key_{"--tls-key"};

@@ -5,7 +5,7 @@
 #include "client/cli/io/interrupt.h"
 #include "client/cli/io/output.h"
 #include "client/cli/io/process_state.h"
-#include "client/cli/replay/crew.h"
+#include "client/cli/replay/worker_group.h"
 
 namespace shapecache::cli {
 namespace {
@@ -19,13 +19,13 @@ ExitCode Run(int argc, const char* const* argv) {
     std::raise(interrupted.signal);  // Its handler has run once, and so is the default again.
     return ExitCode::kNo;
   } catch (const WorkerFailed& failure) {
-    Complain(failure.what());
+    PrintToStderr(failure.what());
     return ExitCode::kNo;
   } catch (const Error& error) {
-    Complain(error.what());
+    PrintToStderr(error.what());
     return ExitCodeOf(error.code());
   } catch (const std::exception& error) {
-    Complain(error.what());
+    PrintToStderr(error.what());
     return ExitCode::kBadInput;
   }
 }

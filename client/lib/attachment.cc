@@ -29,7 +29,7 @@ uint64_t Attachment::fill_progress() const noexcept {
 }
 
 void Attachment::OpenMissQueue() try {
-  next_miss_queue_question_ = Clock::now() + std::chrono::milliseconds(250);
+  next_miss_queue_request_ = Clock::now() + std::chrono::milliseconds(250);
   for (const UniqueFd& file : channel_.TakeDescriptors()) {
     async_sender_ = std::make_unique<AsyncSender>(file.get());
   }
@@ -62,7 +62,7 @@ void Attachment::AfterForkInChild() noexcept {
   if (lease_.ended()) return lease_.ForgetHitsOfEndedLease();
   channel_ = fork_handoff_.AfterForkInChild(client_name_);
   async_sender_ = nullptr;  // That queue is the parent's.
-  next_miss_queue_question_ = {};
+  next_miss_queue_request_ = {};
 }
 
 }  // namespace shapecache::internal

@@ -63,7 +63,7 @@ class Attachment {
   }
   [[nodiscard]] bool may_ask_for_miss_queue() const noexcept SC_REQUIRES(process_mutex) {
     return terms_.Has(Feature::kMissQueue) && !async_sender_ &&
-           Clock::now() >= next_miss_queue_question_;
+           Clock::now() >= next_miss_queue_request_;
   }
   // Maps the miss queue that came with the daemon's reply to a kMissQueue request. If the reply has
   // no usable queue, misses go on waiting for the daemon, and the client may ask again after a
@@ -103,7 +103,7 @@ class Attachment {
   ClientLease lease_ SC_GUARDED_BY(process_mutex);
   Channel channel_ SC_GUARDED_BY(process_mutex);
   std::unique_ptr<AsyncSender> async_sender_ SC_GUARDED_BY(process_mutex);
-  Clock::time_point next_miss_queue_question_ SC_GUARDED_BY(process_mutex);
+  Clock::time_point next_miss_queue_request_ SC_GUARDED_BY(process_mutex);
   ForkHandoff fork_handoff_ SC_GUARDED_BY(process_mutex);
   bool released_ SC_GUARDED_BY(process_mutex) = false;
 };

@@ -72,7 +72,7 @@ void Channel::Send(FrameWriter& request) {
   Flush(Socket());
 }
 
-void Channel::Announce(FrameWriter& frame) {
+void Channel::SendFirstWithoutReply(FrameWriter& frame) {
   Send(frame);  // A new socket takes so few bytes whole or not at all.
   state_ = unsent_.empty() ? State::kIdle : State::kLost;
 }

@@ -36,7 +36,7 @@ class Channel {
   // is due. If the send fails, the connection becomes lost().
   void Send(FrameWriter& request);
   // Like Send, but for a first frame that gets no reply, such as a forked child's hello.
-  void Announce(FrameWriter& frame);
+  void SendFirstWithoutReply(FrameWriter& frame);
   // Sends a frame that gets no reply. It may be called even while another thread is in Await.
   void Notify(FrameWriter& frame);
 

@@ -47,15 +47,15 @@ std::shared_ptr<PoolMapping> PoolFor(const Attachments& known, uint64_t generati
 Dialer::Dialer(const std::string& runtime_dir, std::string client_name)
     : runtime_dir_(AbsolutePath(runtime_dir)),
       client_name_(std::move(client_name)),
-      declined_(DaemonDeclined()) {
-  if (declined_) {
+      daemon_disabled_(DaemonDeclined()) {
+  if (daemon_disabled_) {
     failure_.error = {ErrorCode::kUnavailable,
                       "SHAPECACHE_NO_DAEMON is set: unset it to use a pool"};
   }
 }
 
 std::shared_ptr<Attachment> Dialer::Dial(Clock::time_point until, const Attachments& known) try {
-  if (declined_) return nullptr;
+  if (daemon_disabled_) return nullptr;
   // The daemon that was sent a pending hello may have answered since, or have been replaced.
   std::optional<Frame> reply = pending() ? channel_.Await({}) : std::nullopt;
   if (!reply && !pending()) SayHello();

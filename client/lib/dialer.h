@@ -36,7 +36,7 @@ class Dialer {
   // Returns whether it is too soon after a failure to try again. It is always true if
   // SHAPECACHE_NO_DAEMON is set.
   [[nodiscard]] bool backing_off() const noexcept {
-    return declined_ || (!pending() && Clock::now() < next_try_);
+    return daemon_disabled_ || (!pending() && Clock::now() < next_try_);
   }
   // Returns the runtime directory to which the latest hello was sent.
   [[nodiscard]] const std::string& directory() const noexcept { return directory_; }
@@ -51,7 +51,7 @@ class Dialer {
 
   const std::string runtime_dir_;
   const std::string client_name_;
-  const bool declined_;  // SHAPECACHE_NO_DAEMON is set, so every Dial fails.
+  const bool daemon_disabled_;  // SHAPECACHE_NO_DAEMON is set, so every Dial fails.
   const pid_t first_pid_ = getpid();
   std::string directory_;
   Channel channel_;

@@ -88,7 +88,7 @@ Channel ForkHandoff::AfterForkInChild(const std::string& client_name) noexcept {
     }
     if (state_ != State::kKeptLease) {
       FrameWriter hello = HelloFrame({.name = client_name, .pid = getpid()});
-      channel.Announce(hello);
+      channel.SendFirstWithoutReply(hello);
       lease_.MoveTo(child_.lease, child_.capacity);
       state_ = State::kNotForking;
       hazard::SetGate(reader_.gate(), hazard::Gate::kOpen);

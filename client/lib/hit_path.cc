@@ -19,7 +19,7 @@ namespace {
 
 // The key is not validated: only valid keys are in the pool, so one that is found is valid.
 bool MayHit(const ThreadCache* cache, const Session* session, const Key& key) noexcept {
-  return !Rarely(cache == nullptr) && cache->Serves(session) &&
+  return !Rarely(cache == nullptr) && cache->CanUseFastPath(session) &&
          !Rarely(!IsHashable(key.words.size()));
 }
 
@@ -28,12 +28,12 @@ ThreadCache::Found Hit(Session* session, const Key& key) noexcept {
   ThreadCache* cache = ThreadCache::Recent();
   if (!MayHit(cache, session, key)) return {};
   const ThreadCache::Found found = cache->Hit<chains>(key);
-  if (!Rarely(found.hold == nullptr) && Rarely(cache->CountHit(key))) session->Upkeep();
+  if (!Rarely(found.hold == nullptr) && Rarely(cache->CountHit(key))) session->RunMaintenance();
   return found;
 }
 
-[[gnu::noinline]] ShapeRefParts AfterUpkeep(Session* session, ShapeRefParts answer) noexcept {
-  session->Upkeep();
+[[gnu::noinline]] ShapeRefParts AfterMaintenance(Session* session, ShapeRefParts answer) noexcept {
+  session->RunMaintenance();
   return answer;
 }
 
@@ -74,7 +74,7 @@ template <size_t kWordCount>
   const auto [record, hold] = cache->Hit<Chains::kSkip>(key);
   if (Rarely(hold == nullptr)) return MissShape(session, RawWords(key.words));
   const ShapeRefParts answer{record->words().data(), hold};
-  return Rarely(cache->CountHit(key)) ? AfterUpkeep(session, answer) : answer;
+  return Rarely(cache->CountHit(key)) ? AfterMaintenance(session, answer) : answer;
 }
 
 template <size_t kWordCount>

@@ -70,9 +70,10 @@ constinit PinTable<TadRef> pinned_packs;
 // A pin that is found counts as no hit. Without this, a worker that only pins would keep an old
 // pool for ever.
 void NotePinFound(Session& session, const Key& key) {
-  constexpr uint64_t kPinsPerUpkeep = 4093;  // A prime, so that clients used in turn all get some.
+  constexpr uint64_t kPinsPerMaintenance =
+      4093;  // A prime, so that clients used in turn all get some.
   static constinit thread_local uint64_t found = 0;
-  if (++found % kPinsPerUpkeep == 0) session.Upkeep();
+  if (++found % kPinsPerMaintenance == 0) session.RunMaintenance();
   session.Trace(key);
 }
 

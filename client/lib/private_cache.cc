@@ -129,7 +129,7 @@ void PrivateCache::FillTable(const Record& table, const TableFamily& family) {
 void PrivateCache::WarnIfThrashing(const Record& built) {
   // Tables of several lengths have one key. The odd factor spreads the length over all bits.
   const uint64_t hash = KeyHash()(built.key()) + built.table_offsets().size() * 0x9e3779b97f4a7c15;
-  if (!rebuilds_.Built(hash, built.size())) return;
+  if (!rebuilds_.RecordBuild(hash, built.size())) return;
   const MutexUnlock unlock(process_mutex);
   Warn(Concat("the same private tables, such as one of ", text::FormatByteSize(built.size()),
               ", are being built over and over, which is slow: raise SHAPECACHE_PRIVATE_LIMIT (",

@@ -16,7 +16,7 @@ class RebuildDetector {
   // Call this for each table that is built, with a hash that identifies it. It ignores tables
   // smaller than kCostlyBytes. Returns true at most once: when the bytes of rebuilt tables have
   // come to exceed those of new tables by kBytesToReport.
-  bool Built(uint64_t hash, size_t bytes) noexcept {
+  bool RecordBuild(uint64_t hash, size_t bytes) noexcept {
     if (bytes < kCostlyBytes || excess_bytes_ >= kBytesToReport) return false;
     Slot& slot = seen_[hash % seen_.size()];
     const auto fingerprint = static_cast<uint32_t>(hash >> 32);

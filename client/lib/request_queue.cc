@@ -105,19 +105,19 @@ void RequestQueue::DeliverRecords(Words payload, std::span<const Sent> sent,
                                   Attachment& attachment) {
   size_t total = 0;
   for (const Sent& part : sent) total += part.key_count;
-  const Interning interning = TakeInterning(payload, total);
+  const InternReply interned = TakeInternReply(payload, total);
   const size_t first_refused =
-      std::ranges::find(interning.records, Offset::kNone) - interning.records.begin();
+      std::ranges::find(interned.records, Offset::kNone) - interned.records.begin();
   size_t end = 0;
   for (const auto& [request, key_count] : sent) {
     const size_t begin = std::exchange(end, end + key_count);
     if (request == nullptr) continue;
-    if (!Claim(request->misses, std::span(interning.records).subspan(begin), attachment)) {
+    if (!Claim(request->misses, std::span(interned.records).subspan(begin), attachment)) {
       Finish(*request, OutOfHandles(attachment.lease()));
     } else if (AllAnswered(request->misses)) {
       Finish(*request, std::nullopt);
     } else if (first_refused >= begin) {
-      Finish(*request, Failure{Fallback::kExhausted, {ErrorCode::kExhausted, interning.shortage}});
+      Finish(*request, Failure{Fallback::kExhausted, {ErrorCode::kExhausted, interned.shortage}});
     }
     // Otherwise it is sent again: after an earlier request's refusal, the daemon did not evict.
   }

@@ -164,7 +164,7 @@ RecordHandle Session::GetOrCreatePin(const Key& key) {
 RecordHandle Session::FindUnlocked(ThreadCache& cache, const Key& key) noexcept {
   if (!cache.ready()) return {};
   const ThreadCache::Found found = cache.Hit<Chains::kSearch>(key);
-  if (found.hold != nullptr && cache.CountHit(key)) Upkeep();
+  if (found.hold != nullptr && cache.CountHit(key)) RunMaintenance();
   return found.ToHandle();
 }
 
@@ -175,7 +175,7 @@ RecordHandle Session::FindLocked(ThreadCache& cache, const Key& key) noexcept {
   return found.ToHandle();
 }
 
-void Session::Upkeep() noexcept {
+void Session::RunMaintenance() noexcept {
   if (!process_mutex.TryLock()) return;
   const DeferCancellation defer_cancellation;
   link_.Maintain();

@@ -48,7 +48,7 @@ class Session final : public std::enable_shared_from_this<Session> {
 
   // Runs DaemonLink::Maintain, unless the lock is taken. The hit path calls this now and then, so
   // that a worker that never misses still notices a restart. Never waits.
-  [[gnu::cold]] void Upkeep() noexcept;
+  [[gnu::cold]] void RunMaintenance() noexcept;
 
   [[nodiscard]] bool closed() const noexcept { return closed_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool records_requests() const noexcept { return recorder_.enabled(); }

@@ -60,7 +60,7 @@ void ThreadCache::DestroyAll(void* /*ignored*/) noexcept {
 }
 
 ThreadCache::ThreadCache(Session& session)
-    : direct_(session.records_requests() ? nullptr : &session),
+    : fast_path_session_(session.records_requests() ? nullptr : &session),
       session_(session.shared_from_this()) {}
 
 ThreadCache::~ThreadCache() {

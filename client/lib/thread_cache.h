@@ -39,8 +39,8 @@ class ThreadCache {
 
   // Returns whether the fast path may use this cache for `session`, without calling into the
   // session.
-  [[nodiscard]] bool Serves(const Session* session) const noexcept {
-    return !Rarely(direct_ != session) && !Rarely(spare_ == nullptr);
+  [[nodiscard]] bool CanUseFastPath(const Session* session) const noexcept {
+    return !Rarely(fast_path_session_ != session) && !Rarely(spare_ == nullptr);
   }
 
   // Returns whether the cache has a spare hold, and its attachment is not retired.
@@ -76,24 +76,24 @@ class ThreadCache {
       return {};
     }
     attachment.uses().Set(record);
-    return Occupy(hold, record, attachment);
+    return TakeSpareFor(hold, record, attachment);
   }
   // Looks `key` up without marking its record as used.
   Found Peek(const Key& key) noexcept {
     const Offset record = attachment_->reader().Find(key, *spare_->cell);
-    if (record != Offset::kNone) return Occupy(*spare_, record, *attachment_);
+    if (record != Offset::kNone) return TakeSpareFor(*spare_, record, *attachment_);
     spare_->Clear();
     return {};
   }
 
-  // Counts a hit. Returns true once in kHitsPerUpkeep, and the caller should then run
-  // Session::Upkeep.
+  // Counts a hit. Returns true once in kHitsPerMaintenance, and the caller should then run
+  // Session::RunMaintenance.
   [[nodiscard]] bool CountHit(const Key& key) noexcept {
     // No other thread writes this counter, so it needs no atomic read-modify-write.
     std::atomic<uint64_t>& hits = key.is_tad() ? counters_->tad_hits : counters_->shape_hits;
     const uint64_t count = hits.load(std::memory_order_relaxed) + 1;
     hits.store(count, std::memory_order_relaxed);
-    return count % kHitsPerUpkeep == 0;
+    return count % kHitsPerMaintenance == 0;
   }
 
   // Clears `hold` and keeps it as a spare. Returns false, and does nothing, if it belongs to
@@ -108,7 +108,7 @@ class ThreadCache {
   [[nodiscard]] Attachment& attachment() const noexcept { return *attachment_; }
 
  private:
-  static constexpr uint64_t kHitsPerUpkeep = 4096;
+  static constexpr uint64_t kHitsPerMaintenance = 4096;
 
   // Removes the cache for `wanted` from this thread's list and returns it, or returns null. It also
   // destroys the caches of other sessions that are closed.
@@ -122,7 +122,7 @@ class ThreadCache {
   }
   // Takes `hold`, which must be the first spare, for a handle to `record`. The caller passes the
   // attachment to save loading it again.
-  Found Occupy(Hold& hold, Offset record, const Attachment& attachment) noexcept {
+  Found TakeSpareFor(Hold& hold, Offset record, const Attachment& attachment) noexcept {
     spare_ = hold.next_free;
     ++room_;
     const Found found{&attachment.reader().RecordAt(record), &hold};
@@ -135,7 +135,7 @@ class ThreadCache {
   static inline constinit thread_local ThreadCache* recent_ = nullptr;
 
   // The session, or null if it records every request, which turns the fast path off.
-  const Session* const direct_;
+  const Session* const fast_path_session_;
   Hold* spare_ = nullptr;
   uint32_t room_ = 0;  // How many more spares it may keep; 0 without an attachment.
   HitCounters* counters_ = nullptr;

@@ -181,9 +181,9 @@ bool ScanLeases(ScanNewLeases scan_new_leases, ReceiveChildren receive_children)
   return true;
 }
 
-// Runs steps S1 to S3 on `victims`. `trie` has the Mark and Settle of StripedTrie. `scan()` returns
-// a pointer to the set of held records, or null if the scan is incomplete. In that case the sweep
-// frees nothing and returns false.
+// Runs steps S1 to S3 on `victims`. `trie` has the Mark and UnlinkIfUnheld of StripedTrie. `scan()`
+// returns a pointer to the set of held records, or null if the scan is incomplete. In that case the
+// sweep frees nothing and returns false.
 template <typename Victims, typename Trie, typename Scan, typename Free>
 bool Sweep(const Victims& victims, Trie& trie, Scan scan, Free free_record) {
   std::vector<Offset> marked;
@@ -195,7 +195,7 @@ bool Sweep(const Victims& victims, Trie& trie, Scan scan, Free free_record) {
 
   const auto held = scan();
   for (const Offset victim : marked) {
-    if (trie.Settle(victim, !held || held->Contains(victim))) free_record(victim);
+    if (trie.UnlinkIfUnheld(victim, !held || held->Contains(victim))) free_record(victim);
   }
   return static_cast<bool>(held);
 }

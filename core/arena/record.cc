@@ -21,7 +21,7 @@ int64_t* Record::InitKey(const Key& key) noexcept {
   kind = key.kind;
   word_count = static_cast<uint8_t>(key.words.size());
   first_pack = Offset::kNone;
-  standing = {};
+  eviction_state = {};
   auto* words = const_cast<int64_t*>(payload());
   std::memcpy(words, key.words.data(), key.words.size_bytes());
   return words + word_count;

@@ -20,7 +20,7 @@ inline constexpr size_t kGranule = 16;
 enum class Offset : uint32_t { kNone = 0 };
 
 // How a record ranks for eviction. See Ranking.
-struct Standing {
+struct EvictionState {
   static constexpr int kTickBits = 11;
 
   uint16_t tick : kTickBits;  // When the record was last used, or else added.
@@ -37,13 +37,14 @@ struct Standing {
 // Distances are in bytes from the pack's own record, so they hold at any address.
 // Invariant: what a worker reads (the key and the body) never changes while the record is linked.
 struct Record {
-  // `first_pack`, `refs` and `standing` are for the cache that owns it. Workers read none of them.
+  // `first_pack`, `refs` and `eviction_state` are for the cache that owns it. Workers read none of
+  // them.
   mutable Offset first_pack;           // The newest pack that uses it. See PackLists.
   mutable std::atomic<uint32_t> refs;  // How many packs and RecordRefs refer to it.
   AxisSet axes;
   Kind kind;
   uint8_t word_count;
-  mutable Standing standing;
+  mutable EvictionState eviction_state;
 
   // Returns the size in bytes of a record for `key`. If that is a table's key, `table_count` is its
   // number of offsets. Otherwise it is ignored.

@@ -1,8 +1,8 @@
 # The writer's side of the arena. Only the daemon links it.
 add_library(shapecache_pool STATIC
   arena.cc
+  clock_hands.cc
   eviction_policy.cc
-  hands.cc
   heap.cc
   held_records.cc
   hottest_first.cc

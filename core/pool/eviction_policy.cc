@@ -64,17 +64,17 @@ std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanToGrow(SizeClass zone, s
 
 std::optional<EvictionPolicy::Plan> EvictionPolicy::PlanOverUnusedRecords(size_t size,
                                                                           size_t batch) {
-  const auto too_dear = [&](const Appraisal& so_far) {
+  const auto too_costly = [&](const Appraisal& so_far) {
     return so_far.wanted > (size + batch) / kTableBytesPerMiss;
   };
   // The batch is for the new packs, which would otherwise take a corner of the next table's room.
-  if (const auto found = windows_.AtBoundary(SizeClass::kLarge, size + batch, too_dear)) {
+  if (const auto found = windows_.AtBoundary(SizeClass::kLarge, size + batch, too_costly)) {
     Store::Access(store_)->placement.ExtendZone(SizeClass::kLarge, found->window);
     return Plan{found->window};
   }
   // Held records can stop the boundary for good, with idle ones behind them.
   if (!Store::Access(store_)->ranking.favours_recency(SizeClass::kLarge)) return std::nullopt;
-  const std::optional<Range> window = windows_.AmongSmallRecords(size, batch, too_dear);
+  const std::optional<Range> window = windows_.AmongSmallRecords(size, batch, too_costly);
   return window ? std::optional(Plan{*window}) : std::nullopt;
 }
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "core/pool/hands.h"
+#include "core/pool/clock_hands.h"
 #include "core/pool/window_search.h"
 
 namespace shapecache::internal {
@@ -23,7 +23,7 @@ class EvictionPolicy {
     Victims others;  // Cold records elsewhere, which make room for the requests that follow.
   };
 
-  EvictionPolicy(Store& store, Hands& hands, WindowSearch& windows)
+  EvictionPolicy(Store& store, ClockHands& hands, WindowSearch& windows)
       : store_(store), hands_(hands), windows_(windows) {}
 
   // Plans room for a block of `size` bytes, and for later requests: up to about `batch` bytes in
@@ -49,7 +49,7 @@ class EvictionPolicy {
   [[nodiscard]] std::optional<Plan> PlanOverUnusedRecords(size_t size, size_t batch);
 
   Store& store_;
-  Hands& hands_;
+  ClockHands& hands_;
   WindowSearch& windows_;
 };
 

@@ -34,7 +34,7 @@ class GhostTable {
   }
 
  private:
-  static constexpr uint32_t kTickMask = (1 << Standing::kTickBits) - 1;
+  static constexpr uint32_t kTickMask = (1 << EvictionState::kTickBits) - 1;
 
   static uint32_t TagOf(uint64_t hash) noexcept { return hash & ~kTickMask; }
   [[nodiscard]] uint32_t& SlotFor(uint64_t hash) const noexcept {

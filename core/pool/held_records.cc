@@ -65,7 +65,7 @@ std::optional<Range> HeldRecords::FindGap(size_t size, Range within, Prefer pref
     // Going past the farthest obstacle spares a look at the nearer ones.
     const std::optional<Range> obstacle = FarthestIn(gap, prefer);
     if (!obstacle) return gap;
-    within = Past(*obstacle, within, prefer);
+    within = RangeBeyond(*obstacle, within, prefer);
   }
   return std::nullopt;
 }

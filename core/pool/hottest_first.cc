@@ -27,8 +27,8 @@ enum class Heat {
 Heat HeatOf(const Record& entry, bool used_lately) {
   const bool shape = entry.kind == Kind::kShape;
   if (used_lately) return shape ? Heat::kShapeUsedLately : Heat::kPackUsedLately;
-  if (!entry.standing.hot) return Heat::kCold;
-  if (!entry.standing.reused) return Heat::kNew;
+  if (!entry.eviction_state.hot) return Heat::kCold;
+  if (!entry.eviction_state.reused) return Heat::kNew;
   return shape ? Heat::kShapeUsedBefore : Heat::kPackUsedBefore;
 }
 

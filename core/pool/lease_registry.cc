@@ -122,7 +122,7 @@ std::optional<LeaseRegistry::ScanSize> LeaseRegistry::Scan(OffsetSet& held) cons
     return any_has_forked;
   };
   if (!hazard::ScanLeases(scan_new_leases, [this] { return receive_children()(); }) ||
-      everything_is_held || version1_forks_.Overlapped(version1_children)) {
+      everything_is_held || version1_forks_.ScanMayHaveMissedChild(version1_children)) {
     return std::nullopt;
   }
   return size;

@@ -27,7 +27,7 @@ class NodePool {
   [[nodiscard]] bool Allocate(std::span<Node*> nodes) {
     if (nodes.empty()) return true;
     const MutexLock lock(mutex_);
-    if (!Stock(nodes.size())) return false;
+    if (!EnsureFree(nodes.size())) return false;
     for (Node*& node : nodes) {
       node = &arena_.view().At<Node>(free_.back());
       free_.pop_back();
@@ -39,7 +39,7 @@ class NodePool {
   // them.
   [[nodiscard]] bool CanAllocate(size_t count) {
     const MutexLock lock(mutex_);
-    return Stock(count);
+    return EnsureFree(count);
   }
 
   void Free(Node& node) {
@@ -58,7 +58,7 @@ class NodePool {
 
  private:
   // Takes memory from the heap until `count` nodes are free. Returns false if the heap has no room.
-  bool Stock(size_t count) SC_REQUIRES(mutex_) {
+  bool EnsureFree(size_t count) SC_REQUIRES(mutex_) {
     while (free_.size() < count) {
       const std::optional<Range> chunk = Store::Access(store_)->placement.AllocateNodeChunk();
       if (!chunk) return false;

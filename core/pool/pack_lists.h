@@ -10,7 +10,7 @@
 namespace shapecache::internal {
 
 // A shape or a table counts as used if one of its kPacksChecked newest packs was used. Uses of its
-// older packs are found when Hands::Review reaches those packs, up to a lap later.
+// older packs are found when ClockHands::Review reaches those packs, up to a lap later.
 inline constexpr size_t kPacksChecked = 16;
 
 // Whether a shape or a table has so many packs, for its size, that a sweep should avoid it. To
@@ -22,8 +22,8 @@ inline bool HasManyPacks(const Record& record) noexcept {
 // Whether a pack's table stays in the pool when the pack is evicted. It does if the pack started
 // hot and has not been used again yet, because such a pack is likely to be requested again. New
 // packs are often evicted that early, since they lie at the boundary, in the way of the next table.
-inline bool LeavesItsTable(const Record& pack) noexcept {
-  return pack.standing.hot && !pack.standing.reused;
+inline bool KeepsTableWhenEvicted(const Record& pack) noexcept {
+  return pack.eviction_state.hot && !pack.eviction_state.reused;
 }
 
 // Lists the packs that use each shape and each table. Those two records are called a pack's parts.

@@ -153,27 +153,27 @@ Interned Pool::GetOrCreate(const Key& key) {
   return parts_->Answer(key, Blocking::kAllowed);
 }
 
-std::optional<Interning> Pool::Grant(Lease& lease, uint32_t sequence, std::span<const Key> keys,
-                                     Blocking blocking) {
+std::optional<InternReply> Pool::Grant(Lease& lease, uint32_t sequence, std::span<const Key> keys,
+                                       Blocking blocking) {
   if (blocking == Blocking::kNever && (keys.size() > 1 || parts_->huge_pages.index_due())) {
     return std::nullopt;
   }
   if (blocking == Blocking::kAllowed) parts_->TendHugePages();
-  Interning interning;
+  InternReply interned;
   std::vector<RecordRef> answers;  // These keep the records until the lease does.
   uint64_t hits = 0;
   for (const Key& key : keys) {
-    Interned answer = parts_->AnswerInBatch(key, blocking, interning.shortage);
-    if (!answer.entry && interning.shortage.empty()) return std::nullopt;
-    interning.records.push_back(answer.entry ? arena().view().OffsetOf(&*answer.entry)
-                                             : Offset::kNone);
+    Interned answer = parts_->AnswerInBatch(key, blocking, interned.shortage);
+    if (!answer.entry && interned.shortage.empty()) return std::nullopt;
+    interned.records.push_back(answer.entry ? arena().view().OffsetOf(&*answer.entry)
+                                            : Offset::kNone);
     if (!answer.entry) continue;
     hits += answer.created ? 0 : 1;
     answers.push_back(std::move(answer.entry));
   }
-  lease.Grant(sequence, interning.records);
+  lease.Grant(sequence, interned.records);
   lease.CountServed(hits, keys.size() - hits);
-  return interning;
+  return interned;
 }
 
 bool Pool::Prefetch(Lease* lease, std::span<const Key> keys) {
@@ -304,7 +304,7 @@ std::unique_ptr<Pool> Pool::MakeSuccessor(uint64_t memory_limit) const {
 }
 
 void Pool::TakeOver(const Pool& predecessor) {
-  parts_->store.CarryOn(predecessor.parts_->store.usage());
+  parts_->store.InheritCounters(predecessor.parts_->store.usage());
   parts_->leases.RetireAll({predecessor.number(), predecessor.arena().ResidentBytes()});
 }
 

@@ -113,8 +113,8 @@ class Pool {
   // Answers a worker's request number `sequence`, and holds the answers in `lease` until the worker
   // has put them in its cells. With Blocking::kNever it returns nothing if the request needs slow
   // work, or has several keys. The lease is then unchanged, so try again with kAllowed.
-  std::optional<Interning> Grant(Lease& lease, uint32_t sequence, std::span<const Key> keys,
-                                 Blocking blocking);
+  std::optional<InternReply> Grant(Lease& lease, uint32_t sequence, std::span<const Key> keys,
+                                   Blocking blocking);
 
   // Adds the keys of a worker's asynchronous misses, and holds none of them. Returns false if some
   // found no room. The keys are counted in `lease`, which is null if the worker has gone.

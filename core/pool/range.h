@@ -36,7 +36,7 @@ constexpr Range PieceOf(Range range, size_t size, Prefer prefer) noexcept {
 
 // Returns the part of `range` that lies beyond `obstacle`, for a search that starts at the
 // preferred end.
-constexpr Range Past(Range obstacle, Range range, Prefer prefer) noexcept {
+constexpr Range RangeBeyond(Range obstacle, Range range, Prefer prefer) noexcept {
   return prefer == Prefer::kLowest ? Range{obstacle.end, range.end}
                                    : Range{range.begin, obstacle.begin};
 }

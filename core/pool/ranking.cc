@@ -34,18 +34,19 @@ void Ranking::Add(const Record& record, bool room_to_spare) {
   const bool hot = StartsHot(record) || room_to_spare;  // Its ghost votes in either case.
   AdvanceClock(size);
   tallies_[SizeClassOf(size)].recent_bytes += size;
-  Enter(record, {.tick = static_cast<uint16_t>(now_), .hot = hot, .reused = false});
+  SetEvictionState(record, {.tick = static_cast<uint16_t>(now_), .hot = hot, .reused = false});
   if (!record.key().is_tad()) return;
   for (const Record* part : PackLists::PartsOf(record)) {
     // A part that was made for this very pack has not been reused.
-    if (HasManyPacks(*part) || AgeOf(part->standing.tick) >= kTicksPerLap) NoteUse(*part);
+    if (HasManyPacks(*part) || AgeOf(part->eviction_state.tick) >= kTicksPerLap) NoteUse(*part);
   }
 }
 
 bool Ranking::StartsHot(const Record& record) {
   if (const std::optional<uint32_t> last_use = ghosts_.Take(HashOf(record))) {
     if (OldestAreIdlerThan(AgeOf(*last_use))) {
-      if (SizeClassOf(BlockSizeOf(record)) == SizeClass::kLarge) table_absence_ = AgeOf(*last_use);
+      if (SizeClassOf(BlockSizeOf(record)) == SizeClass::kLarge)
+        table_return_age_ = AgeOf(*last_use);
       Vote(record, kVoteForReuse);
       return true;
     }
@@ -61,9 +62,9 @@ bool Ranking::OldestAreIdlerThan(uint32_t age) const noexcept {
          !uses_.Test(old_sample_);
 }
 
-bool Ranking::IsOutlivedByTables(const Record& record) const noexcept {
+bool Ranking::ShouldYieldToTables(const Record& record) const noexcept {
   return favours_recency(SizeClass::kLarge) &&
-         AgeOf(record.standing.tick) > table_absence_ + 2 * kTicksPerLap;
+         AgeOf(record.eviction_state.tick) > table_return_age_ + 2 * kTicksPerLap;
 }
 
 void Ranking::AdvanceClock(size_t bytes) {
@@ -76,14 +77,14 @@ void Ranking::AdvanceClock(size_t bytes) {
   }
 }
 
-void Ranking::Enter(const Record& record, Standing standing) {
+void Ranking::SetEvictionState(const Record& record, EvictionState eviction_state) {
   const size_t size = BlockSizeOf(record);
   Tally& tally = tallies_[SizeClassOf(size)];
-  record.standing = standing;
-  if (standing.hot) {
+  record.eviction_state = eviction_state;
+  if (eviction_state.hot) {
     tally.hot_bytes += size;
-    tally.reused_bytes += standing.reused ? size : 0;
-    hot_bytes_by_tick_[standing.tick] += size;
+    tally.reused_bytes += eviction_state.reused ? size : 0;
+    hot_bytes_by_tick_[eviction_state.tick] += size;
   } else {
     tally.cold_bytes += size;
     cold_bytes_by_zone_[ZoneOf(record)] += size;
@@ -94,11 +95,11 @@ void Ranking::Enter(const Record& record, Standing standing) {
 void Ranking::Remove(const Record& record) {
   const size_t size = BlockSizeOf(record);
   Tally& tally = tallies_[SizeClassOf(size)];
-  const Standing standing = record.standing;
-  if (standing.hot) {
+  const EvictionState eviction_state = record.eviction_state;
+  if (eviction_state.hot) {
     tally.hot_bytes -= size;
-    tally.reused_bytes -= standing.reused ? size : 0;
-    hot_bytes_by_tick_[standing.tick] -= size;
+    tally.reused_bytes -= eviction_state.reused ? size : 0;
+    hot_bytes_by_tick_[eviction_state.tick] -= size;
   } else {
     tally.cold_bytes -= size;
     cold_bytes_by_zone_[ZoneOf(record)] -= size;
@@ -107,18 +108,18 @@ void Ranking::Remove(const Record& record) {
 }
 
 void Ranking::NoteEviction(const Record& record) {
-  ghosts_.Add(HashOf(record), record.standing.tick);
-  if (!record.standing.reused) Vote(record, kVoteAgainst);
+  ghosts_.Add(HashOf(record), record.eviction_state.tick);
+  if (!record.eviction_state.reused) Vote(record, kVoteAgainst);
 }
 
 void Ranking::NoteUse(const Record& record) {
-  const Standing old = record.standing;
+  const EvictionState old = record.eviction_state;
   // While new records start cold, their ghosts vote in their place.
   if (!old.reused && favours_recency(SizeClassOf(BlockSizeOf(record)))) Vote(record, kVoteForReuse);
   if (arena_.OffsetOf(&record) == old_sample_) old_sample_ = Offset::kNone;
   const uint16_t tick = (now_ - std::min(AgeOf(old.tick), lap_ticks_)) % kTicks;
   Remove(record);
-  Enter(record, {.tick = tick, .hot = true, .reused = true});
+  SetEvictionState(record, {.tick = tick, .hot = true, .reused = true});
 }
 
 void Ranking::Vote(const Record& record, int weight) {
@@ -155,25 +156,26 @@ uint32_t Ranking::AgeOfOldest(int64_t bytes) const noexcept {
 }
 
 void Ranking::NoteIdle(const Record& record) {
-  Standing standing = record.standing;
-  if (!standing.hot || HasManyPacks(record)) return;
+  EvictionState eviction_state = record.eviction_state;
+  if (!eviction_state.hot || HasManyPacks(record)) return;
   // The uses of a pack's parts show only on the pack.
-  if (AgeOf(standing.tick) >= oldest_age_) {
+  if (AgeOf(eviction_state.tick) >= oldest_age_) {
     old_sample_ = record.first_pack == Offset::kNone ? arena_.OffsetOf(&record) : record.first_pack;
   }
-  if (AgeOf(standing.tick) < stale_age_ || HotExcess() <= 0) return;
+  if (AgeOf(eviction_state.tick) < stale_age_ || HotExcess() <= 0) return;
   Remove(record);
-  standing.hot = false;
-  Enter(record, standing);
+  eviction_state.hot = false;
+  SetEvictionState(record, eviction_state);
 }
 
 size_t Ranking::WorthOf(const Record& record) const noexcept {
-  const Standing standing = record.standing;
-  if (!standing.hot) return 0;
+  const EvictionState eviction_state = record.eviction_state;
+  if (!eviction_state.hot) return 0;
   // A table would push out many such records at once, so it goes for other tables first.
-  const bool sheltered = standing.reused && SizeClassOf(BlockSizeOf(record)) == SizeClass::kSmall;
+  const bool sheltered =
+      eviction_state.reused && SizeClassOf(BlockSizeOf(record)) == SizeClass::kSmall;
   return (sheltered ? kTicks / kTicksPerLap : 1) +
-         (standing.reused ? 4 : 1) * kTicks / (kTicksPerLap + AgeOf(standing.tick));
+         (eviction_state.reused ? 4 : 1) * kTicks / (kTicksPerLap + AgeOf(eviction_state.tick));
 }
 
 void Ranking::MoveBoundary(size_t boundary) {

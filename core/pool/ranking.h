@@ -29,12 +29,12 @@ namespace shapecache::internal {
 //
 // Time is counted in ticks, of which kTicksPerHeap pass while a heap's worth of records is added. A
 // record's age is the ticks since its last known use. Ticks wrap, so a record that is idle for 32
-// such heaps looks new for a while. A lap is one pass of Hands::Review over the heap.
+// such heaps looks new for a while. A lap is one pass of ClockHands::Review over the heap.
 //
 // Not thread-safe.
 class Ranking {
  public:
-  // How many laps Hands::Review should make while a heap's worth of records is added.
+  // How many laps ClockHands::Review should make while a heap's worth of records is added.
   static constexpr size_t kLapsPerHeap = 8;
 
   explicit Ranking(const Arena& arena);
@@ -67,11 +67,11 @@ class Ranking {
   // Whether a hot record is likely to be asked for again: it has been reused already, or its size
   // class favours recency.
   [[nodiscard]] bool IsWanted(const Record& record) const noexcept {
-    return record.standing.reused || favours_recency(SizeClassOf(BlockSizeOf(record)));
+    return record.eviction_state.reused || favours_recency(SizeClassOf(BlockSizeOf(record)));
   }
   // Whether evicted tables keep being requested again, after less time than this record has been
   // idle. The record should then make way for a table, however often it was used before.
-  [[nodiscard]] bool IsOutlivedByTables(const Record& record) const noexcept;
+  [[nodiscard]] bool ShouldYieldToTables(const Record& record) const noexcept;
 
   [[nodiscard]] const OffsetSet& cold() const noexcept { return cold_; }
   // Returns a score, in no particular unit, of how likely it is that evicting the record causes a
@@ -89,7 +89,7 @@ class Ranking {
   [[nodiscard]] uint64_t added_bytes() const noexcept { return added_bytes_; }
 
  private:
-  static constexpr uint32_t kTicks = 1 << Standing::kTickBits;
+  static constexpr uint32_t kTicks = 1 << EvictionState::kTickBits;
   static constexpr uint32_t kTicksPerHeap = 64;
   static constexpr uint32_t kTicksPerLap = kTicksPerHeap / kLapsPerHeap;
 
@@ -105,8 +105,8 @@ class Ranking {
   void AdvanceClock(size_t bytes);
   // Adds `weight` times the record's size to the `votes_` of its size class.
   void Vote(const Record& record, int weight);
-  // Sets the record's `standing`, and adds the record to the totals. Remove undoes that.
-  void Enter(const Record& record, Standing standing);
+  // Sets the record's `eviction_state`, and adds the record to the totals. Remove undoes that.
+  void SetEvictionState(const Record& record, EvictionState eviction_state);
 
   const ArenaView arena_;
   const UseMap uses_;
@@ -126,7 +126,7 @@ class Ranking {
   // Hot records of at least this age turn cold, while the hot ones exceed their share.
   uint32_t stale_age_ = 0;
   // The age of the last evicted large table that was requested again soon enough to start hot.
-  uint32_t table_absence_ = kTicks;
+  uint32_t table_return_age_ = kTicks;
   // One of the oldest hot records, which was idle at its last review. A use of it shows that
   // `oldest_age_` is out of date.
   Offset old_sample_ = Offset::kNone;

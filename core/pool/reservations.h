@@ -28,7 +28,7 @@ class Reservations {
       const auto reserved =
           std::ranges::find_if(windows_, [&](Range window) { return window.Overlaps(*found); });
       if (reserved == windows_.end()) return found;
-      within = Past(*reserved, within, prefer);
+      within = RangeBeyond(*reserved, within, prefer);
     }
     return std::nullopt;
   }

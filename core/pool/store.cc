@@ -101,7 +101,7 @@ Store::Usage Store::usage() const {
   return usage;
 }
 
-void Store::CarryOn(const Usage& earlier) {
+void Store::InheritCounters(const Usage& earlier) {
   const auto carry_on = [](CacheStats& cache, const CacheStats& from) {
     cache.peak_entries = std::max(cache.peak_entries, from.peak_entries);
     cache.peak_bytes = std::max(cache.peak_bytes, from.peak_bytes);
@@ -134,7 +134,7 @@ void Store::Check() {
     Require(
         std::exchange(end, block.end) <= block.begin && !contents_.placement.HasFreeBytes(block),
         "a record shares no byte with another or with a hole");
-    Require(contents_.ranking.cold().Contains(offset) != record.standing.hot,
+    Require(contents_.ranking.cold().Contains(offset) != record.eviction_state.hot,
             "a record is hot or cold");
     uint32_t packs = 0;
     contents_.pack_lists.Visit(record, SIZE_MAX, [&](Offset) { ++packs; });
@@ -143,8 +143,8 @@ void Store::Check() {
     Count(found, record);
     if (record.kind == Kind::kTable) found_headroom.AddTable(record);
     found.heap_bytes += block.size();
-    cold_bytes += record.standing.hot ? 0 : block.size();
-    cold_in_small_zone += record.standing.hot || block.begin >= boundary ? 0 : block.size();
+    cold_bytes += record.eviction_state.hot ? 0 : block.size();
+    cold_in_small_zone += record.eviction_state.hot || block.begin >= boundary ? 0 : block.size();
     unexplained_refs[&record] += record.refs.load();
     if (!record.key().is_tad()) return;
     for (const Record* part : PackLists::PartsOf(record)) --unexplained_refs[part];

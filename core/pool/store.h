@@ -110,7 +110,7 @@ class Store {
   [[nodiscard]] Usage usage() const;
   // Inherits the peaks and the running totals of an earlier store, whose records a resize has
   // copied to this one.
-  void CarryOn(const Usage& earlier);
+  void InheritCounters(const Usage& earlier);
   // See HeadroomBudget::allowance.
   [[nodiscard]] size_t headroom_allowance() const;
 

@@ -171,7 +171,7 @@ bool StripedTrie::Mark(Offset victim) {
   return true;
 }
 
-bool StripedTrie::Settle(Offset victim, bool held) {
+bool StripedTrie::UnlinkIfUnheld(Offset victim, bool held) {
   Cursor cursor(*this, arena_.view().At<Record>(victim).key());
   if (held) cursor.SetMark(false);
   if (!cursor.marked()) return false;

@@ -46,7 +46,7 @@ class StripedTrie {
   [[nodiscard]] bool Mark(Offset victim);
   // Runs step S3. If the record is still marked and is not `held`, this unlinks it and returns
   // true, and the caller frees it. Otherwise the record stays, unmarked.
-  [[nodiscard]] bool Settle(Offset victim, bool held);
+  [[nodiscard]] bool UnlinkIfUnheld(Offset victim, bool held);
 
   // Unlinks the table that has `key`, if there is one. That needs no scan of the leases, because
   // workers hold tables only through packs.

@@ -79,11 +79,12 @@ void Sweeper::RefuseIfKnownNotToFit(size_t size) {
 
 void Sweeper::MakeRoom(size_t size, const std::function<bool()>& attempt) {
   Outcome outcome = Outcome::kAllHeld;
-  if (SizeClassOf(size) == SizeClass::kSmall) outcome = EvictUntil(size, attempt, Pace::kAtOnce);
+  if (SizeClassOf(size) == SizeClass::kSmall)
+    outcome = EvictUntil(size, attempt, Pace::kUninterrupted);
   // A small request gets here if a long sweep's window was in its way, or to be refused.
   if (outcome == Outcome::kAllHeld) {
     const MutexLock lock(long_sweep_mutex_);
-    outcome = EvictUntil(size, attempt, Pace::kInTurns);
+    outcome = EvictUntil(size, attempt, Pace::kYielding);
   }
   if (outcome == Outcome::kAllHeld) ThrowAllHeld(size);
   if (outcome == Outcome::kBlocked) {
@@ -104,7 +105,7 @@ Sweeper::Outcome Sweeper::EvictUntil(size_t size, const std::function<bool()>& a
 Sweeper::Outcome Sweeper::Evict(size_t size, int round, Pace pace) {
   for (size_t due = hands_.ReviewDue(std::max(size, BatchBytes(size))); due > 0;) {
     due -= hands_.Review(due);
-    if (pace == Pace::kInTurns) mutex_.Yield();
+    if (pace == Pace::kYielding) mutex_.Yield();
   }
   // A request that is less than a batch can go by the last scan, since it has little to lose.
   if (size < BatchBytes(size)) {
@@ -145,7 +146,7 @@ Sweeper::Outcome Sweeper::CarryOut(EvictionPolicy::Plan plan, Pace pace) {
         held_.FarthestIn(plan.window, Prefer::kLowest)) {
       return Outcome::kDone;
     }
-    if (pace == Pace::kInTurns) mutex_.Yield();
+    if (pace == Pace::kYielding) mutex_.Yield();
   }
 }
 
@@ -251,7 +252,7 @@ void Sweeper::FreeEntry(const Record& entry, DropCause cause, Dropped& dropped) 
     return;
   }
   const auto [shape, table] = PackLists::PartsOf(entry);
-  const bool keep_table = cause == DropCause::kEviction && LeavesItsTable(entry);
+  const bool keep_table = cause == DropCause::kEviction && KeepsTableWhenEvicted(entry);
   store_.Free(entry, cause);
   ++dropped.packs;
   shape->Unreference();

@@ -12,7 +12,7 @@
 #include "core/pool/held_records.h"
 #include "core/pool/lease_registry.h"
 #include "core/pool/pool.h"
-#include "core/pool/shortage.h"
+#include "core/pool/shortage_cache.h"
 #include "core/pool/store.h"
 #include "core/pool/striped_trie.h"
 #include "core/pool/yielding_mutex.h"
@@ -73,7 +73,7 @@ class Sweeper {
   // kAllHeld means that records which are held or in use leave no room.
   enum class Outcome { kDone, kAllHeld, kBlocked };
   // Whether a sweep lets others run between its steps.
-  enum class Pace { kAtOnce, kInTurns };
+  enum class Pace { kUninterrupted, kYielding };
 
   [[noreturn]] static void ThrowFull(size_t size);
   void RefuseIfKnownNotToFit(size_t size);
@@ -111,15 +111,15 @@ class Sweeper {
   const LeaseRegistry& leases_;
   const std::chrono::milliseconds fork_patience_;
   const std::function<void()> on_blocked_;
-  Shortage shortage_;
+  ShortageCache shortage_;
 
-  // A sweep with Pace::kInTurns holds this throughout. So requests that race for the same table
+  // A sweep with Pace::kYielding holds this throughout. So requests that race for the same table
   // empty one window between them, and not one each.
   Mutex long_sweep_mutex_;
   // The running sweep holds this. It is taken after `long_sweep_mutex_`, and before any other lock.
   YieldingMutex mutex_;
   HeldRecords held_ SC_GUARDED_BY(mutex_);
-  Hands hands_ SC_GUARDED_BY(mutex_);
+  ClockHands hands_ SC_GUARDED_BY(mutex_);
   WindowSearch windows_ SC_GUARDED_BY(mutex_);
   EvictionPolicy policy_ SC_GUARDED_BY(mutex_);
   bool blocked_ SC_GUARDED_BY(mutex_) = false;  // A fork blocked the last scan.

@@ -27,7 +27,7 @@ class Version1Forks {
 
   // Whether a scan that has just ended may have missed a child's holds. `children_before` is what
   // children() returned before the scan began.
-  [[nodiscard]] bool Overlapped(uint64_t children_before) const noexcept {
+  [[nodiscard]] bool ScanMayHaveMissedChild(uint64_t children_before) const noexcept {
     return MayBeLocked() || children() != children_before;
   }
 

@@ -28,25 +28,25 @@ bool InUseByDaemon(Store::Access& store, ArenaView arena, const Record& record) 
 
 }  // namespace
 
-Appraisal WindowSearch::Appraise(Range window, SizeClass request, const TooDear& too_dear) {
+Appraisal WindowSearch::Appraise(Range window, SizeClass request, const TooCostly& too_costly) {
   Store::Access store(store_);
   Appraisal appraisal;
   size_t packs_allowed = window.size() / kWindowBytesPerPack;
   for (std::optional<Offset> offset = FirstOverlapping(store->live, arena_.view(), window);
-       offset && !too_dear(appraisal); offset = store->live.First(window)) {
+       offset && !too_costly(appraisal); offset = store->live.First(window)) {
     store.Step();
     window.begin = BytesTo(*offset) + kGranule;
     const auto& record = arena_.view().At<Record>(*offset);
     appraisal.last = BlockAt(arena_.view(), *offset);
     hands_.CheckUse(store, *offset);
-    const bool stale = request == SizeClass::kLarge && store->ranking.IsOutlivedByTables(record);
+    const bool stale = request == SizeClass::kLarge && store->ranking.ShouldYieldToTables(record);
     appraisal.has_live_table |= !stale && SizeClassOf(appraisal.last.size()) == SizeClass::kLarge;
     if (HasManyPacks(record)) {
       const size_t packs = record.refs.load(std::memory_order_relaxed);
       appraisal.has_many_packs |= !stale || packs > packs_allowed;
       packs_allowed -= std::min(packs, packs_allowed);
       appraisal.worth += packs;
-      if (too_dear(appraisal)) break;
+      if (too_costly(appraisal)) break;
     }
     if (InUseByDaemon(store, arena_.view(), record)) {
       held_.Add(*offset);
@@ -54,7 +54,7 @@ Appraisal WindowSearch::Appraise(Range window, SizeClass request, const TooDear&
       break;
     }
     ++appraisal.records;
-    if (!record.standing.hot || stale) continue;
+    if (!record.eviction_state.hot || stale) continue;
     appraisal.worth += store->ranking.WorthOf(record);
     appraisal.hot_bytes += BlockSizeOf(record);
     if (store->ranking.IsWanted(record)) {
@@ -121,7 +121,7 @@ std::optional<Range> WindowSearch::CheapestAnywhere(size_t size) {
     });
     if (appraisal.in_use_by_daemon) continue;
     ++tried;
-    within = Past(PieceOf(*window, size / 2 / kGranule * kGranule, prefer), within, prefer);
+    within = RangeBeyond(PieceOf(*window, size / 2 / kGranule * kGranule, prefer), within, prefer);
     if (appraisal.worth >= best_worth) continue;
     best = window;
     best_worth = appraisal.worth;
@@ -130,7 +130,7 @@ std::optional<Range> WindowSearch::CheapestAnywhere(size_t size) {
 }
 
 std::optional<WindowSearch::Candidate> WindowSearch::AtBoundary(SizeClass zone, size_t bytes,
-                                                                const TooDear& too_dear) {
+                                                                const TooCostly& too_costly) {
   const bool small = zone == SizeClass::kSmall;
   Range rest;
   {
@@ -148,27 +148,27 @@ std::optional<WindowSearch::Candidate> WindowSearch::AtBoundary(SizeClass zone, 
     std::optional<Range> obstacle;
     if (const std::optional<Range> window = FindWindow(bytes, within, prefer)) {
       const Appraisal appraisal = Appraise(*window, zone, [&](const Appraisal& so_far) {
-        return so_far.has_many_packs || too_dear(so_far);
+        return so_far.has_many_packs || too_costly(so_far);
       });
       if (appraisal.in_use_by_daemon) continue;
-      if (!appraisal.has_many_packs && !too_dear(appraisal)) return Candidate{*window, appraisal};
+      if (!appraisal.has_many_packs && !too_costly(appraisal)) return Candidate{*window, appraisal};
       if (appraisal.has_many_packs || appraisal.last.size() >= slack) obstacle = appraisal.last;
     } else {
       obstacle = held_.FarthestIn(PieceOf(within, bytes, Opposite(prefer)), prefer);
     }
     if (!obstacle) break;
-    rest = Past(*obstacle, rest, prefer);
+    rest = RangeBeyond(*obstacle, rest, prefer);
     within = SizeClassOf(obstacle->size()) == SizeClass::kLarge ? reach() : within.Intersect(rest);
   }
   return std::nullopt;
 }
 
 std::optional<Range> WindowSearch::AmongSmallRecords(size_t size, size_t batch,
-                                                     const TooDear& too_dear) {
+                                                     const TooCostly& too_costly) {
   // To replace a live table would gain no room, and a short window is not worth a scan for that.
   const auto refused = [&](const Appraisal& so_far) {
     return so_far.has_live_table || so_far.has_many_packs || so_far.in_use_by_daemon ||
-           too_dear(so_far);
+           too_costly(so_far);
   };
   size_t records = 0;
   for (int tried = 0; tried < kMaxWindows && records < kMaxRecordsAppraised; ++tried) {

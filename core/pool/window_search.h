@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "core/pool/hands.h"
+#include "core/pool/clock_hands.h"
 
 namespace shapecache::internal {
 
@@ -21,7 +21,7 @@ struct Appraisal {
   // one miss on a shape.
   size_t wanted = 0;
   Range last;  // The block of the last record that was appraised.
-  // The window has a large table for which Ranking::IsOutlivedByTables is false.
+  // The window has a large table for which Ranking::ShouldYieldToTables is false.
   bool has_live_table = false;
   bool has_many_packs = false;    // It has a shape or a table with too many packs to evict.
   bool in_use_by_daemon = false;  // It has a record that a request is using.
@@ -42,9 +42,9 @@ class WindowSearch {
   };
   // Returns whether a window costs too much. It is called again after each record, so that an
   // appraisal can stop early.
-  using TooDear = std::function<bool(const Appraisal&)>;
+  using TooCostly = std::function<bool(const Appraisal&)>;
 
-  WindowSearch(const Arena& arena, Store& store, HeldRecords& held, Hands& hands)
+  WindowSearch(const Arena& arena, Store& store, HeldRecords& held, ClockHands& hands)
       : arena_(arena), store_(store), held_(held), hands_(hands) {}
 
   // Returns the cheapest of up to 16 windows of `size` bytes, which start at the next cold records
@@ -55,14 +55,14 @@ class WindowSearch {
   // if there is no window at all.
   [[nodiscard]] std::optional<Range> CheapestAnywhere(size_t size);
   // Returns a window of `bytes` at or near the boundary, by which `zone` could grow. Returns
-  // nothing if there is none, or if `too_dear` rejects it.
+  // nothing if there is none, or if `too_costly` rejects it.
   [[nodiscard]] std::optional<Candidate> AtBoundary(SizeClass zone, size_t bytes,
-                                                    const TooDear& too_dear);
+                                                    const TooCostly& too_costly);
   // Returns a window near the small zone's hand for a table of `size` bytes, and for up to `batch`
   // bytes of further ones. It ends before a live table (see Appraisal), and before the record at
-  // which `too_dear` rejects it.
+  // which `too_costly` rejects it.
   [[nodiscard]] std::optional<Range> AmongSmallRecords(size_t size, size_t batch,
-                                                       const TooDear& too_dear);
+                                                       const TooCostly& too_costly);
   // Returns the block of an evictable record that was left inside the nodes' area when that grew.
   // Nodes can take its room.
   [[nodiscard]] std::optional<Range> RecordAmongNodes();
@@ -78,13 +78,13 @@ class WindowSearch {
   [[nodiscard]] std::optional<Range> UnheldAtSmallHand(size_t least, size_t most);
   [[nodiscard]] std::optional<Range> FindWindow(size_t size, Range within, Prefer prefer);
   // Appraises `window` for a request of that size class. If the request is large, a record for
-  // which Ranking::IsOutlivedByTables is true counts as cold.
-  [[nodiscard]] Appraisal Appraise(Range window, SizeClass request, const TooDear& too_dear);
+  // which Ranking::ShouldYieldToTables is true counts as cold.
+  [[nodiscard]] Appraisal Appraise(Range window, SizeClass request, const TooCostly& too_costly);
 
   const Arena& arena_;
   Store& store_;
   HeldRecords& held_;
-  Hands& hands_;
+  ClockHands& hands_;
 };
 
 }  // namespace shapecache::internal

@@ -32,7 +32,7 @@ int64_t Ews(const Layout& layout) noexcept {
     if (layout.extents[axis] == 1) continue;
     if (inner_extent == 0) {
       ews = layout.strides[axis];
-    } else if (!Continues(layout.strides[axis], inner_extent, inner_stride)) {
+    } else if (!AxesAreContiguous(layout.strides[axis], inner_extent, inner_stride)) {
       return 0;
     }
     inner_extent = layout.extents[axis];

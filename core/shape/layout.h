@@ -41,8 +41,8 @@ constexpr size_t AxisFromInside(size_t step, size_t rank, Order order) noexcept 
 }
 
 // Whether `outer_stride` steps exactly over a whole inner axis, so that the two axes could merge.
-constexpr bool Continues(int64_t outer_stride, int64_t inner_extent,
-                         int64_t inner_stride) noexcept {
+constexpr bool AxesAreContiguous(int64_t outer_stride, int64_t inner_extent,
+                                 int64_t inner_stride) noexcept {
   int64_t span = 0;
   return !__builtin_mul_overflow(inner_extent, inner_stride, &span) && span == outer_stride;
 }
@@ -51,13 +51,13 @@ constexpr bool Continues(int64_t outer_stride, int64_t inner_extent,
 constexpr size_t WordCount(size_t rank) noexcept { return rank == 0 ? 6 : 2 * rank + 4; }
 
 // Whether the rank is in range, and the number of words is right for it. A scalar may have 4 or 6.
-constexpr bool IsFramed(Words words) noexcept {
+constexpr bool HasValidRankAndLength(Words words) noexcept {
   if (words.empty() || words[0] < 0 || words[0] > kMaxRank) return false;
   return words.size() == WordCount(static_cast<size_t>(words[0])) ||
          (words[0] == 0 && words.size() == kMinWords);
 }
 
-// `words` must pass IsFramed. The result points into them.
+// `words` must pass HasValidRankAndLength. The result points into them.
 constexpr Layout Decode(Words words) noexcept {
   const auto rank = static_cast<size_t>(words[0]);
   return {.extents = words.subspan(1, rank),

@@ -64,7 +64,7 @@ std::strong_ordering Shape::operator<=>(const Shape& other) const noexcept {
 
 int CheckLayout(RawWords shape) noexcept {
   const internal::Words words = shape.words();
-  if (!internal::IsFramed(words)) return layout_status::kIncorrectRank;
+  if (!internal::HasValidRankAndLength(words)) return layout_status::kIncorrectRank;
   const internal::Layout layout = Decode(words);
   const int64_t ews = words[words.size() - 2];
   int status = layout_status::kOk;

@@ -69,7 +69,7 @@ bool FindViewStrides(const Layout& from, Words extents, Order order, PerAxis& st
       if (from.extents[old_axis] == 1) continue;
       if (run_extent == 1) {
         run_stride = from.strides[old_axis];
-      } else if (!internal::Continues(from.strides[old_axis], run_extent, run_stride)) {
+      } else if (!internal::AxesAreContiguous(from.strides[old_axis], run_extent, run_stride)) {
         return false;
       }
       run_extent *= from.extents[old_axis];

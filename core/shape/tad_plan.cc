@@ -31,7 +31,7 @@ std::vector<OuterAxis> OuterAxes(const Key& key, int64_t count) {
   for (size_t axis = 0; axis < whole.rank(); ++axis) {
     const OuterAxis next{whole.extents[axis], whole.strides[axis]};
     if (IsInside(key, axis) || next.extent == 1) continue;
-    if (!outer.empty() && Continues(outer.back().stride, next.extent, next.stride)) {
+    if (!outer.empty() && AxesAreContiguous(outer.back().stride, next.extent, next.stride)) {
       outer.back() = {outer.back().extent * next.extent, next.stride};
     } else {
       outer.push_back(next);

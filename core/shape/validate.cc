@@ -48,7 +48,7 @@ void RefuseIfAllZero(Words words) {
 }  // namespace
 
 void ValidateWords(Words words) {
-  if (!IsFramed(words)) RefuseFrame(words);
+  if (!HasValidRankAndLength(words)) RefuseFrame(words);
   const Layout layout = Decode(words);
   if (FindDType(layout.extras) == nullptr) RefuseDType(words);
   if (!IsOrder(words.back())) {

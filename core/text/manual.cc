@@ -183,7 +183,7 @@ std::string ZshCompletion(const Command& program) {
 
 }  // namespace
 
-std::string Generate(const std::string& format, const Command& program) {
+std::string GenerateManual(const std::string& format, const Command& program) {
   if (format == "man") return ManPage(program);
   if (format == "bash") return BashCompletion(program);
   if (format == "zsh") return ZshCompletion(program);

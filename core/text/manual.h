@@ -29,6 +29,6 @@ struct Command {
 
 // Returns the man page or the completion script. `format` is "man", "bash" or "zsh". Throws
 // Error(kInvalidArgument) for any other.
-std::string Generate(const std::string& format, const Command& program);
+std::string GenerateManual(const std::string& format, const Command& program);
 
 }  // namespace shapecache::text

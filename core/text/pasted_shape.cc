@@ -118,7 +118,7 @@ bool EndsInOrder(Words list) {
 // either ends in an order or has a dtype where words of that rank do.
 bool ResemblesWords(const LabelledList& list) {
   const Words values = list.values;
-  const bool framed = internal::IsFramed(values);
+  const bool framed = internal::HasValidRankAndLength(values);
   if (values.size() < internal::kMinWords || values[0] < 0 || values[0] > internal::kMaxRank ||
       (list.label == Label::kPerAxis && !framed)) {
     return false;
@@ -171,7 +171,8 @@ std::optional<Shape> TheOnlyShape(const Contents& found) {
 
 // A long list that ends in an order is far more often words, if with a piece missing, than extents.
 bool IsBareWords(Words list) {
-  return (internal::IsFramed(list) || list.size() >= internal::WordCount(1)) && EndsInOrder(list);
+  return (internal::HasValidRankAndLength(list) || list.size() >= internal::WordCount(1)) &&
+         EndsInOrder(list);
 }
 
 Shape FromBareWords(Words words) try { return Shape(RawWords(words)); } catch (const Error& error) {
@@ -215,7 +216,7 @@ Shape ParseShape(std::string_view text, const ShapeOptions& options) {
 Shape ParseWords(std::string_view text) {
   Contents found = Scan(text, DType::kFloat32);
   for (LabelledList& list : found.lists) {
-    if (internal::IsFramed(list.values)) list.label = Label::kNothing;
+    if (internal::HasValidRankAndLength(list.values)) list.label = Label::kNothing;
   }
   if (const std::optional<Shape> shape = TheOnlyShape(found)) return *shape;
   if (found.lists.empty()) return Shape(RawWords(ParseList(text, ListItems::kWords)));

@@ -26,20 +26,20 @@ std::vector<Key> TakeKeys(Words payload) {
   return keys;
 }
 
-void PutInterning(FrameWriter& out, const Interning& interning) {
-  for (const Offset record : interning.records) out.Put(static_cast<uint64_t>(record));
-  out.PutText(interning.shortage);
+void PutInternReply(FrameWriter& out, const InternReply& interned) {
+  for (const Offset record : interned.records) out.Put(static_cast<uint64_t>(record));
+  out.PutText(interned.shortage);
 }
 
-Interning TakeInterning(Words payload, size_t key_count) {
+InternReply TakeInternReply(Words payload, size_t key_count) {
   PayloadReader in(payload);
-  Interning interning;
-  interning.records.reserve(key_count);
+  InternReply interned;
+  interned.records.reserve(key_count);
   for (const int64_t word : in.TakeWords(key_count)) {
-    interning.records.push_back(static_cast<Offset>(word));
+    interned.records.push_back(static_cast<Offset>(word));
   }
-  interning.shortage = in.TakeText();
-  return interning;
+  interned.shortage = in.TakeText();
+  return interned;
 }
 
 void PutStats(FrameWriter& out, const Stats& stats) {

@@ -1,7 +1,7 @@
 // The payloads of the local protocol, apart from those in handshake.h.
 //
 //   type        request              reply
-//   kIntern     1 to kMaxBatch keys  Interning
+//   kIntern     1 to kMaxBatch keys  InternReply
 //   kExists     one key              0 or 1
 //   kStats      nothing              Stats
 //   kMissQueue  nothing              nothing, and the descriptor of a miss queue
@@ -24,7 +24,7 @@
 namespace shapecache::internal {
 
 // The reply to a kIntern request, which asks the daemon to find or add the entry for each key.
-struct Interning {
+struct InternReply {
   std::vector<Offset> records;  // One per key; kNone where the pool had no room.
   std::string shortage;         // The reason for the first kNone. Empty if there is none.
 };
@@ -40,8 +40,8 @@ void PutKey(FrameWriter& out, const Key& key);
 // Reads and validates 1 to kMaxBatch keys. They point into `payload`.
 std::vector<Key> TakeKeys(Words payload);
 
-void PutInterning(FrameWriter& out, const Interning& interning);
-Interning TakeInterning(Words payload, size_t key_count);
+void PutInternReply(FrameWriter& out, const InternReply& interned);
+InternReply TakeInternReply(Words payload, size_t key_count);
 
 void PutStats(FrameWriter& out, const Stats& stats);
 Stats TakeStats(Words payload);

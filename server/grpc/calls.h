@@ -125,7 +125,7 @@ class Call : public Tag {
   }
 
   // Counts the request in the metrics, and returns its status.
-  [[nodiscard]] grpc::Status Conclude(const std::optional<Error>& failure) const {
+  [[nodiscard]] grpc::Status CountAndMakeStatus(const std::optional<Error>& failure) const {
     const auto code = failure ? std::optional(failure->code()) : std::nullopt;
     context_->backend.traffic.CountRequest(Transport::kGrpc, method_.name(), code, worked_);
     if (!failure) return grpc::Status::OK;
@@ -306,13 +306,13 @@ class UnaryCall final : public Call {
     });
     if (failure) return Fail(*failure);
     state_ = State::kFinishing;
-    responder_.Finish(response, Conclude(std::nullopt), this);
+    responder_.Finish(response, CountAndMakeStatus(std::nullopt), this);
   }
 
   void Fail(const Error& error) {
     share_.reset();
     state_ = State::kFinishing;
-    responder_.FinishWithError(Conclude(error), this);
+    responder_.FinishWithError(CountAndMakeStatus(error), this);
   }
 
   State state_ = State::kAwaiting;
@@ -345,7 +345,7 @@ class OffsetsCall final : public Call {
     grpc::Status status;
     if (std::exchange(state_, State::kWriting) == State::kAwaiting) {
       Await(context(), method());
-      status = Conclude(Try([this] {
+      status = CountAndMakeStatus(Try([this] {
         Admit<v1::StreamOffsetsRequest>();
         v1::StreamOffsetsRequest request;
         ParseRequest(TakeRequest(), request);

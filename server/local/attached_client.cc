@@ -70,13 +70,13 @@ std::optional<Reply> AttachedClient::Intern(Pool& pool, const Frame& request, Bl
   constexpr size_t kLongestKey = 1 + internal::kMaxWords;
   if (blocking == Blocking::kNever && request.payload.size() > kLongestKey) return std::nullopt;
   const std::vector<Key> keys = internal::TakeKeys(request.payload);
-  const std::optional<internal::Interning> interning =
+  const std::optional<internal::InternReply> interned =
       pool.Grant(*lease_, request.header.sequence, keys, blocking);
-  if (!interning) return std::nullopt;
+  if (!interned) return std::nullopt;
 
   Reply reply{FrameWriter(FrameType::kIntern), MethodOf(keys)};
-  internal::PutInterning(reply.frame, *interning);
-  if (!interning->shortage.empty()) reply.error = ErrorCode::kExhausted;
+  internal::PutInternReply(reply.frame, *interned);
+  if (!interned->shortage.empty()) reply.error = ErrorCode::kExhausted;
   return reply;
 }
 

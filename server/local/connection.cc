@@ -87,12 +87,12 @@ Connection::~Connection() {
 Task<> Connection::Run(Connections& all, Socket socket,
                        std::unique_ptr<AttachedClient> forked_child) {
   Connection connection(all, std::move(socket), std::move(forked_child));
-  std::optional<Introduction> introduction;
+  std::optional<ReceivedHello> received;
   try {
-    introduction = co_await connection.ReadHello();
-    if (introduction) {
-      connection.Greet(*introduction);
-      introduction.reset();
+    received = co_await connection.ReadHello();
+    if (received) {
+      connection.Greet(*received);
+      received.reset();
       co_await connection.ServeRequests();
     }
   } catch (const Error& error) {
@@ -100,11 +100,11 @@ Task<> Connection::Run(Connections& all, Socket socket,
   } catch (const std::exception& error) {
     connection.Refuse(Error(ErrorCode::kUnavailable, error.what()));
   }
-  connection.GiveUpPlace();
+  connection.StopCountingAsClient();
   connection.pool_ = nullptr;
   if (connection.async_misses_) std::exchange(connection.async_misses_, nullptr)->Close();
   // A child of protocol 1 that was refused still relies on its guard.
-  if (connection.client_ || (introduction && introduction->fork_guard)) {
+  if (connection.client_ || (received && received->fork_guard)) {
     co_await connection.AwaitHangUp();
   }
   if (connection.client_) co_await connection.AwaitEndOfLease();
@@ -118,11 +118,11 @@ void Connection::StopWaiting() {
 
 void Connection::CutOff() {
   shutdown(socket_.native_handle(), SHUT_RDWR);
-  GiveUpPlace();
+  StopCountingAsClient();
 }
 
-void Connection::GiveUpPlace() {
-  if (std::exchange(has_place_, false)) --all_.attached;
+void Connection::StopCountingAsClient() {
+  if (std::exchange(counts_as_client_, false)) --all_.attached;
 }
 
 void Connection::LeaveSilentList() {
@@ -130,12 +130,12 @@ void Connection::LeaveSilentList() {
   silent_entry_.reset();
 }
 
-Task<std::optional<Introduction>> Connection::ReadHello() {
+Task<std::optional<ReceivedHello>> Connection::ReadHello() {
   HelloReader reader(socket_.native_handle(), inbox_);
   for (;;) {
-    if (std::optional<Introduction> introduction = reader.Take()) {
+    if (std::optional<ReceivedHello> received = reader.Take()) {
       LeaveSilentList();
-      co_return introduction;
+      co_return received;
     }
     const HelloReader::Progress progress = reader.Read();
     if (progress == HelloReader::Progress::kEnd) break;
@@ -149,15 +149,15 @@ Task<std::optional<Introduction>> Connection::ReadHello() {
   co_return std::nullopt;
 }
 
-void Connection::Greet(Introduction& introduction) {
-  peer_.name = introduction.hello.name;
-  peer_.pid = introduction.sender.value_or(peer_.pid);
-  peer_.own_pid = introduction.hello.pid;
-  peer_.forked = peer_.forked || introduction.hello.forked;
+void Connection::Greet(ReceivedHello& received) {
+  peer_.name = received.hello.name;
+  peer_.pid = received.sender.value_or(peer_.pid);
+  peer_.own_pid = received.hello.pid;
+  peer_.forked = peer_.forked || received.hello.forked;
   if (client_) {
     client_->lease()->SetPeer(peer_);  // A forked child has the terms that its parent agreed on.
-  } else if (const internal::Terms terms = Agree(introduction.hello); terms.protocol == 1) {
-    AttachVersion1(introduction, terms);
+  } else if (const internal::Terms terms = Agree(received.hello); terms.protocol == 1) {
+    AttachVersion1(received, terms);
   } else {
     Attach(terms);
   }
@@ -180,16 +180,16 @@ void Connection::Attach(const internal::Terms& terms) {
                                 all_.forks.lifeline()});
 }
 
-void Connection::AttachVersion1(Introduction& introduction, const internal::Terms& terms) {
+void Connection::AttachVersion1(ReceivedHello& received, const internal::Terms& terms) {
   const std::shared_ptr<const internal::Pool> pool = all_.pool.get();
   const internal::Arena& arena = pool->arena();
-  const uint64_t inherited = introduction.hello.inherited_generation;
+  const uint64_t inherited = received.hello.inherited_generation;
   const bool forked = inherited != 0;
-  if (!introduction.lease) {
+  if (!received.lease) {
     throw Error(ErrorCode::kInvalidArgument, "bad hello: no lease descriptor comes with it");
   }
   if (forked && inherited != arena.view().header().generation) {
-    introduction.fork_guard = {};  // It holds nothing in this pool, so it need hold up no sweep.
+    received.fork_guard = {};  // It holds nothing in this pool, so it need hold up no sweep.
     throw Error(ErrorCode::kInvalidArgument, "bad hello: it inherits from another daemon");
   }
   // A child holds records already, so it is not turned away. The accept loop bounds their number.
@@ -197,7 +197,7 @@ void Connection::AttachVersion1(Introduction& introduction, const internal::Term
 
   peer_.forked = forked;
   Adopt(std::make_unique<AttachedClient>(
-      all_.leases, Lease::OpenVersion1(introduction.lease.get(), all_.options.max_handles, peer_)));
+      all_.leases, Lease::OpenVersion1(received.lease.get(), all_.options.max_handles, peer_)));
   if (forked) {
     all_.leases.version1_forks().CountChild();
   } else {
@@ -222,7 +222,7 @@ void Connection::RequireRoom() const {
 void Connection::Adopt(std::unique_ptr<AttachedClient> client) {
   client_ = std::move(client);
   pool_ = all_.pool.get();
-  has_place_ = true;
+  counts_as_client_ = true;
   ++all_.attached;
 }
 

@@ -87,10 +87,10 @@ class Connection {
 
  private:
   // Each of these throws Error to refuse the peer.
-  Task<std::optional<Introduction>> ReadHello();
-  void Greet(Introduction& introduction);
+  Task<std::optional<ReceivedHello>> ReadHello();
+  void Greet(ReceivedHello& received);
   void Attach(const internal::Terms& terms);
-  void AttachVersion1(Introduction& introduction, const internal::Terms& terms);
+  void AttachVersion1(ReceivedHello& received, const internal::Terms& terms);
   void RequireRoom() const;
   void SendWelcome(const internal::Terms& terms, std::span<const int> descriptors);
   Task<> ServeRequests();
@@ -98,9 +98,10 @@ class Connection {
   // again because it has lost its queue, the new one replaces the old.
   void OpenMissQueue(uint32_t sequence);
 
-  // Adopt starts to count the client against --max-clients, and GiveUpPlace stops counting it.
+  // Adopt starts to count the client against --max-clients, and StopCountingAsClient stops counting
+  // it.
   void Adopt(std::unique_ptr<AttachedClient> client);
-  void GiveUpPlace();
+  void StopCountingAsClient();
   Task<> AwaitHangUp();
   Task<> AwaitEndOfLease();
   void Refuse(const Error& error);
@@ -116,7 +117,7 @@ class Connection {
   const std::list<Connection*>::iterator open_entry_ = all_.open.insert(all_.open.end(), this);
   std::optional<std::list<Connection*>::iterator> silent_entry_;
   bool stopped_waiting_ = false;
-  bool has_place_ = false;  // Whether it counts against the cap on clients.
+  bool counts_as_client_ = false;  // Whether it counts against the cap on clients.
   std::unique_ptr<AttachedClient> client_;
   std::shared_ptr<internal::Pool> pool_;       // The client's pool, until its last request.
   std::shared_ptr<AsyncMisses> async_misses_;  // Null until the client asks for a miss queue.

@@ -43,15 +43,15 @@ HelloReader::Progress HelloReader::Read() {
   return Progress::kMore;
 }
 
-std::optional<Introduction> HelloReader::Take() {
+std::optional<ReceivedHello> HelloReader::Take() {
   const std::optional<internal::Frame> frame = inbox_.Next();
   if (!frame) return std::nullopt;
   if (frame->header.type != internal::FrameType::kHello) {
     Refuse("the first frame has type " + std::to_string(static_cast<int>(frame->header.type)));
   }
   descriptors_.resize(kMaxDescriptors);
-  return Introduction{internal::TakeHello(*frame), sender_, std::move(descriptors_[0]),
-                      std::move(descriptors_[1])};
+  return ReceivedHello{internal::TakeHello(*frame), sender_, std::move(descriptors_[0]),
+                       std::move(descriptors_[1])};
 }
 
 }  // namespace shapecache::server

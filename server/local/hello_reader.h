@@ -13,7 +13,7 @@
 namespace shapecache::server {
 
 // A hello frame, with the credentials and descriptors that arrived with it.
-struct Introduction {
+struct ReceivedHello {
   internal::Hello hello;
   std::optional<pid_t> sender;  // Set only on a forked child's connection, by SO_PASSCRED.
   // Only clients of protocol 1 send these two. `fork_guard` is a forked child's lock on fork.lock.
@@ -40,7 +40,7 @@ class HelloReader {
 
   // Returns the hello, or nullopt if it is not complete yet. Throws Error if it is malformed, or of
   // a version that the daemon does not serve.
-  std::optional<Introduction> Take();
+  std::optional<ReceivedHello> Take();
 
  private:
   const int socket_;

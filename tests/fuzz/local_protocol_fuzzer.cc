@@ -38,10 +38,10 @@ void CheckReply(const Pool& pool, const Frame& request, FrameWriter& written) {
   Require(reply && bytes.empty(), "a reply is one whole frame");
   if (reply->header.type != FrameType::kIntern) return;
   const std::vector<Key> keys = TakeKeys(request.payload);
-  const Interning interning = TakeInterning(reply->payload, keys.size());
+  const InternReply interned = TakeInternReply(reply->payload, keys.size());
   for (size_t i = 0; i < keys.size(); ++i) {
-    const Offset record = interning.records[i];
-    Require(record == Offset::kNone ? !interning.shortage.empty()
+    const Offset record = interned.records[i];
+    Require(record == Offset::kNone ? !interned.shortage.empty()
                                     : HasKey(pool.arena().view().At<Record>(record), keys[i]),
             "each key gets its record, or a reason");
   }

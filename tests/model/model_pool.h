@@ -97,7 +97,7 @@ class ModelPool {
     hazard::SetLink(EntryOf(victim).slot, Link::ToMarkedRecord(victim));
     return true;
   }
-  bool Settle(Offset victim, bool held) {
+  bool UnlinkIfUnheld(Offset victim, bool held) {
     hazard::SetLink(EntryOf(victim).slot, held ? Link::ToRecord(victim) : Link());
     return !held;
   }

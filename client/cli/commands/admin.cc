@@ -35,7 +35,7 @@ void PrintPools(const Resized& resized) {
 
 }  // namespace
 
-ExitCode Resize(const Common& common, uint64_t limit) {
+ExitCode Resize(const CommonOptions& common, uint64_t limit) {
   const Resized resized = Daemon(common.endpoint).Resize(limit);
   if (common.json) {
     PrintJson(ToJson(resized));
@@ -46,7 +46,7 @@ ExitCode Resize(const Common& common, uint64_t limit) {
   return ExitCode::kOk;
 }
 
-ExitCode Clear(const Common& common, Cache cache, bool release) {
+ExitCode Clear(const CommonOptions& common, Cache cache, bool release) {
   const auto [shapes, tads, released] = Daemon(common.endpoint).Clear(cache, release);
   if (common.json) {
     Json json = {{"shapes", {{"dropped", shapes.dropped}, {"kept", shapes.kept}}},

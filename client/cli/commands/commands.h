@@ -18,33 +18,33 @@
 namespace shapecache::cli {
 
 // The options that every command takes.
-struct Common {
+struct CommonOptions {
   Endpoint endpoint;
   bool json = false;
 };
 
-ExitCode Get(const Common& common, const ShapeArguments& arguments, bool offsets);
-ExitCode Exists(const Common& common, const ShapeArguments& arguments);
-ExitCode Explain(const Common& common, const ShapeArguments& arguments, bool offsets);
+ExitCode Get(const CommonOptions& common, const ShapeArguments& arguments, bool offsets);
+ExitCode Exists(const CommonOptions& common, const ShapeArguments& arguments);
+ExitCode Explain(const CommonOptions& common, const ShapeArguments& arguments, bool offsets);
 
 struct ReshapeArguments {
   ShapeArguments from;
   std::optional<std::string> extents;
   std::optional<std::string> order;
 };
-ExitCode Reshape(const Common& common, ReshapeArguments arguments);
+ExitCode Reshape(const CommonOptions& common, ReshapeArguments arguments);
 
-ExitCode ShowStats(const Common& common);
+ExitCode ShowStats(const CommonOptions& common);
 // Prints the statistics every `period`, until a signal or an exception ends it.
-ExitCode WatchStats(const Common& common, std::chrono::milliseconds period);
+ExitCode WatchStats(const CommonOptions& common, std::chrono::milliseconds period);
 // Reports whether the daemon is serving. If it is not, this keeps trying for up to `patience`.
-ExitCode Health(const Common& common, std::chrono::milliseconds patience);
+ExitCode Health(const CommonOptions& common, std::chrono::milliseconds patience);
 // Checks whether a worker with this user and environment could use the pool. Returns kNo if it
 // finds a fault.
-ExitCode Doctor(const Common& common);
+ExitCode Doctor(const CommonOptions& common);
 
-ExitCode Clear(const Common& common, Cache cache, bool release);
-ExitCode Resize(const Common& common, uint64_t limit);
+ExitCode Clear(const CommonOptions& common, Cache cache, bool release);
+ExitCode Resize(const CommonOptions& common, uint64_t limit);
 
 // The levels of the tree that `dump` prints, starting at the root.
 enum class Level { kRank = 1, kDType, kOrder, kExtents, kEntry };
@@ -55,15 +55,15 @@ struct DumpOptions {
   size_t max_entries = std::numeric_limits<size_t>::max();
   bool by_size = false;
 };
-ExitCode Dump(const Common& common, const DumpOptions& options);
+ExitCode Dump(const CommonOptions& common, const DumpOptions& options);
 
-ExitCode ListClients(const Common& common);
+ExitCode ListClients(const CommonOptions& common);
 // Prints the entries that one client holds. `client` is its id, its name or its process id.
-ExitCode DumpClient(const Common& common, const std::string& client, DumpOptions options);
+ExitCode DumpClient(const CommonOptions& common, const std::string& client, DumpOptions options);
 
 // The path "-" means standard input for Import, and standard output for Export.
-ExitCode Import(const Common& common, const std::vector<std::string>& paths);
-ExitCode Export(const Common& common, const std::string& path, const ListFilter& filter);
+ExitCode Import(const CommonOptions& common, const std::vector<std::string>& paths);
+ExitCode Export(const CommonOptions& common, const std::string& path, const ListFilter& filter);
 
 struct ReplayOptions {
   std::vector<std::string> traces;
@@ -72,7 +72,7 @@ struct ReplayOptions {
   bool compare_private = false;
   bool skip_sizing = false;
 };
-ExitCode Replay(const Common& common, const ReplayOptions& options);
+ExitCode Replay(const CommonOptions& common, const ReplayOptions& options);
 
 struct RunOptions {
   std::vector<std::string> command;  // Not empty.
@@ -80,6 +80,6 @@ struct RunOptions {
 };
 // Runs a command with a pool. Returns only if the command could not be started. Otherwise this
 // process exits with the command's exit code, or dies of the same signal.
-ExitCode RunCommand(const Common& common, const RunOptions& options);
+ExitCode RunCommand(const CommonOptions& common, const RunOptions& options);
 
 }  // namespace shapecache::cli

@@ -196,7 +196,7 @@ void PrintText(const Findings& findings, size_t faults) {
 
 }  // namespace
 
-ExitCode Doctor(const Common& common) {
+ExitCode Doctor(const CommonOptions& common) {
   Findings findings;
   CheckUser(findings);
   CheckVariables(findings);

@@ -124,7 +124,7 @@ void AddLayout(Json& json, const Shape& shape) {
 
 }  // namespace
 
-ExitCode Explain(const Common& common, const ShapeArguments& arguments, bool offsets) {
+ExitCode Explain(const CommonOptions& common, const ShapeArguments& arguments, bool offsets) {
   const text::Request request = ParseRequest(arguments);
   const internal::Key key = request.key();
   const Shape shape(request.shape());

@@ -31,7 +31,7 @@ uint64_t WriteKeys(Daemon& daemon, const ListFilter& filter, bool show_progress,
 
 }  // namespace
 
-ExitCode Export(const Common& common, const std::string& path, const ListFilter& filter) {
+ExitCode Export(const CommonOptions& common, const std::string& path, const ListFilter& filter) {
   Daemon daemon(common.endpoint);
   if (path == "-" || path == "/dev/stdout") {
     WriteKeys(daemon, filter, /*show_progress=*/isatty(STDOUT_FILENO) == 0, Write);

@@ -7,7 +7,7 @@
 
 namespace shapecache::cli {
 
-ExitCode Health(const Common& common, std::chrono::milliseconds patience) {
+ExitCode Health(const CommonOptions& common, std::chrono::milliseconds patience) {
   constexpr std::chrono::milliseconds kRetryPeriod{50};
   const auto give_up = std::chrono::steady_clock::now() + patience;
   for (;; std::this_thread::sleep_for(kRetryPeriod)) {

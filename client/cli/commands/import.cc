@@ -87,7 +87,7 @@ class Importer {
     ++(code == ErrorCode::kExhausted ? totals_.exhausted : totals_.invalid);
     if (totals_.refused() > kMaxComplaints + 1) return;
     progress_.Erase();
-    Complain(totals_.refused() <= kMaxComplaints ? message : "further lines are only counted");
+    PrintToStderr(totals_.refused() <= kMaxComplaints ? message : "further lines are only counted");
   }
 
   Daemon& daemon_;
@@ -114,7 +114,7 @@ void PrintSummary(const Totals& totals, uint64_t evicted) {
 
 }  // namespace
 
-ExitCode Import(const Common& common, const std::vector<std::string>& paths) {
+ExitCode Import(const CommonOptions& common, const std::vector<std::string>& paths) {
   Daemon daemon(common.endpoint);
   const DaemonStats before = daemon.Stats();
   Importer importer(daemon);

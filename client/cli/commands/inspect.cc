@@ -82,14 +82,14 @@ std::optional<ClientInfo> FindClient(const std::vector<ClientInfo>& clients,
 
 }  // namespace
 
-ExitCode Dump(const Common& common, const DumpOptions& options) {
+ExitCode Dump(const CommonOptions& common, const DumpOptions& options) {
   Daemon daemon(common.endpoint);
   const Listing listing(daemon, options);
   common.json ? listing.PrintAsJson(Json::object()) : listing.PrintTree();
   return ExitCode::kOk;
 }
 
-ExitCode ListClients(const Common& common) {
+ExitCode ListClients(const CommonOptions& common) {
   std::vector<ClientInfo> clients = Daemon(common.endpoint).Clients();
   std::ranges::sort(clients, [](const ClientInfo& a, const ClientInfo& b) {
     return std::pair(b.held_bytes + b.old_arena_bytes, a.id) <
@@ -106,11 +106,11 @@ ExitCode ListClients(const Common& common) {
   return ExitCode::kOk;
 }
 
-ExitCode DumpClient(const Common& common, const std::string& client, DumpOptions options) {
+ExitCode DumpClient(const CommonOptions& common, const std::string& client, DumpOptions options) {
   Daemon daemon(common.endpoint);
   const std::optional<ClientInfo> found = FindClient(daemon.Clients(), client);
   if (!found) {
-    Complain(fmt::format("no attached client has the id, PID or name \"{}\"", client));
+    PrintToStderr(fmt::format("no attached client has the id, PID or name \"{}\"", client));
     return ExitCode::kNo;
   }
   options.filter.held_by = found->id;

@@ -104,7 +104,7 @@ Listing::Listing(Daemon& daemon, const DumpOptions& options) : options_(options)
 }
 
 void Listing::PrintTree() const {
-  const Branch root = Over(leaves_);
+  const Branch root = BranchOver(leaves_);
   PrintLine("ENTRIES", "BYTES", "TREE");
   PrintLine(Grouped(leaves_.size()), text::FormatByteSize(root.bytes), "all");
   PrintBranches(root, Level::kRank, "");
@@ -115,7 +115,7 @@ void Listing::PrintTree() const {
 }
 
 void Listing::PrintAsJson(Json head) const {
-  const Branch root = Over(leaves_);
+  const Branch root = BranchOver(leaves_);
   const Level level = options_.max_depth;
   const bool whole = level == Level::kEntry;
   head["total_entries"] = leaves_.size();
@@ -130,7 +130,7 @@ void Listing::PrintAsJson(Json head) const {
   });
 }
 
-Listing::Branch Listing::Over(std::span<const Leaf> leaves) {
+Listing::Branch Listing::BranchOver(std::span<const Leaf> leaves) {
   Branch branch{leaves};
   for (const Leaf& leaf : leaves) {
     branch.bytes += leaf.bytes;
@@ -154,7 +154,7 @@ std::vector<Listing::Branch> Listing::Split(const Branch& parent, Level level) c
     const auto end = std::find_if(first + 1, parent.leaves.end(), [&](const Leaf& leaf) {
       return std::is_neq(ComparePaths(*first, leaf, level));
     });
-    const Branch branch = Over({first, end});
+    const Branch branch = BranchOver({first, end});
     if (branch.picked > 0) branches.push_back(branch);
     first = end;
   }

@@ -36,7 +36,7 @@ class Listing {
     size_t picked = 0;
   };
 
-  static Branch Over(std::span<const Leaf> leaves);
+  static Branch BranchOver(std::span<const Leaf> leaves);
   void Pick();
   // Returns the branches at `level` under `parent` that are to be shown, in the order of printing.
   [[nodiscard]] std::vector<Branch> Split(const Branch& parent, Level level) const;

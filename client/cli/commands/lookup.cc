@@ -19,7 +19,7 @@ std::vector<Row> Describe(const Interned& entry, const Shape& shape) {
 
 }  // namespace
 
-ExitCode Get(const Common& common, const ShapeArguments& arguments, bool offsets) {
+ExitCode Get(const CommonOptions& common, const ShapeArguments& arguments, bool offsets) {
   const text::Request request = ParseRequest(arguments);
   Daemon daemon(common.endpoint);
   const Interned entry = daemon.GetOrCreate(request);
@@ -38,7 +38,7 @@ ExitCode Get(const Common& common, const ShapeArguments& arguments, bool offsets
   return ExitCode::kOk;
 }
 
-ExitCode Exists(const Common& common, const ShapeArguments& arguments) {
+ExitCode Exists(const CommonOptions& common, const ShapeArguments& arguments) {
   const text::Request request = ParseRequest(arguments);
   const bool exists = Daemon(common.endpoint).Exists(request);
   if (common.json) {
@@ -49,7 +49,7 @@ ExitCode Exists(const Common& common, const ShapeArguments& arguments) {
   return exists ? ExitCode::kOk : ExitCode::kNo;
 }
 
-ExitCode Reshape(const Common& common, ReshapeArguments arguments) {
+ExitCode Reshape(const CommonOptions& common, ReshapeArguments arguments) {
   // Beside --words, the one positional argument is the new extents.
   if (arguments.from.words && !arguments.extents) {
     std::swap(arguments.extents, arguments.from.shape);

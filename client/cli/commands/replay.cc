@@ -34,17 +34,17 @@ Report ReplayWorkload(const Workload& workload, const ReplayOptions& options,
     progress.Show(fmt::format("replaying: {} of {} lookups", Percent(steps, report.lookups),
                               Grouped(report.lookups)));
   };
-  Crew crew(options.workers, [&](Crew::Worker& worker) {
+  WorkerGroup group(options.workers, [&](WorkerGroup::Worker& worker) {
     ReplayLookups(workload, options.repeat, endpoint, worker);
   });
-  crew.Gather(show);
-  report.tally = crew.Finish(show);
+  group.WaitUntilAllAtGate(show);
+  report.tally = group.Finish(show);
   return report;
 }
 
 }  // namespace
 
-ExitCode Replay(const Common& common, const ReplayOptions& options) {
+ExitCode Replay(const CommonOptions& common, const ReplayOptions& options) {
   Endpoint endpoint = common.endpoint;
   if (!endpoint.target.empty()) {
     internal::Refuse(
@@ -61,12 +61,12 @@ ExitCode Replay(const Common& common, const ReplayOptions& options) {
   try {
     report.pool = PoolStats(endpoint);
   } catch (const Error& error) {
-    Complain(error.what());  // What the workers found is still worth printing.
+    PrintToStderr(error.what());  // What the workers found is still worth printing.
   }
   try {
     if (report.pool && !options.skip_sizing) report.sizing = MeasureSizing(workload, endpoint);
   } catch (const Error& error) {
-    Complain(fmt::format("there is no recommended limit: {}", error.what()));
+    PrintToStderr(fmt::format("there is no recommended limit: {}", error.what()));
   }
   if (report.pool && options.compare_private) {
     workload.order = std::vector<uint32_t>();  // Keeps it out of the workers' memory.

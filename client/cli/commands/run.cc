@@ -34,10 +34,10 @@ void AddAgent(Child::Variables& variables) {
   const std::string agent = fs::exists(installed) ? installed : in("../lib") / kAgentName;
   // A JVM refuses to start with an agent that it cannot find.
   if (!fs::exists(agent)) {
-    return Complain(installed.string() + " is not installed, so JVMs will not use the pool");
+    return PrintToStderr(installed.string() + " is not installed, so JVMs will not use the pool");
   }
   if (agent.find_first_of("=\"") != std::string::npos) {
-    return Complain("a JVM cannot load " + agent + ": move it to a path with no = and no \"");
+    return PrintToStderr("a JVM cannot load " + agent + ": move it to a path with no = and no \"");
   }
   variables["JAVA_TOOL_OPTIONS"] =
       fmt::format("{}{}\"-agentpath:{}\"", options, options.empty() ? "" : " ", agent);
@@ -47,7 +47,7 @@ void AddAgent(Child::Variables& variables) {
 std::optional<std::string> FindHostDaemon(const Endpoint& endpoint) try {
   return fs::absolute(ConnectLocally(endpoint.runtime_dir).runtime_dir);
 } catch (const Error& error) {
-  if (error.code() == ErrorCode::kPermissionDenied) Complain(error.what());
+  if (error.code() == ErrorCode::kPermissionDenied) PrintToStderr(error.what());
   return std::nullopt;
 }
 
@@ -56,14 +56,15 @@ std::optional<DaemonStats> TryStats(Endpoint endpoint) try {
   endpoint.timeout = std::min(endpoint.timeout, kStatsTimeout);
   return Daemon(endpoint).Stats();
 } catch (const Error& error) {
-  Complain(fmt::format("there is no report: {}", error.what()));
+  PrintToStderr(fmt::format("there is no report: {}", error.what()));
   return std::nullopt;
 }
 
 // These two return the command's status, as waitpid gives it.
 
 int RunWithoutPool(const RunOptions& options, const Child::Variables& variables) {
-  if (options.memory_limit) Complain("--memory-limit has no effect: SHAPECACHE_NO_DAEMON is set");
+  if (options.memory_limit)
+    PrintToStderr("--memory-limit has no effect: SHAPECACHE_NO_DAEMON is set");
   return Child(options.command, variables).Run();
 }
 
@@ -71,7 +72,7 @@ int RunWithPool(const RunOptions& options, Child::Variables variables, Endpoint 
   std::optional<TemporaryDaemon> own;
   if (const std::optional<std::string> dir = FindHostDaemon(endpoint)) {
     endpoint.runtime_dir = *dir;
-    if (options.memory_limit) Complain("--memory-limit has no effect: the host has a daemon");
+    if (options.memory_limit) PrintToStderr("--memory-limit has no effect: the host has a daemon");
   } else {
     endpoint.runtime_dir =
         own.emplace(TemporaryDaemon::Purpose::kCommand, options.memory_limit).runtime_dir();
@@ -90,17 +91,17 @@ int RunWithPool(const RunOptions& options, Child::Variables variables, Endpoint 
 
 }  // namespace
 
-ExitCode RunCommand(const Common& common, const RunOptions& options) try {
+ExitCode RunCommand(const CommonOptions& common, const RunOptions& options) try {
   Child::Variables variables;
   AddAgent(variables);
-  EndLike(internal::DaemonDeclined() ? RunWithoutPool(options, variables)
-                                     : RunWithPool(options, variables, common.endpoint));
+  ExitWithWaitStatus(internal::DaemonDeclined() ? RunWithoutPool(options, variables)
+                                                : RunWithPool(options, variables, common.endpoint));
 } catch (const Child::CannotExecute& failure) {
-  Complain(fmt::format("cannot run {}: {}", options.command.front(),
-                       std::generic_category().message(failure.error)));
+  PrintToStderr(fmt::format("cannot run {}: {}", options.command.front(),
+                            std::generic_category().message(failure.error)));
   return failure.error == ENOENT ? ExitCode::kCommandNotFound : ExitCode::kCommandNotExecutable;
 } catch (const std::exception& error) {
-  Complain(error.what());
+  PrintToStderr(error.what());
   return ExitCode::kCannotPrepareCommand;
 }
 

@@ -34,9 +34,9 @@ Json FieldsOf(const Struct& stats) {
 Json ToJson(const DaemonStats& stats) {
   Json json = FieldsOf<Stats>(stats);
   json["memory"]["resident_bytes"] = stats.arena_resident_bytes;
-  if (stats.payoff) {
-    const auto& [now, peak, total] = stats.payoff->unshared;
-    json["attachments"] = stats.payoff->attachments;
+  if (stats.savings) {
+    const auto& [now, peak, total] = stats.savings->unshared;
+    json["attachments"] = stats.savings->attachments;
     json["unshared"] = {{"bytes", now}, {"peak_bytes", peak}, {"total_bytes", total}};
   }
   json["fallbacks"] = FieldsOf(stats.fallbacks);
@@ -90,10 +90,10 @@ void PrintTables(const DaemonStats& stats) {
                              FormatByteSize(memory.held_bytes))},
       {"clients", Grouped(stats.clients)},
       {"fallbacks", DescribeFallbacks(stats.fallbacks)}};
-  if (stats.payoff) {
+  if (stats.savings) {
     pool.push_back({"tables", fmt::format("{}, against {} with one for each pack",
                                           FormatByteSize(stats.tads.bytes),
-                                          FormatByteSize(stats.payoff->unshared.now))});
+                                          FormatByteSize(stats.savings->unshared.now))});
   }
   if (stats.old_arena_bytes > 0) {
     pool.push_back({"old arenas", FormatByteSize(stats.old_arena_bytes)});
@@ -131,13 +131,13 @@ void PrintRates(const Sample& before, const Sample& now) {
 
 }  // namespace
 
-ExitCode ShowStats(const Common& common) {
+ExitCode ShowStats(const CommonOptions& common) {
   const DaemonStats stats = Daemon(common.endpoint).Stats();
   common.json ? PrintJson(ToJson(stats)) : PrintTables(stats);
   return ExitCode::kOk;
 }
 
-ExitCode WatchStats(const Common& common, std::chrono::milliseconds period) {
+ExitCode WatchStats(const CommonOptions& common, std::chrono::milliseconds period) {
   std::optional<Sample> previous;
   return Watch(period, common.json, [&] {
     const Sample sample{Daemon(common.endpoint).Stats()};

@@ -33,7 +33,7 @@ void Flush() {
   CheckOutput();
 }
 
-void Complain(std::string_view message) {
+void PrintToStderr(std::string_view message) {
   std::fprintf(stderr, "shapecache: %s\n", text::Printable(message).c_str());
 }
 

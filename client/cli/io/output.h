@@ -21,7 +21,7 @@ void Print(fmt::format_string<Args...> format, Args&&... args) {
 
 // Prints one line on standard error, after the program's name. It escapes control characters in
 // `message`.
-void Complain(std::string_view message);
+void PrintToStderr(std::string_view message);
 
 // Whether `fd` is a terminal that understands cursor movement.
 bool IsTerminal(int fd);

@@ -21,7 +21,7 @@ ExitCode Watch(std::chrono::milliseconds period, bool json, const std::function<
     } catch (const Error& error) {
       Flush();
       if (first) throw;
-      Complain(error.what());
+      PrintToStderr(error.what());
     }
     std::this_thread::sleep_for(period);
   }

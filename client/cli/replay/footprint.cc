@@ -36,21 +36,21 @@ struct Reading {
 
 // The daemon is read at the same moment, since its share of the arena depends on the workers.
 Reading Measure(std::string_view what, size_t workers, size_t keys, pid_t daemon,
-                const Crew::Work& work) {
+                const WorkerGroup::Work& work) {
   Progress progress;
   const auto show = [&](uint64_t steps) {
     progress.Show(fmt::format("measuring {} {}: {}", Counted(workers, "worker", "workers"), what,
                               Percent(steps, workers * keys)));
   };
-  Crew crew(workers, work);
-  crew.Gather(show);
+  WorkerGroup group(workers, work);
+  group.WaitUntilAllAtGate(show);
   Reading reading{.daemon = ReadPss(daemon)};
-  for (const pid_t pid : crew.pids()) {
+  for (const pid_t pid : group.pids()) {
     const std::optional<uint64_t> pss = ReadPss(pid);
     if (!pss) throw WorkerFailed(fmt::format("cannot read /proc/{}/smaps_rollup", pid));
     reading.workers += *pss;
   }
-  reading.tally = crew.Finish(show);
+  reading.tally = group.Finish(show);
   return reading;
 }
 
@@ -85,16 +85,16 @@ Comparison CompareFootprints(std::span<const text::Request> keys, size_t workers
   const auto measure_both = [&](size_t size) {
     const Reading shared =
         Measure("on the pool", size, keys.size(), daemon,
-                [&](Crew::Worker& worker) { HoldShared(keys, endpoint, worker); });
+                [&](WorkerGroup::Worker& worker) { HoldShared(keys, endpoint, worker); });
     const Reading alone = Measure("with private caches", size, keys.size(), daemon,
-                                  [&](Crew::Worker& worker) { HoldPrivate(keys, worker); });
+                                  [&](WorkerGroup::Worker& worker) { HoldPrivate(keys, worker); });
     return Footprint{shared.workers, shared.daemon, alone.workers, shared.tally};
   };
   const Footprint one = measure_both(1);
   const size_t several = std::max<size_t>(workers, 2);
   const Footprint many = measure_both(several);
-  const Reading idle =
-      Measure("at rest", workers, 0, daemon, [](Crew::Worker& worker) { worker.WaitAtGate(); });
+  const Reading idle = Measure("at rest", workers, 0, daemon,
+                               [](WorkerGroup::Worker& worker) { worker.WaitAtGate(); });
   return {workers == 1 ? one : many, idle.workers, BreakEven(one, many, several)};
 }
 

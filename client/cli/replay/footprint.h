@@ -9,7 +9,7 @@
 #include <optional>
 #include <span>
 
-#include "client/cli/replay/crew.h"
+#include "client/cli/replay/worker_group.h"
 #include "client/cli/replay/workload.h"
 #include "client/cli/rpc/endpoint.h"
 
@@ -41,7 +41,7 @@ struct Comparison {
 void RequireRoomForPrivateCaches(const Workload& workload, size_t workers);
 
 // Measures the workers' memory with the pool and with private caches. Throws WorkerFailed or
-// Interrupted as Crew does, and Error if it cannot connect to the daemon.
+// Interrupted as WorkerGroup does, and Error if it cannot connect to the daemon.
 Comparison CompareFootprints(std::span<const text::Request> keys, size_t workers,
                              const Endpoint& endpoint);
 

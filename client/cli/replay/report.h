@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "client/cli/replay/crew.h"
 #include "client/cli/replay/footprint.h"
 #include "client/cli/replay/sizing.h"
+#include "client/cli/replay/worker_group.h"
 #include "shapecache/stats.h"
 
 namespace shapecache::cli {

@@ -18,7 +18,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-Client Connect(const Endpoint& endpoint, const Crew::Worker& worker) {
+Client Connect(const Endpoint& endpoint, const WorkerGroup::Worker& worker) {
   return Client::Connect({.name = fmt::format("replay-{}", worker.number),
                           .runtime_dir = endpoint.runtime_dir,
                           .deadline = endpoint.timeout});
@@ -39,8 +39,8 @@ void LookUp(const Client& client, const text::Request& request, const auto& use)
 void Check(const text::Request& request, const Answer& answer, Tally& tally) {
   ++tally.checked;
   if (IsRight(request, answer) || ++tally.wrong > 1) return;
-  Complain(fmt::format("pid {} read a wrong answer for {}", getpid(),
-                       text::FormatKeyLine(request.key())));
+  PrintToStderr(fmt::format("pid {} read a wrong answer for {}", getpid(),
+                            text::FormatKeyLine(request.key())));
 }
 
 // Tells cheaply whether an answer is one that was seen before: the same place, size and last value.
@@ -65,7 +65,7 @@ void CountLookups(const Client& client, Tally& tally) {
 }  // namespace
 
 void ReplayLookups(const Workload& workload, uint64_t repeat, const Endpoint& endpoint,
-                   Crew::Worker& worker) {
+                   WorkerGroup::Worker& worker) {
   constexpr uint64_t kStepsPerReport = 1024;
   const Client client = Connect(endpoint, worker);
   std::vector<Sighting> checked(workload.keys.size());
@@ -93,7 +93,7 @@ void ReplayLookups(const Workload& workload, uint64_t repeat, const Endpoint& en
 }
 
 void HoldShared(std::span<const text::Request> keys, const Endpoint& endpoint,
-                Crew::Worker& worker) {
+                WorkerGroup::Worker& worker) {
   const Client client = Connect(endpoint, worker);
   std::vector<ShapeRef> held;
   held.reserve(keys.size());
@@ -112,7 +112,7 @@ void HoldShared(std::span<const text::Request> keys, const Endpoint& endpoint,
   worker.WaitAtGate();
 }
 
-void HoldPrivate(std::span<const text::Request> keys, Crew::Worker& worker) {
+void HoldPrivate(std::span<const text::Request> keys, WorkerGroup::Worker& worker) {
   std::set<std::vector<int64_t>> shapes;
   std::vector<std::vector<int64_t>> tables;
   for (const text::Request& request : keys) {

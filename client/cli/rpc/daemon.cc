@@ -90,7 +90,7 @@ BatchResult FromBatchProto(const Result& result) {
   return {.error = Error(CodeOf(result.error().code()), result.error().message())};
 }
 
-std::optional<DaemonStats::Payoff> PayoffOf(const v1::StatsResponse& reply) {
+std::optional<DaemonStats::Savings> SavingsOf(const v1::StatsResponse& reply) {
   if (!reply.has_unshared()) return std::nullopt;
   const v1::UnsharedStats& unshared = reply.unshared();
   return {{reply.attachments(), {unshared.bytes(), unshared.peak_bytes(), unshared.total_bytes()}}};
@@ -270,7 +270,7 @@ DaemonStats Daemon::Stats() {
           reply.blocked_sweeps(),
           reply.version(),
           reply.start_time_unix_nanos(),
-          PayoffOf(reply),
+          SavingsOf(reply),
           reply.uptime_seconds(),
           memory.resident_bytes(),
           reply.process_resident_bytes(),

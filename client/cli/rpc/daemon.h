@@ -51,11 +51,11 @@ struct DaemonStats : Stats {
   int64_t start_time_unix_nanos = 0;  // 0 from an older daemon.
 
   // The counters that show how much the pool has saved.
-  struct Payoff {
+  struct Savings {
     uint64_t attachments = 0;
     UnsharedBytes unshared;
   };
-  std::optional<Payoff> payoff;  // Empty if the daemon is too old to report them.
+  std::optional<Savings> savings;  // Empty if the daemon is too old to report them.
 
   // These are 0 from an older daemon.
   double uptime_seconds = 0;

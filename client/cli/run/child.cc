@@ -163,7 +163,7 @@ int Child::Wait() const {
   }
 }
 
-void EndLike(int status) {
+void ExitWithWaitStatus(int status) {
   if (WIFEXITED(status)) _exit(WEXITSTATUS(status));
   const int signal = WTERMSIG(status);
   prctl(PR_SET_DUMPABLE, 0);  // A core file of this process would replace the command's.

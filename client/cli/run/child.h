@@ -45,6 +45,6 @@ class Child {
 
 // Ends this process in the way that the waitpid `status` describes: with the same exit code, or by
 // the same signal.
-[[noreturn]] void EndLike(int status);
+[[noreturn]] void ExitWithWaitStatus(int status);
 
 }  // namespace shapecache::cli

@@ -23,10 +23,10 @@ std::string UnsharedCost(const UnsharedBytes& before, const UnsharedBytes& after
 void ReportRequests(const DaemonStats& before, const DaemonStats& after) {
   const uint64_t shapes = Requests(after.shapes) - Requests(before.shapes);
   const uint64_t packs = Requests(after.tads) - Requests(before.tads);
-  Complain(
+  PrintToStderr(
       fmt::format("asked for: {} and {}; with a table each, the pool's new packs would take {}",
                   Counted(shapes, "shape", "shapes"), Counted(packs, "TAD pack", "TAD packs"),
-                  UnsharedCost(before.payoff->unshared, after.payoff->unshared)));
+                  UnsharedCost(before.savings->unshared, after.savings->unshared)));
 }
 
 std::string Footprint(const DaemonStats& stats) {
@@ -37,35 +37,36 @@ std::string Footprint(const DaemonStats& stats) {
 }  // namespace
 
 void ReportUsage(const DaemonStats& before, const DaemonStats& after, PoolOwner owner) {
-  if (!before.payoff || !after.payoff) {
-    return Complain("there is no report: the daemon is older than this program");
+  if (!before.savings || !after.savings) {
+    return PrintToStderr("there is no report: the daemon is older than this program");
   }
   if (before.start_time_unix_nanos != after.start_time_unix_nanos) {
-    return Complain("there is no report: the daemon was restarted while the command ran");
+    return PrintToStderr("there is no report: the daemon was restarted while the command ran");
   }
   const bool hosts = owner == PoolOwner::kHost;
   const std::string pool = fmt::format("{} pool of {}", hosts ? "the host's" : "a temporary",
                                        FormatByteSize(after.memory.limit_bytes));
-  const uint64_t workers = after.payoff->attachments - before.payoff->attachments;
+  const uint64_t workers = after.savings->attachments - before.savings->attachments;
   if (workers == 0) {
-    return Complain(
+    return PrintToStderr(
         fmt::format("no worker attached to {}: only a program that uses libshapecache does, "
                     "or a JVM that runs ND4J operations on the CPU",
                     pool));
   }
-  Complain(fmt::format("{} attached to {}{}", Counted(workers, "worker", "workers"), pool,
-                       hosts ? "; these figures include any other jobs on the host" : ""));
+  PrintToStderr(fmt::format("{} attached to {}{}", Counted(workers, "worker", "workers"), pool,
+                            hosts ? "; these figures include any other jobs on the host" : ""));
   ReportRequests(before, after);
-  Complain(hosts ? fmt::format("the pool went from {} to {}", Footprint(before), Footprint(after))
-                 : fmt::format("the pool took: {} at the end; the tables' peak was {}",
-                               Footprint(after), FormatByteSize(after.tads.peak_bytes)));
+  PrintToStderr(
+      hosts ? fmt::format("the pool went from {} to {}", Footprint(before), Footprint(after))
+            : fmt::format("the pool took: {} at the end; the tables' peak was {}", Footprint(after),
+                          FormatByteSize(after.tads.peak_bytes)));
   if (const uint64_t evictions = after.tads.evictions - before.tads.evictions) {
-    Complain(fmt::format("it evicted {}; if they were asked for again, raise --memory-limit",
-                         Counted(evictions, "pack", "packs")));
+    PrintToStderr(fmt::format("it evicted {}; if they were asked for again, raise --memory-limit",
+                              Counted(evictions, "pack", "packs")));
   }
   if (const uint64_t copies = after.fallbacks.total() - before.fallbacks.total()) {
-    Complain(fmt::format("{} got a private copy instead, which these figures may leave out",
-                         Counted(copies, "request", "requests")));
+    PrintToStderr(fmt::format("{} got a private copy instead, which these figures may leave out",
+                              Counted(copies, "request", "requests")));
   }
 }
 

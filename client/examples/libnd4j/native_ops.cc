@@ -28,8 +28,11 @@ auto Reporting(const Body& body) -> decltype(body()) {
   } catch (const shapecache::Error& error) {
     last_code = static_cast<int>(error.code());
     last_message = error.what();
-    return {};
+  } catch (const std::exception& error) {  // Such as std::bad_alloc.
+    last_code = static_cast<int>(shapecache::ErrorCode::kExhausted);
+    last_message = error.what();
   }
+  return {};
 }
 
 shapecache::Int64s ListOf(const sd::LongType* values, sd::LongType count) {

@@ -180,26 +180,26 @@ PyMethodDef StatsMethod(const char* name, const char* doc) {
 
 std::array client_methods = {
     PyMethodDef{"get_or_create",
-                Erased(FastCall<ShapeCall<&Signatures::get_or_create, InternShape>>),
+                AsPyCFunction(FastCall<ShapeCall<&Signatures::get_or_create, InternShape>>),
                 METH_FASTCALL | METH_KEYWORDS,
                 "get_or_create($self, /, shape=None, dtype=None, strides=None, order=None, *, "
                 "words=None)\n--\n\n"
                 "Interns a shape: extents with a dtype, a Shape, a ShapeRef, an array, a tensor,\n"
                 "or libnd4j's words. `strides` count elements."},
     PyMethodDef{"get_or_create_tad",
-                Erased(FastCall<TadCall<&Signatures::get_or_create_tad, InternTad>>),
+                AsPyCFunction(FastCall<TadCall<&Signatures::get_or_create_tad, InternTad>>),
                 METH_FASTCALL | METH_KEYWORDS,
                 "get_or_create_tad($self, /, shape=None, dims=[-1], keep_dims=False, *, "
                 "dtype=None, strides=None, order=None, words=None)\n--\n\n"
                 "Interns a TAD pack. `dims` names the axes that stay inside each sub-tensor.\n"
                 "The shape is given as for get_or_create."},
-    PyMethodDef{"exists", Erased(FastCall<Exists>), METH_FASTCALL | METH_KEYWORDS,
+    PyMethodDef{"exists", AsPyCFunction(FastCall<Exists>), METH_FASTCALL | METH_KEYWORDS,
                 "exists($self, /, shape=None, dtype=None, strides=None, order=None, *, "
                 "words=None, dims=None, keep_dims=False)\n--\n\n"
                 "Whether the pool has the shape or, with `dims`, its TAD pack.\n"
                 "Raises UnavailableError if no daemon can answer."},
     PyMethodDef{
-        "reshape", Erased(FastCall<Reshape>), METH_FASTCALL | METH_KEYWORDS,
+        "reshape", AsPyCFunction(FastCall<Reshape>), METH_FASTCALL | METH_KEYWORDS,
         "reshape($self, /, shape=None, extents=None, order=None, *, dtype=None, "
         "strides=None, words=None)\n--\n\n"
         "Interns a shape, given as for get_or_create, with new extents, of which one may\n"
@@ -216,12 +216,12 @@ std::array client_methods = {
         "get_or_create_tad_batch($self, /, requests, dtype=None, *, order=None)\n--\n\n"
         "As get_or_create_batch, for tuples (shape, dims) or (shape, dims, keep_dims)."),
     PyMethodDef{
-        "pin", Erased(FastCall<ShapeCall<&Signatures::pin, PinShape>>),
+        "pin", AsPyCFunction(FastCall<ShapeCall<&Signatures::pin, PinShape>>),
         METH_FASTCALL | METH_KEYWORDS,
         "pin($self, /, shape=None, dtype=None, strides=None, order=None, *, words=None)\n--\n\n"
         "As get_or_create, but the entry keeps one `address` for the life of the process."},
     PyMethodDef{
-        "pin_tad", Erased(FastCall<TadCall<&Signatures::pin_tad, PinTad>>),
+        "pin_tad", AsPyCFunction(FastCall<TadCall<&Signatures::pin_tad, PinTad>>),
         METH_FASTCALL | METH_KEYWORDS,
         "pin_tad($self, /, shape=None, dims=[-1], keep_dims=False, *, dtype=None, "
         "strides=None, order=None, words=None)\n--\n\n"

@@ -32,7 +32,7 @@ struct Arguments {
 
 // Casts a function to PyCFunction, the type that PyMethodDef uses for every calling convention.
 template <typename... Args>
-PyCFunction Erased(PyObject* (*function)(Args...)) {
+PyCFunction AsPyCFunction(PyObject* (*function)(Args...)) {
   return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
 }
 
@@ -57,7 +57,7 @@ PyMethodDef Method(const char* name, const char* doc, Body /*body*/) {
     const PyCFunctionWithKeywords call = [](PyObject* self, PyObject* args, PyObject* keywords) {
       return Guard([&] { return Body()(Boxed<T>::Of(self), Arguments{args, keywords}); });
     };
-    return {name, Erased(call), METH_VARARGS | METH_KEYWORDS, doc};
+    return {name, AsPyCFunction(call), METH_VARARGS | METH_KEYWORDS, doc};
   }
 }
 
@@ -67,7 +67,7 @@ PyMethodDef Function(const char* name, const char* doc, Body /*body*/, int flags
   const PyCFunctionWithKeywords call = [](PyObject* /*self*/, PyObject* args, PyObject* keywords) {
     return Guard([&] { return Body()(Arguments{args, keywords}); });
   };
-  return {name, Erased(call), METH_VARARGS | METH_KEYWORDS | flags, doc};
+  return {name, AsPyCFunction(call), METH_VARARGS | METH_KEYWORDS | flags, doc};
 }
 
 // Returns `self` and ignores any argument. It serves as __enter__, and as __copy__ and __deepcopy__

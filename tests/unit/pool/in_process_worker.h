@@ -73,7 +73,7 @@ class InProcessWorker {
 
   // The daemon's half of a miss.
   Offset Ask(const Key& key) {
-    const Interning answer = *pool_.Grant(*lease_, ++sequence_, {&key, 1}, Blocking::kAllowed);
+    const InternReply answer = *pool_.Grant(*lease_, ++sequence_, {&key, 1}, Blocking::kAllowed);
     if (!answer.shortage.empty()) throw Error(ErrorCode::kExhausted, answer.shortage);
     return answer.records[0];
   }

@@ -33,8 +33,8 @@ class WorkerFailed : public std::runtime_error {
 
 // A group of forked worker processes with one barrier, called the gate. The workers start with a
 // copy of the caller's memory and do not exec, so the caller must have no other thread. No worker
-// outlives the Crew, or the calling process, however that process ends.
-class Crew {
+// outlives the WorkerGroup, or the calling process, however that process ends.
+class WorkerGroup {
  public:
   // One worker's state. It is in memory that the worker shares with its parent.
   class alignas(64) Worker {
@@ -47,7 +47,7 @@ class Crew {
     Tally tally;                      // The parent reads it after Finish.
 
    private:
-    friend class Crew;
+    friend class WorkerGroup;
 
     int gate_ = -1;
     std::atomic<bool> at_gate_ = false;
@@ -58,16 +58,16 @@ class Crew {
   // Called now and then during a wait, with the sum of the workers' steps.
   using Tick = std::function<void(uint64_t steps)>;
 
-  Crew(size_t size, const Work& work);
+  WorkerGroup(size_t size, const Work& work);
 
   // These two throw WorkerFailed or Interrupted.
   // Returns once every worker is at the gate.
-  void Gather(const Tick& tick);
+  void WaitUntilAllAtGate(const Tick& tick);
   // Opens the gate and waits for the workers to exit. Returns the sum of their tallies, except that
   // `seconds` is that of the slowest worker.
   Tally Finish(const Tick& tick);
 
-  // Valid between Gather and Finish.
+  // Valid between WaitUntilAllAtGate and Finish.
   [[nodiscard]] std::vector<pid_t> pids() const;
 
  private:

@@ -1,4 +1,4 @@
-#include "core/pool/hands.h"
+#include "core/pool/clock_hands.h"
 
 #include <algorithm>
 #include <utility>
@@ -12,7 +12,7 @@ constexpr int kMaxRecordsPassed = 4096;
 
 }  // namespace
 
-size_t Hands::ReviewDue(size_t bytes) {
+size_t ClockHands::ReviewDue(size_t bytes) {
   Store::Access store(store_);
   store->ranking.UpdateAges();
   store->ranking.MoveBoundary(store->placement.zone(SizeClass::kSmall).end);
@@ -25,7 +25,7 @@ size_t Hands::ReviewDue(size_t bytes) {
   return due;
 }
 
-size_t Hands::Review(size_t bytes) {
+size_t ClockHands::Review(size_t bytes) {
   Store::Access store(store_);
   if (review_hand_ == arena_.heap().end) {
     review_hand_ = arena_.heap().begin;
@@ -43,7 +43,7 @@ size_t Hands::Review(size_t bytes) {
   return rest.begin - std::exchange(review_hand_, rest.begin);
 }
 
-bool Hands::CheckUse(Store::Access& store, Offset offset) {
+bool ClockHands::CheckUse(Store::Access& store, Offset offset) {
   const auto& record = arena_.view().At<Record>(offset);
   bool used = arena_.uses().TestAndClear(offset) || held_.Contains(offset);
   store->pack_lists.Visit(record, kPacksChecked,
@@ -56,7 +56,7 @@ bool Hands::CheckUse(Store::Access& store, Offset offset) {
   return true;
 }
 
-std::optional<Offset> Hands::Advance(Store::Access& store, SizeClass zone, size_t bytes) {
+std::optional<Offset> ClockHands::Advance(Store::Access& store, SizeClass zone, size_t bytes) {
   Range range = store->placement.zone(zone);
   if (zone == SizeClass::kLarge) range.end = SIZE_MAX;  // The nodes may have left records behind.
   size_t& hand = hands_[zone];
@@ -75,7 +75,7 @@ std::optional<Offset> Hands::Advance(Store::Access& store, SizeClass zone, size_
   return std::nullopt;
 }
 
-Victims Hands::TakeCold(SizeClass zone, size_t bytes, Range spared) {
+Victims ClockHands::TakeCold(SizeClass zone, size_t bytes, Range spared) {
   Store::Access store(store_);
   Victims victims;
   std::optional<Offset> first;
@@ -93,7 +93,7 @@ Victims Hands::TakeCold(SizeClass zone, size_t bytes, Range spared) {
     }
     victims.push_back(*next);
     store->pack_lists.Visit(record, SIZE_MAX, [&](Offset pack) { victims.push_back(pack); });
-    if (record.key().is_tad() && !LeavesItsTable(record) &&
+    if (record.key().is_tad() && !KeepsTableWhenEvicted(record) &&
         record.table().refs.load(std::memory_order_relaxed) == 1) {
       taken += record.table().size();
     }
@@ -101,7 +101,7 @@ Victims Hands::TakeCold(SizeClass zone, size_t bytes, Range spared) {
   return victims;
 }
 
-Victims Hands::TakeAny(size_t bytes) {
+Victims ClockHands::TakeAny(size_t bytes) {
   Store::Access store(store_);
   Victims victims;
   size_t& hand = hands_[SizeClass::kSmall];

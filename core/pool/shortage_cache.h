@@ -20,37 +20,37 @@ namespace shapecache::internal {
 // it at a deadline, in case the sample misses a release.
 //
 // Thread-safe.
-class Shortage {
+class ShortageCache {
  public:
   // Notes that no block of that class can be allocated if it is larger than `largest`. That holds
   // until the time `until`, or until one of the cells in `witnesses` changes.
   void Remember(SizeClass size_class, size_t largest, std::vector<CellSample> witnesses,
                 Clock::time_point until) {
     const MutexLock lock(mutex_);
-    memories_[size_class] = Memory{largest, std::move(witnesses), until};
+    refusals_[size_class] = Refusal{largest, std::move(witnesses), until};
   }
 
   // Whether a shortage that still holds leaves no room for a block of `size` bytes.
   [[nodiscard]] bool RulesOut(size_t size) {
     const MutexLock lock(mutex_);
-    std::optional<Memory>& memory = memories_[SizeClassOf(size)];
-    if (!memory || size <= memory->largest) return false;
-    if (Clock::now() >= memory->until || memory->witnesses.empty() ||
-        !std::ranges::all_of(memory->witnesses, &CellSample::Unchanged)) {
-      memory.reset();
+    std::optional<Refusal>& refusal = refusals_[SizeClassOf(size)];
+    if (!refusal || size <= refusal->largest) return false;
+    if (Clock::now() >= refusal->until || refusal->witnesses.empty() ||
+        !std::ranges::all_of(refusal->witnesses, &CellSample::Unchanged)) {
+      refusal.reset();
     }
-    return memory.has_value();
+    return refusal.has_value();
   }
 
  private:
-  struct Memory {
+  struct Refusal {
     size_t largest;
     std::vector<CellSample> witnesses;
     Clock::time_point until;
   };
 
   Mutex mutex_;
-  PerSizeClass<std::optional<Memory>> memories_ SC_GUARDED_BY(mutex_);
+  PerSizeClass<std::optional<Refusal>> refusals_ SC_GUARDED_BY(mutex_);
 };
 
 }  // namespace shapecache::internal

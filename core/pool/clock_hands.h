@@ -23,9 +23,9 @@ using Victims = std::vector<Offset>;
 // bits in the use map, and tells the Ranking which were used. One trip round the heap is a lap.
 //
 // Not thread-safe. Only the running sweep may call it.
-class Hands {
+class ClockHands {
  public:
-  Hands(const Arena& arena, Store& store, const HeldRecords& held)
+  ClockHands(const Arena& arena, Store& store, const HeldRecords& held)
       : arena_(arena), store_(store), held_(held) {}
 
   // Returns how many bytes of the heap the caller must pass to Review before a sweep that frees

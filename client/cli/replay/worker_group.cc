@@ -1,4 +1,4 @@
-#include "client/cli/replay/crew.h"
+#include "client/cli/replay/worker_group.h"
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -26,31 +26,32 @@ constexpr std::chrono::milliseconds kPollPeriod{10};
   throw WorkerFailed("cannot start the workers: " + std::generic_category().message(errno));
 }
 
-std::shared_ptr<Crew::Worker[]> MapWorkers(size_t count) {
-  const size_t bytes = count * sizeof(Crew::Worker);
+std::shared_ptr<WorkerGroup::Worker[]> MapWorkers(size_t count) {
+  const size_t bytes = count * sizeof(WorkerGroup::Worker);
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) CannotStart();
-  auto* workers = static_cast<Crew::Worker*>(memory);
+  auto* workers = static_cast<WorkerGroup::Worker*>(memory);
   std::uninitialized_default_construct_n(workers, count);
-  return {workers, [bytes](Crew::Worker* mapping) { munmap(mapping, bytes); }};
+  return {workers, [bytes](WorkerGroup::Worker* mapping) { munmap(mapping, bytes); }};
 }
 
 }  // namespace
 
-void Crew::Worker::WaitAtGate() {
+void WorkerGroup::Worker::WaitAtGate() {
   at_gate_ = true;
   char nothing = 0;
   while (read(gate_, &nothing, 1) < 0 && errno == EINTR) {
   }
 }
 
-Crew::Child::~Child() {
+WorkerGroup::Child::~Child() {
   if (pid <= 0) return;
   kill(pid, SIGKILL);
   waitpid(pid, nullptr, 0);
 }
 
-Crew::Crew(size_t size, const Work& work) : workers_(MapWorkers(size)), children_(size) {
+WorkerGroup::WorkerGroup(size_t size, const Work& work)
+    : workers_(MapWorkers(size)), children_(size) {
   std::signal(SIGCHLD, SIG_DFL);  // If it was inherited as ignored, waitpid would learn nothing.
   DeferInterrupts();
   std::array<int, 2> ends{};
@@ -67,7 +68,7 @@ Crew::Crew(size_t size, const Work& work) : workers_(MapWorkers(size)), children
   }
 }
 
-void Crew::RunWorker(size_t index, const Work& work, pid_t parent) {
+void WorkerGroup::RunWorker(size_t index, const Work& work, pid_t parent) {
   StopDeferringInterrupts();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);  // It died before the line above.
@@ -82,11 +83,11 @@ void Crew::RunWorker(size_t index, const Work& work, pid_t parent) {
   }
 }
 
-void Crew::Gather(const Tick& tick) {
+void WorkerGroup::WaitUntilAllAtGate(const Tick& tick) {
   WaitForAll([this](size_t index) { return workers_[index].at_gate_.load(); }, tick);
 }
 
-Tally Crew::Finish(const Tick& tick) {
+Tally WorkerGroup::Finish(const Tick& tick) {
   gate_ = {};
   WaitForAll([this](size_t index) { return children_[index].pid == 0; }, tick);
   Tally total;
@@ -100,13 +101,13 @@ Tally Crew::Finish(const Tick& tick) {
   return total;
 }
 
-std::vector<pid_t> Crew::pids() const {
+std::vector<pid_t> WorkerGroup::pids() const {
   std::vector<pid_t> pids(children_.size());
   std::ranges::transform(children_, pids.begin(), &Child::pid);
   return pids;
 }
 
-void Crew::Reap(size_t index) {
+void WorkerGroup::Reap(size_t index) {
   const pid_t pid = children_[index].pid;
   int status = 0;
   if (pid == 0 || waitpid(pid, &status, WNOHANG) != pid) return;
@@ -121,7 +122,7 @@ void Crew::Reap(size_t index) {
                                       : fmt::format("failed: {}", failure)));
 }
 
-void Crew::WaitForAll(const std::function<bool(size_t index)>& done, const Tick& tick) {
+void WorkerGroup::WaitForAll(const std::function<bool(size_t index)>& done, const Tick& tick) {
   for (;;) {
     ThrowIfInterrupted();
     bool all_done = true;

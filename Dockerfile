@@ -3,9 +3,9 @@
 ARG BASE_IMAGE=debian:bookworm-slim
 
 FROM ${BASE_IMAGE} AS toolchain
-COPY scripts/packages/build.txt scripts/packages/package.txt /packages/
+COPY scripts/packages/build.txt /packages/
 RUN apt-get update \
- && cat /packages/*.txt | xargs apt-get install -y --no-install-recommends \
+ && xargs -a /packages/build.txt -d '\n' apt-get satisfy -y --no-install-recommends dpkg-dev file \
  && rm -rf /var/lib/apt/lists/*
 
 # The image is made of the same Debian packages that a host would install. The worker is built as a

@@ -1,8 +1,7 @@
-# What CPack makes of the install rules: four Debian packages and a tarball.
+# What CPack makes of the install rules: four Debian packages.
 
-set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The shapecache maintainers")
-set(CPACK_PACKAGE_FILE_NAME shapecache-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_COMPONENTS_ALL library development programs)
 set(CPACK_STRIP_FILES ON)
 

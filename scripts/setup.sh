@@ -8,39 +8,13 @@ fail() {
   exit 1
 }
 
-is_debian_12() {
-  grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release
+# skip WHAT: reports a check that cannot run here. That is a failure if DEV_STRICT is set, as in CI.
+skip() {
+  [[ -z ${DEV_STRICT:-} ]] || fail "DEV_STRICT is set, and this would be skipped: $*"
+  say "skipped $*"
 }
 
-# need NAME...: installs the Debian packages that are missing. @LIST is scripts/packages/LIST.txt.
-# On any other system it names them, and leaves the rest to the build's own checks.
-need() {
-  local name packages=() missing=() sudo=()
-  for name; do
-    case $name in
-      @*) mapfile -t -O "${#packages[@]}" packages <"scripts/packages/${name#@}.txt" ;;
-      *) packages+=("$name") ;;
-    esac
-  done
-  if ! is_debian_12; then
-    say "this is not Debian 12, so nothing is installed. You need its equivalents of: ${packages[*]}"
-    return
-  fi
-  for name in "${packages[@]}"; do
-    [[ $(dpkg-query -Wf '${db:Status-Status}' "$name" 2>/dev/null) == installed* ]] ||
-      missing+=("$name")
-  done
-  ((${#missing[@]})) || return 0
-  if ((EUID != 0)); then
-    command -v sudo >/dev/null || fail "there is no sudo. As root, run: apt-get install ${missing[*]}"
-    sudo=(sudo)
-  fi
-  say "installing ${missing[*]}"
-  # An unreachable source of the user's own need not stop Debian's packages from installing.
-  "${sudo[@]}" apt-get -qq update || say "going on with the package lists at hand"
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 \
-    install --no-install-recommends "${missing[@]}" >/dev/null
-}
+source scripts/dependencies.sh
 
 # Puts a virtual environment on PATH, with this checkout's Python package, its test tools and buf.
 use_python_tools() {
@@ -50,22 +24,6 @@ use_python_tools() {
   say "installing the Python package in build/venv"
   SKBUILD_BUILD_DIR=build/python build/venv/bin/pip install --quiet '.[dev]' buf-bin==1.75.0
   PATH=$PWD/build/venv/bin:$PATH
-}
-
-# use_conda PACKAGE...: puts programs that Debian 12 lacks on PATH, from conda-forge by way of
-# build/tools. Returns false if there is no micromamba to install them with.
-use_conda() {
-  local package prefix
-  command -v micromamba >/dev/null || return
-  for package; do
-    prefix=$PWD/build/tools/$package
-    if [[ ! -d $prefix/bin ]]; then
-      say "installing $package in build/tools"
-      micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$package" ||
-        fail "cannot install $package"
-    fi
-    PATH=$prefix/bin:$PATH
-  done
 }
 
 # build PRESET [TARGET...]
@@ -90,8 +48,24 @@ unpack_release() {
   echo "$commit" >"$dir/commit"
 }
 
+# check_skips SUITE JUNIT_FILE...: if DEV_STRICT is set, fails on a skipped test that
+# tests/expected_skips.txt does not list.
+check_skips() {
+  [[ -z ${DEV_STRICT:-} ]] || python3 scripts/check_skips.py tests/expected_skips.txt "$@"
+}
+
 # run_ctest PRESET [OPTION...]
-run_ctest() { ctest --parallel "${CTEST_PARALLEL_LEVEL:-$(nproc)}" --preset "$@"; }
+run_ctest() {
+  local report=$PWD/build/$1/junit.xml
+  ctest --parallel "${CTEST_PARALLEL_LEVEL:-$(nproc)}" --output-junit "$report" --preset "$@"
+  check_skips "$1" "$report"
+}
+
+# run_pytest [ARG...]
+run_pytest() {
+  pytest --junit-xml build/pytest.xml "$@"
+  check_skips python build/pytest.xml
+}
 
 maven() {
   mvn --batch-mode --no-transfer-progress --file client/java/pom.xml \

@@ -1,3 +1,7 @@
+# conda-forge's Boost headers come with no CMake package, so they need CMake's own FindBoost.
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 OLD)
+endif()
 find_package(Boost 1.81 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)

@@ -1,7 +1,7 @@
 # shapecache_add_example(NAME source...): a program that uses the shared library, as a user's would.
 function(shapecache_add_example name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE shapecache::client)
+  target_link_libraries(${name} PRIVATE shapecache::client Threads::Threads)
 endfunction()
 
 shapecache_add_example(example_quickstart quickstart.cc)

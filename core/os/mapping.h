@@ -88,6 +88,9 @@ void AllocateMemoryFile(int fd, size_t size);
 // Adds `seals` (F_SEAL_*), and forbids any more.
 void SealMemoryFile(int fd, int seals);
 
+// F_SEAL_FUTURE_WRITE, which older headers lack. It forbids writes but through existing mappings.
+inline constexpr int kSealFutureWrite = 0x10;
+
 // Returns the size of a file that a peer sent. Throws Error(kInvalidArgument) unless it is an
 // ordinary memfd that cannot shrink, so that reading its mapping can neither block nor raise
 // SIGBUS.

@@ -1,6 +1,5 @@
 #include "core/pool/arena.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -55,7 +54,7 @@ Arena::Arena(uint64_t memory_limit, bool collide_hashes)
   // Workers read the roots at random, and their containers have no room to spare for them.
   AllocateMemoryFile(file_.get(), next);
   SealMemoryFile(use_file_.get(), 0);
-  SealMemoryFile(file_.get(), F_SEAL_FUTURE_WRITE);
+  SealMemoryFile(file_.get(), kSealFutureWrite);
 }
 
 size_t Arena::ResidentBytes() const noexcept {

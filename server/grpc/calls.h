@@ -117,7 +117,7 @@ class Call : public Tag {
     } catch (const Error& error) {
       failure = error;
     } catch (const std::exception& error) {
-      Log(Severity::kError, method_.name() + " failed: " + error.what());
+      Log(Severity::kError, std::string(method_.name()) + " failed: " + error.what());
       failure = Error(ErrorCode::kUnavailable, error.what());
     }
     worked_ += std::chrono::steady_clock::now() - begin;
@@ -189,7 +189,7 @@ class Call : public Tag {
 
   void RequirePrivilege() const {
     if (context_->options.allow_clear_by_anyone || IsOwnerOrRoot()) return;
-    context_->calls_denied.Warn("denied " + method_.name() + " to " + Caller());
+    context_->calls_denied.Warn("denied " + std::string(method_.name()) + " to " + Caller());
     throw Error(ErrorCode::kPermissionDenied,
                 "only the daemon's own user and root may clear or resize the pool, through "
                 "grpc.sock, unless the daemon runs with --allow-clear-by-anyone");

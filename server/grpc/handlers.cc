@@ -341,8 +341,10 @@ bool NextMessage(OffsetChunks& chunks, v1::StreamOffsetsResponse& response) {
   const int64_t size = std::min(chunks.remaining(), kOffsetsPerChunk);
   if (size == 0) return false;
   response.set_start(chunks.position());
-  response.mutable_offsets()->Resize(static_cast<int>(size), 0);
-  chunks.Fill({response.mutable_offsets()->mutable_data(), static_cast<size_t>(size)});
+  auto& offsets = *response.mutable_offsets();
+  offsets.Clear();
+  offsets.Reserve(static_cast<int>(size));
+  chunks.Fill({offsets.AddNAlreadyReserved(static_cast<int>(size)), static_cast<size_t>(size)});
   return true;
 }
 

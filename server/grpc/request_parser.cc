@@ -31,7 +31,8 @@ void ParseRequest(std::string_view bytes, google::protobuf::Message& request) {
                                                  std::to_string(kMaxBatchItems));
   }
   if (!request.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    throw Error(ErrorCode::kInvalidArgument, "the request is not a valid " + request.GetTypeName());
+    throw Error(ErrorCode::kInvalidArgument,
+                "the request is not a valid " + std::string(request.GetTypeName()));
   }
 }
 

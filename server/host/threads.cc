@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -31,7 +32,7 @@ int CountStartableThreads(int wanted) {
   try {
     for (pid_t& id : ids) {
       threads.emplace_back([&] {
-        id = gettid();
+        id = static_cast<pid_t>(syscall(SYS_gettid));  // glibc wraps it only since 2.30.
         all_started.wait();
       });
     }
@@ -42,7 +43,7 @@ int CountStartableThreads(int wanted) {
   for (std::thread& thread : threads) thread.join();
   // A thread counts against the limits for a moment after it was joined, until its id is gone.
   for (const pid_t id : ids) {
-    while (tgkill(getpid(), id, 0) == 0) std::this_thread::yield();
+    while (syscall(SYS_tgkill, getpid(), id, 0) == 0) std::this_thread::yield();
   }
   return static_cast<int>(ids.size());
 }

@@ -44,5 +44,5 @@ if docker compose version &>/dev/null; then
 elif use_conda docker-compose; then
   check "the compose file is valid and confined" compose_is_confined docker-compose
 else
-  say "skipped the compose file: it needs Docker Compose, or micromamba to install it"
+  skip "the compose file: it needs Docker Compose, or micromamba to install it"
 fi

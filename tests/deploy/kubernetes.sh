@@ -5,7 +5,7 @@ source tests/deploy/checks.sh
 need curl jq openssl python3
 # Debian's Prometheus is built without Kubernetes discovery.
 if ! use_conda etcd kubernetes-client kubernetes-server prometheus; then
-  say "skipped Kubernetes: it needs micromamba to install an API server"
+  skip "Kubernetes: it needs micromamba to install an API server"
   exit
 fi
 

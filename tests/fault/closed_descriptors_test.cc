@@ -16,7 +16,7 @@ namespace {
 class OwnSockets {
  public:
   OwnSockets() {
-    closefrom(STDERR_FILENO + 1);
+    CloseAllAboveStreams();
     while (sockets_.size() < 32) {
       std::array<int, 2> pair{};
       EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, pair.data()), 0);
@@ -114,10 +114,10 @@ TEST_F(ClosedDescriptors, HitsThatAreTakenAfterwardsAreHeldToo) {
 
 TEST_F(ClosedDescriptors, AreNotTakenForTheLibrarysNewOnesAtTheSameNumbers) {
   Process worker = Worker([&] {
-    closefrom(STDERR_FILENO + 1);
+    CloseAllAboveStreams();
     const Client client = daemon.Connect(kPatient);
     const int64_t descriptors = OpenDescriptors(getpid());
-    closefrom(STDERR_FILENO + 1);
+    CloseAllAboveStreams();
 
     EXPECT_TRUE(AllRightAndShared(Ask(client, 0, 10)));
     EXPECT_EQ(OpenDescriptors(getpid()), descriptors);

@@ -205,7 +205,9 @@ TEST(OldArenaOfALargePool, CountsItsRootsAndIsCopiedOnlyUpToABound) {
 TEST_F(OldArena, ThatOnlyAPinOfAClosedClientKeepsGoesToo) {
   Process process = Worker([&] {
     const Shape shape = NumberedShape(1);
-    const ShapeRef& pin = daemon.Connect().Pin(shape);
+    std::optional<Client> closed = daemon.Connect();
+    const ShapeRef& pin = closed->Pin(shape);
+    closed.reset();
     const Client other = daemon.Connect();
     daemon.process().Signal(SIGKILL);
 

@@ -1,5 +1,8 @@
 #include "tests/fault/probes.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <iterator>
@@ -40,6 +43,15 @@ int64_t MappedArenas(pid_t pid) {
   int64_t count = 0;
   for (size_t at = 0; (at = maps.find("shapecache-arena", at)) != std::string::npos; ++at) ++count;
   return count;
+}
+
+int CloseAllAboveStreams() {
+  int highest = 0;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    highest = std::max(highest, std::stoi(entry.path().filename()));
+  }
+  for (int fd = STDERR_FILENO + 1; fd <= highest; ++fd) close(fd);
+  return highest;
 }
 
 bool EveryoneElseLetsGo(const Client& observer) {

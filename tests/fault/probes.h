@@ -36,6 +36,9 @@ int64_t TimesAsleep(pid_t pid);
 int64_t OpenDescriptors(pid_t pid);
 int64_t MappedArenas(pid_t pid);
 
+// Closes every descriptor above 2, and returns the highest. glibc has closefrom only since 2.34.
+int CloseAllAboveStreams();
+
 // Whether, in the end, `observer` is the only client and nothing is held.
 bool EveryoneElseLetsGo(const Client& observer);
 

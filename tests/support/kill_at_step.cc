@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -61,9 +62,18 @@ std::vector<pid_t> TraceThreads(pid_t process) {
 }
 
 bool EntersStep(pid_t thread) {
-  __ptrace_syscall_info call{};
-  ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof call, &call);
-  return call.op == PTRACE_SYSCALL_INFO_ENTRY && std::ranges::count(kSteps, call.entry.nr) > 0;
+  // Headers from before Linux 5.3 lack PTRACE_GET_SYSCALL_INFO, and struct ptrace_syscall_info.
+  constexpr int kGetSyscallInfo = 0x420e;
+  constexpr uint8_t kEntry = 1;
+  struct {
+    uint8_t op;
+    uint32_t architecture;
+    uint64_t instruction_pointer;
+    uint64_t stack_pointer;
+    uint64_t number;
+  } call{};
+  syscall(SYS_ptrace, kGetSyscallInfo, thread, sizeof call, &call);
+  return call.op == kEntry && std::ranges::count(kSteps, call.number) > 0;
 }
 
 // Lets the threads that have stopped go on. Returns false, and leaves it stopped, if one is about

@@ -11,7 +11,7 @@
 #include <set>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "client/cli/rpc/endpoint.h"
 #include "core/os/runtime_dir.h"

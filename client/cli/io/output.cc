@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/text/printable.h"
 

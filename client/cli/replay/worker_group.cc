@@ -13,7 +13,7 @@
 #include <system_error>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "client/cli/io/interrupt.h"
 

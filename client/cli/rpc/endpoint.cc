@@ -8,7 +8,7 @@
 #include <optional>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/os/runtime_dir.h"
 #include "core/os/unix_socket.h"

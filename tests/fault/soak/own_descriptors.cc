@@ -11,11 +11,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <system_error>
 #include <utility>
+
+#include "tests/fault/probes.h"
 
 namespace shapecache::test {
 namespace {
@@ -28,14 +29,6 @@ template <typename Result>
 Result Checked(Result result, const char* call) {
   if (result < 0) throw std::system_error(errno, std::generic_category(), call);
   return result;
-}
-
-int HighestDescriptor() {
-  int highest = 0;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-    highest = std::max(highest, std::stoi(entry.path().filename()));
-  }
-  return highest;
 }
 
 // Returns its descriptor.
@@ -56,7 +49,7 @@ int OpenSocketPair() {
 }  // namespace
 
 void OwnDescriptors::CloseStreams() {
-  Checked(close_range(STDIN_FILENO, STDERR_FILENO, 0), "close_range");
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) close(fd);
   Remember(STDIN_FILENO, STDERR_FILENO);
 }
 
@@ -68,8 +61,7 @@ void OwnDescriptors::RedirectStreams() {
 }
 
 void OwnDescriptors::ReplaceAllAboveStreams(std::mt19937_64& random) {
-  const int highest_freed = HighestDescriptor();
-  Checked(close_range(kFirstAboveStreams, ~0U, 0), "close_range");
+  const int highest_freed = CloseAllAboveStreams();
   int highest = 0;
   while (highest < highest_freed) highest = random() % 2 == 0 ? OpenFile() : OpenSocketPair();
   Remember(kFirstAboveStreams, highest);

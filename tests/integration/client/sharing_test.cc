@@ -142,7 +142,7 @@ TEST(Sharing, ArenasDescriptorAllowsNoChange) {
   EXPECT_THROW(Mapping::Shared(arena, 4096, Access::kReadWrite), Error);
   for (const int file : {arena, uses}) {
     EXPECT_EQ(ftruncate(file, 0), -1);
-    EXPECT_EQ(fcntl(file, F_ADD_SEALS, F_SEAL_FUTURE_WRITE), -1);
+    EXPECT_EQ(fcntl(file, F_ADD_SEALS, internal::kSealFutureWrite), -1);
   }
 }
 

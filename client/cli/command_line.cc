@@ -97,6 +97,14 @@ class Formatter : public CLI::Formatter {
     if (app->get_name() != help::kRun.name) return CLI::Formatter::make_usage(app, name);
     return "Usage: " + name + " [OPTIONS] -- COMMAND...\n";
   }
+  // The footer has examples and tables, which newer releases of CLI11 would reflow as a paragraph.
+  std::string make_footer(const CLI::App* /*app*/) const override { return ""; }
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    std::string text = CLI::Formatter::make_help(app, std::move(name), mode);
+    text.erase(text.find_last_not_of('\n') + 1);
+    return text + "\n\n" + app->get_footer() + "\n";
+  }
 };
 
 // The whole grammar. Options write into the members, and only then does the command run.

@@ -14,7 +14,7 @@ ClientLease::ClientLease(int fd, const Welcome& welcome, Attachment& owner)
     : owner_(owner),
       allowed_handles_(welcome.max_handles),
       allowed_pins_(welcome.max_pins),
-      memory_(Mapping::Unlocked(fd, LeaseSizeFor(full_capacity()), Access::kReadWrite)),
+      memory_(Mapping::Unlocked(fd, LeaseFileSizeFor(full_capacity()), Access::kReadWrite)),
       holds_(Mapping::Unlocked(-1, size_t{full_capacity()} * sizeof(Hold), Access::kReadWrite)) {
   SetCapacity(HoldsThatFit(SealedFileSize(fd)));
   free_counters_.reserve(LeaseLayout::kMaxThreads);

@@ -16,8 +16,8 @@ uint32_t HoldsThatFit(size_t size) noexcept {
 }
 
 UniqueFd CreateLeaseFile(uint32_t needed, uint32_t wanted) {
-  const uint32_t holds = std::max(needed, std::min(wanted, HoldsThatFit(FileSizeLimit())));
-  UniqueFd file = CreateMemoryFile("shapecache-lease", LeaseSizeFor(holds));
+  const size_t allowed = std::min(LeaseFileSizeFor(wanted), FileSizeLimit());
+  UniqueFd file = CreateMemoryFile("shapecache-lease", std::max(LeaseSizeFor(needed), allowed));
   if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) ThrowErrno("cannot lock a lease");
   return file;
 }

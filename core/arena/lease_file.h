@@ -13,10 +13,18 @@
 
 namespace shapecache::internal {
 
-// The size of a lease for this many holds. It has two cells for each: see hazard::KeepForChild.
+// The bytes that a lease needs for this many holds. It has two cells for each hold, since
+// hazard::KeepForChild may have to keep a copy of every cell.
 constexpr size_t LeaseSizeFor(uint32_t holds) noexcept { return LeaseLayout::SizeFor(2 * holds); }
 
-// How many holds a lease file of `size` bytes has room for.
+// The same in whole pages, for a lease's file and for a worker's mapping of it. It counts in the
+// largest pages, of 64 KiB, since those of an emulated worker can differ from the daemon's.
+constexpr size_t LeaseFileSizeFor(uint32_t holds) noexcept {
+  constexpr size_t kLargestPage = size_t{64} << 10;
+  return (LeaseSizeFor(holds) + kLargestPage - 1) / kLargestPage * kLargestPage;
+}
+
+// Returns how many holds a lease file of `size` bytes has room for.
 uint32_t HoldsThatFit(size_t size) noexcept;
 
 // Returns a locked lease file with room for `wanted` holds, or for as many as the limit on file
@@ -26,7 +34,8 @@ UniqueFd CreateLeaseFile(uint32_t needed, uint32_t wanted);
 // Opens the same file again, without its lock. On failure, the result is empty and errno says why.
 UniqueFd ReopenLeaseFile(int locked);
 
-// Whether anybody still has the locked open file. `reopened` came from ReopenLeaseFile.
+// Returns whether any process still has the locked file open or mapped. `reopened` came from
+// ReopenLeaseFile.
 bool LeaseFileInUse(int reopened) noexcept;
 
 }  // namespace shapecache::internal

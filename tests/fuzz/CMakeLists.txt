@@ -8,6 +8,7 @@ add_custom_target(fuzzers)
 
 add_library(shapecache_fuzz_main INTERFACE)
 if(SHAPECACHE_FUZZ)
+  set(replay_only -runs=0)
   target_compile_options(shapecache_fuzz_main INTERFACE -fsanitize=fuzzer,address,undefined)
   target_link_options(shapecache_fuzz_main INTERFACE -fsanitize=fuzzer,address,undefined)
 else()
@@ -24,9 +25,7 @@ function(shapecache_add_fuzzer name)
   target_link_libraries(${name}_fuzzer PRIVATE ${arg_LIBRARIES} shapecache_fuzz_main)
   add_dependencies(fuzzers ${name}_fuzzer)
   add_test(NAME FuzzCorpus.${name}
-    COMMAND ${name}_fuzzer ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name}
-            $<$<BOOL:${SHAPECACHE_FUZZ}>:-runs=0>
-    COMMAND_EXPAND_LISTS)
+    COMMAND ${name}_fuzzer ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name} ${replay_only})
   set_tests_properties(FuzzCorpus.${name} PROPERTIES TIMEOUT 300 LABELS fuzz)
 endfunction()
 

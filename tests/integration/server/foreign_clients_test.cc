@@ -68,9 +68,11 @@ std::string TargetOf(const TestDaemon& daemon) {
   return "unix://" + daemon.runtime_dir() + "/grpc.sock";
 }
 
-std::optional<std::string> PythonWithGrpc() {
+// A Python that has grpcio, and a protobuf that is new enough for the code in `generated`.
+std::optional<std::string> PythonThatCanImport(const std::string& generated) {
   for (const char* python : {"python3", "/usr/bin/python3"}) {
-    if (RunProgram({python, "-c", "import grpc, google.protobuf"}).status == 0) return python;
+    const Strings command = {python, "-c", "import shape_cache_pb2_grpc"};
+    if (RunProgram(command, {"PYTHONPATH=" + generated}).status == 0) return python;
   }
   return std::nullopt;
 }
@@ -91,8 +93,6 @@ TEST(ForeignClients, GrpcurlCallsEveryRpcAndHealthByReflection) {
 }
 
 TEST(ForeignClients, PythonCallsEveryRpcThroughGeneratedCode) {
-  const std::optional<std::string> python = PythonWithGrpc();
-  if (!python) GTEST_SKIP() << "no python3 has grpcio (Debian: python3-grpcio, python3-protobuf)";
   const std::string source = SHAPECACHE_SOURCE_DIR;
   const TempDir generated;
   const Finished protoc = RunProgram(
@@ -100,6 +100,8 @@ TEST(ForeignClients, PythonCallsEveryRpcThroughGeneratedCode) {
        "--proto_path=" + source + "/proto/shapecache/v1", "--python_out=" + generated.path(),
        "--grpc_out=" + generated.path(), "shape_cache.proto"});
   ASSERT_EQ(protoc.status, 0) << protoc.err;
+  const std::optional<std::string> python = PythonThatCanImport(generated.path());
+  if (!python) GTEST_SKIP() << "no python3 has grpcio, and a protobuf as new as protoc";
   const TestDaemon daemon;
 
   ExpectEveryRpcToWork(daemon, [&](const std::string& method, const std::string& request) {

@@ -1,7 +1,10 @@
 # What CPack makes of the install rules: four Debian packages.
 
 set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_CONTACT "The shapecache maintainers")
+# The project has no address, and Debian's format needs one.
+set(CPACK_PACKAGE_CONTACT "The shapecache project <nobody@shapecache.invalid>"
+  CACHE STRING "The maintainer of the Debian packages")
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian_policy.cmake)
 set(CPACK_COMPONENTS_ALL library development programs)
 set(CPACK_STRIP_FILES ON)
 
@@ -37,6 +40,8 @@ if(TARGET shapecache_nd4j)
 endif()
 
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "${library} (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/deploy/debian/triggers)
+set(CPACK_DEBIAN_AGENT_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/deploy/debian/triggers)
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_DEPENDS passwd)
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_CONTROL_EXTRA
   ${PROJECT_SOURCE_DIR}/deploy/debian/postinst ${PROJECT_SOURCE_DIR}/deploy/debian/prerm

@@ -29,7 +29,9 @@ function(shapecache_add_agent target name lending)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} LINK_DEPENDS ${exports})
   target_link_libraries(${target} PRIVATE shapecache_nd4j_jvm)
   # nodelete: libnd4j calls into it until the process ends.
-  target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+  # A file in /usr/lib must have a soname, which CMake gives no module.
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:-soname,lib${name}.so)
 endfunction()
 
 shapecache_add_agent(shapecache_nd4j shapecache-nd4j lending.cc)

@@ -7,6 +7,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/arena/lease_file.h"
 #include "core/wire/handshake.h"
 #include "core/wire/messages.h"
 #include "core/wire/miss_queue.h"
@@ -94,6 +95,15 @@ TEST(ProtocolVersion2, AddsTheseFieldsWhereVersion1HadPadding) {
   EXPECT_EQ(offsetof(LeaseLayout, has_forked), 56);
   EXPECT_EQ(offsetof(LeaseLayout, old_arena_copy_kib), 60);
   EXPECT_EQ(offsetof(ArenaHeader, fill_progress), 600);
+}
+
+TEST(LeaseFile, IsAWholeNumberOfTheLargestPages) {
+  for (const uint32_t holds : {1U, 8184U, 8185U, 65536U}) {
+    const size_t size = SealedFileSize(CreateLeaseFile(1, holds).get());
+    EXPECT_EQ(size % (64 << 10), 0) << holds;
+    EXPECT_GE(HoldsThatFit(size), holds);
+    EXPECT_LT(HoldsThatFit(size - (64 << 10)), holds);
+  }
 }
 
 TEST(ProtocolVersion2, HasThisMissQueue) {

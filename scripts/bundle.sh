@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Usage: bundle.sh DIR COMPONENT...
+# Usage: bundle.sh BUILD_DIR DIR COMPONENT...
 #
-# Installs those components of build/programs in a fresh DIR, with every library that the programs
-# load, but for glibc's. The tree can be moved, and runs wherever glibc is new enough.
+# Installs those components of a build in a fresh DIR, with every library that the programs load
+# but for glibc's. The tree can be moved, and runs wherever glibc is new enough.
 set -euo pipefail
 source scripts/setup.sh
 
-tree=$1
+build_dir=$1
+tree=$2
 private=$tree/lib/shapecache
 licences=$tree/share/doc/shapecache/bundled
 glibc='^(ld-linux.*|lib(c|dl|m|pthread|resolv|rt|util))\.so'
@@ -24,12 +25,12 @@ licence_of() {
 }
 
 rm -rf "$tree"
-for component in "${@:2}"; do
-  cmake --install build/programs --strip --component "$component" --prefix "$tree" >/dev/null
+for component in "${@:3}"; do
+  cmake --install "$build_dir" --strip --component "$component" --prefix "$tree" >/dev/null
 done
 
 mkdir -p "$private" "$licences"
-ldd build/programs/bin/shapecache{,d} | sed -n 's/^\s*\(\S*\) => \(.*\) (0x.*/\1 \2/p' | sort -u |
+ldd "$build_dir"/bin/shapecache{,d} | sed -n 's/^\s*\(\S*\) => \(.*\) (0x.*/\1 \2/p' | sort -u |
   while read -r name path; do
     [[ ! $name =~ $glibc ]] || continue
     install --mode 644 "$path" "$private/$name"

@@ -10,7 +10,7 @@ python=build/package-venv/bin/python
 make_tarball() {
   local name
   name=shapecache-$version-linux-$(uname -m)
-  scripts/bundle.sh "$stage/$name" library development agent programs
+  scripts/bundle.sh build/programs "$stage/$name" library development agent programs
   tar --create --gzip --owner 0 --group 0 --file "dist/$name.tar.gz" --directory "$stage" "$name"
 }
 
@@ -24,7 +24,7 @@ glibc_needed_by() {
 make_server_wheel() {
   local root=$stage/wheel name=shapecache_server-$version
   local tree=$root/$name.data/data info=$root/$name.dist-info
-  scripts/bundle.sh "$tree" agent programs
+  scripts/bundle.sh build/programs "$tree" agent programs
   rm -r "$tree/lib/systemd"
   mkdir "$info"
   cat >"$info/METADATA" <<END
@@ -47,7 +47,7 @@ make_client_wheel() {
 }
 
 make_debian_packages() {
-  cpack --preset programs >/dev/null
+  cpack --preset programs >"$stage/cpack.log" 2>&1 || fail "$(<"$stage/cpack.log")"
   rm -r dist/_CPack_Packages
 }
 

@@ -3,18 +3,23 @@
 # installed daemon. FetchContent clones this repository, so it sees only what is committed.
 set -euo pipefail
 source tests/deploy/checks.sh
-need @build @test
+need @build @test @package
 build release shapecached shapecache_cli shapecache_client shapecache_client_static
 
 prefix=$sandbox/moved
 consumer=$sandbox/consumer
 
 install_and_move() {
-  local component
-  for component in library development agent programs; do
-    cmake --install build/release --component $component --prefix "$sandbox/installed" || return
-  done
-  mv "$sandbox/installed" "$prefix"
+  scripts/bundle.sh build/release "$sandbox/installed" library development agent programs &&
+    mv "$sandbox/installed" "$prefix"
+}
+
+# A job's LD_LIBRARY_PATH may well offer other builds of the same libraries.
+programs_load_only_their_own_libraries() {
+  LD_LIBRARY_PATH=/usr/lib/$(uname -m)-linux-gnu ldd "$prefix"/bin/* >"$sandbox/libraries" &&
+    grep -F "=> $prefix/" "$sandbox/libraries" | grep libgrpc &&
+    ! grep -F '=>' "$sandbox/libraries" | grep -vF "=> $prefix/" |
+    grep -vE '^\s*lib(c|dl|m|pthread|rt)\.so'
 }
 
 # shares PROGRAM: it uses the pool, and loads neither gRPC, protobuf nor Boost.
@@ -43,6 +48,7 @@ cp -r tests/deploy/consumer "$consumer"
 check "the project installs" install_and_move
 start_daemon "$prefix/bin"
 check "the programs run from a moved prefix" shapecache health
+check "they load only glibc from outside it" programs_load_only_their_own_libraries
 check "run gives a JVM the installed agent" runs_java_with "$prefix/lib/libshapecache-nd4j.so"
 check "find_package" builds_with_cmake found -DCMAKE_PREFIX_PATH="$prefix"
 check "pkg-config" builds_with_pkg_config

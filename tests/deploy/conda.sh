@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# The README's two commands, in a bare Debian 12, as a user who has micromamba and cannot be root.
+# What that user installs must then run beside the system's own JVM, with the checkout gone.
+set -euo pipefail
+source tests/deploy/bare_system.sh
+
+micromamba=$(type -P micromamba) || fail "this needs micromamba on PATH"
+
+says_how_to_get_micromamba() {
+  ! as user shapecache/dev demo >"$sandbox/refusal" 2>&1 && cat "$sandbox/refusal" &&
+    gives 1 grep --count '' "$sandbox/refusal" && grep -q 'install micromamba' "$sandbox/refusal"
+}
+
+new_system bookworm
+give_clone
+check "without micromamba, one line says how to get it" says_how_to_get_micromamba
+
+cp "$micromamba" "$root/usr/local/bin"
+check "./dev demo passes with conda-forge's packages" as user shapecache/dev demo
+check "./dev test passes with conda-forge's packages" as user shapecache/dev test
+expect_output '^100% tests passed'
+check "./dev package makes a wheel for glibc 2.28" as user shapecache/dev package
+expect_output 'shapecache_server-.*-manylinux_2_(1[0-9]|2[0-8])_'
+check "./dev install fills a prefix" as user shapecache/dev install prefix
+
+rm -rf "$root/home/user/shapecache"
+check "a JVM installs" apt_get_install default-jre-headless
+give_job .
+runs_replay_and_job prefix/bin

@@ -1,8 +1,9 @@
 /* The C API of libshapecache. It is C99, and is the library's stable ABI.
  *
  * A daemon on each host keeps tensor shapes and TAD packs in shared memory, called the pool. To
- * intern an entry is to find it in the pool, or to add it if it is missing. A TAD ("tensor along
- * dimension") pack splits a shape into sub-tensors: it has their shape and the offset of each.
+ * intern an entry is to find it in the pool (a hit), or to have the daemon add it (a miss). A TAD
+ * ("tensor along dimension") pack splits a shape into sub-tensors: it has their shape and the
+ * offset of each.
  *
  * Every function is thread-safe and safe across fork(). None lets a C++ exception escape.
  *
@@ -220,10 +221,12 @@ typedef struct shapecache_client shapecache_client;
  * fields that this library does not know must be zero. */
 typedef struct shapecache_options {
   size_t size;
-  const char* name;        /* Default: $SHAPECACHE_CLIENT_NAME, else host name and program. */
-  const char* runtime_dir; /* Default: $SHAPECACHE_RUNTIME_DIR, else the standard directories. */
-  uint32_t deadline_ms;    /* How long one request waits for the daemon. Default: 2000. */
-  uint32_t strict;         /* If not 0, fail instead of returning a private copy. */
+  const char* name; /* Default: $SHAPECACHE_CLIENT_NAME, else host name and program. */
+  /* The directory of the daemon's sockets. Default: $SHAPECACHE_RUNTIME_DIR, else
+   * /tmp/shapecache-UID, else /run/shapecache. */
+  const char* runtime_dir;
+  uint32_t deadline_ms; /* How long one request waits for the daemon. Default: 2000. */
+  uint32_t strict;      /* If not 0, fail instead of returning a private copy. */
   /* If not 0, a miss on a shape or on a pack of up to 4,096 offsets returns a private copy at once,
    * and the daemon adds the entry in the background. The field has 64 bits so that the struct ends
    * without padding, which a field added later could overlap. */
@@ -375,7 +378,7 @@ typedef struct shapecache_stats {
   shapecache_cache_stats tads;
   uint64_t used_bytes; /* Entries, tables and their index. */
   uint64_t limit_bytes;
-  uint64_t held_bytes; /* The part of `used_bytes` that workers' handles keep from eviction. */
+  uint64_t held_bytes; /* The part of `used_bytes` that clients' handles keep from eviction. */
   uint64_t clients;
 } shapecache_stats;
 

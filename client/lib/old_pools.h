@@ -16,8 +16,9 @@
 
 namespace shapecache::internal {
 
-// Shrinks each old pool for which that is due and saves enough memory, and returns whether it
-// shrank any. `attachments` must be all of this process's attachments that are not released.
+// Replaces each old pool by copies of its held records, if PoolMapping::shrink_due is true and the
+// copies are small enough. Returns whether it replaced any. `attachments` must be all of this
+// process's attachments that are not released.
 bool ShrinkOldPools(const Attachments& attachments) noexcept SC_REQUIRES(process_mutex);
 
 }  // namespace shapecache::internal

@@ -12,9 +12,9 @@ namespace shapecache::internal {
 
 class Session;
 
-// The state that lets one thread hit in one client without a lock: a list of spare holds, and its
-// own hit counters. It keeps its session and its attachment alive, and is destroyed at the latest
-// when its thread ends.
+// What one thread needs to look up entries through one client without a lock: a list of spare holds
+// (see hold.h), and its own hit counters. It keeps its session and its attachment alive, and is
+// destroyed at the latest when its thread ends.
 //
 // Only its thread uses it.
 class ThreadCache {

@@ -75,7 +75,7 @@ template <typename Cell>
 
 // Puts the daemon's answer to a miss in a cell. This needs no R2, because the daemon holds the
 // answer until the worker has acknowledged the request. The store overwrites that of an earlier
-// Release, so it must pair with the load in ScanCells in its place.
+// Release, so a scan may see only this one. It must therefore pair with the load in ScanCells too.
 template <typename Cell>
 void Claim(Cell& cell, Offset record) noexcept {
   cell.store(record, std::memory_order_release);
@@ -88,7 +88,8 @@ void Acknowledge(Lease& lease, uint32_t sequence) noexcept {
   lease.acknowledged.store(sequence, std::memory_order_release);
 }
 
-// Only one thread at a time may change a gate. A retired gate stays retired.
+// Only one thread at a time may change a gate. A retired gate stays retired. The store pairs with
+// the load of the gate in Protect.
 template <typename AtomicGate>
 void SetGate(AtomicGate& gate, Gate state) noexcept {
   if (gate.load(std::memory_order_relaxed) == Gate::kRetired) return;

@@ -17,8 +17,9 @@ namespace shapecache::internal {
 // hazard::KeepForChild may have to keep a copy of every cell.
 constexpr size_t LeaseSizeFor(uint32_t holds) noexcept { return LeaseLayout::SizeFor(2 * holds); }
 
-// The same in whole pages, for a lease's file and for a worker's mapping of it. It counts in the
-// largest pages, of 64 KiB, since those of an emulated worker can differ from the daemon's.
+// Like LeaseSizeFor, but rounded up to whole pages. This is the size of a lease's file and of a
+// worker's mapping of it. It assumes the largest page size, 64 KiB, since a worker that runs under
+// an emulator can have larger pages than the daemon.
 constexpr size_t LeaseFileSizeFor(uint32_t holds) noexcept {
   constexpr size_t kLargestPage = size_t{64} << 10;
   return (LeaseSizeFor(holds) + kLargestPage - 1) / kLargestPage * kLargestPage;

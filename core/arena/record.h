@@ -34,7 +34,7 @@ struct EvictionState {
 //   pack   distances to its shape, its table and its offsets; count; dims...
 //   table  count, headroom, offsets...
 //
-// Distances are in bytes from the pack's own record, so they hold at any address.
+// Distances are in bytes from the pack's own record, so they are right at any address.
 // Invariant: what a worker reads (the key and the body) never changes while the record is linked.
 struct Record {
   // `first_pack`, `refs` and `eviction_state` are for the cache that owns it. Workers read none of

@@ -14,7 +14,7 @@ namespace shapecache::internal {
 //   | small zone →      boundary              ← large zone →      ← nodes |
 //   0                                                5/6          31/32   1
 //
-// Records cannot move, so one small record that is held can spoil the room for a large table. Each
+// Records cannot move, so one small held record can split the gap that a large table needs. Each
 // SizeClass therefore has a zone of its own, and the two zones grow towards each other. The large
 // zone never has less than a twentieth of the heap. The boundary between them moves with demand. It
 // may leave a record on the wrong side, which stays there until it is evicted.

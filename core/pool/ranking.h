@@ -24,12 +24,14 @@ namespace shapecache::internal {
 //   records have less than their seven eighths.
 // - A shape or a table with very many packs stays hot until most of those have gone. Sweeps avoid
 //   such a record, so as a cold one it would fill the cold eighth and leave them nothing to evict.
-// - While over a third of the new records are wanted again that soon, as when the working set
-//   shifts, all start hot, and the order is that of LRU. Each size class decides this for itself.
+// - While over a third of the new records are requested again before the oldest hot records are, as
+//   when the working set shifts, all new records start hot, and eviction is in LRU order. Each size
+//   class decides this for itself.
 //
 // Time is counted in ticks, of which kTicksPerHeap pass while a heap's worth of records is added. A
-// record's age is the ticks since its last known use. Ticks wrap, so a record that is idle for 32
-// such heaps looks new for a while. A lap is one pass of ClockHands::Review over the heap.
+// record's age is the ticks since its last known use. Ticks wrap, so a record looks new for a
+// while if it stays idle while 32 heaps' worth are added. A lap is one pass of ClockHands::Review
+// over the heap.
 //
 // Not thread-safe.
 class Ranking {

@@ -28,7 +28,8 @@ struct Appraisal {
 };
 
 // Finds windows for a sweep to empty. A window is a range of the heap that has no held record, and
-// that no other sweep has reserved.
+// that no other sweep has reserved. Placement explains the zones and their boundary, and ClockHands
+// the hands.
 //
 // A search takes time in proportion to the size that it is asked for, to the held records in the
 // way, and to the packs of the tables that it has to look at.

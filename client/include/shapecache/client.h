@@ -1,6 +1,7 @@
-// The C++ client of shapecached, the daemon that keeps a host's tensor shapes and TAD packs in
-// shared memory, called the pool. To intern an entry is to find it in the pool (a hit), or to have
-// the daemon add it (a miss). A private copy is the same entry, built in this process's own memory.
+// The C++ client of shapecached, the daemon that keeps a host's tensor shapes and TAD packs (see
+// TadRef) in shared memory, called the pool. To intern an entry is to find it in the pool (a hit),
+// or to have the daemon add it (a miss). A private copy is the same entry, built in this process's
+// own memory.
 #pragma once
 
 #include <chrono>
@@ -30,8 +31,8 @@ struct [[gnu::abi_tag("v2")]] ClientOptions {
   // The name that `shapecache clients` shows. Default: $SHAPECACHE_CLIENT_NAME, else the host's
   // name and the program's.
   std::string name;
-  // The directory of the daemon's sockets. Default: $SHAPECACHE_RUNTIME_DIR, else this user's
-  // runtime directory, else /run/shapecache.
+  // The directory of the daemon's sockets. Default: $SHAPECACHE_RUNTIME_DIR, else
+  // /tmp/shapecache-UID, else /run/shapecache.
   std::string runtime_dir;
   // How long one request waits for the daemon. While the daemon is busy filling offset tables, a
   // request waits up to one more second for each 32 MiB of tables that it has asked for.

@@ -11,7 +11,7 @@ namespace shapecache {
 enum class ErrorCode {
   kInvalidArgument = 1,   // The request is invalid, whatever the state of the daemon.
   kUnavailable = 2,       // No daemon answered in time.
-  kExhausted = 3,         // The pool is full of held entries, or a stated cap is reached.
+  kExhausted = 3,         // Eviction cannot make room in the pool, or a cap is reached.
   kIncompatible = 4,      // The library and the daemon share no protocol version.
   kPermissionDenied = 5,  // This user may not use the daemon, or this call.
 };

@@ -81,6 +81,7 @@ class SHAPECACHE_EXPORT Shape {
   [[nodiscard]] Shape WithFlags(int64_t bits) const;
   // Clears bits of `extras`, by default all flags. The dtype and flags::kEmpty always stay.
   [[nodiscard]] Shape WithoutFlags(int64_t bits = ~int64_t{0}) const;
+  // Sets flags::kView.
   [[nodiscard]] Shape AsView() const;
   // Returns the shape that has only the listed axes, in the listed order, with their strides.
   // Negative axes count from the end.

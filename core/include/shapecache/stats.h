@@ -11,9 +11,9 @@ struct CacheStats {
   uint64_t bytes = 0;  // Payload only: 8 per word of a shape, and each offset table once.
   uint64_t peak_entries = 0;
   uint64_t peak_bytes = 0;
-  uint64_t hits = 0;       // Requests that found their entry, in a worker or in the daemon.
+  uint64_t hits = 0;       // Requests that found their entry, in a client or in the daemon.
   uint64_t misses = 0;     // Requests that did not.
-  uint64_t evictions = 0;  // Entries dropped to make room. Clear does not count.
+  uint64_t evictions = 0;  // Entries dropped to make room, and not by `shapecache clear`.
 
   friend bool operator==(const CacheStats&, const CacheStats&) = default;
 };
@@ -21,7 +21,7 @@ struct CacheStats {
 struct MemoryStats {
   uint64_t used_bytes = 0;  // Entries, tables and their index.
   uint64_t limit_bytes = 0;
-  uint64_t held_bytes = 0;  // The part of `used_bytes` that workers' handles keep from eviction.
+  uint64_t held_bytes = 0;  // The part of `used_bytes` that clients' handles keep from eviction.
 
   friend bool operator==(const MemoryStats&, const MemoryStats&) = default;
 };
@@ -37,7 +37,7 @@ struct Stats {
 };
 
 // Counts the fallbacks by reason. A fallback is a request that the pool could not serve, and that
-// was answered with a private copy in the worker's own memory.
+// was answered with a private copy in the client's own memory.
 struct FallbackStats {
   uint64_t unavailable = 0;  // There was no daemon, or it refused this client.
   uint64_t timeout = 0;      // The daemon did not answer within the deadline.

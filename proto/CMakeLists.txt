@@ -26,3 +26,14 @@ target_include_directories(shapecache_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY
 target_link_libraries(shapecache_proto PUBLIC PkgConfig::GRPC)
 # Generated code is not ours to lint.
 set_target_properties(shapecache_proto PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+# Newer releases of gRPC and protobuf log through Abseil.
+pkg_check_modules(ABSL_LOG QUIET IMPORTED_TARGET
+  absl_log_globals absl_log_initialize absl_log_sink absl_log_sink_registry)
+add_library(shapecache_library_logs STATIC library_logs.cc)
+target_include_directories(shapecache_library_logs PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(shapecache_library_logs PRIVATE
+  SHAPECACHE_GRPC_HAS_OWN_LOG=$<VERSION_LESS:${GRPC_grpc++_VERSION},1.65>
+  SHAPECACHE_PROTOBUF_HAS_OWN_LOG=$<VERSION_LESS:${GRPC_protobuf_VERSION},4>)
+target_link_libraries(shapecache_library_logs
+  PRIVATE PkgConfig::GRPC $<TARGET_NAME_IF_EXISTS:PkgConfig::ABSL_LOG>)

@@ -30,19 +30,21 @@ for component in "${@:3}"; do
 done
 
 mkdir -p "$private" "$licences"
-ldd "$build_dir"/bin/shapecache{,d} | sed -n 's/^\s*\(\S*\) => \(.*\) (0x.*/\1 \2/p' | sort -u |
-  while read -r name path; do
-    [[ ! $name =~ $glibc ]] || continue
-    install --mode 644 "$path" "$private/$name"
-    if licence=$(licence_of "$(realpath "$path")") && [[ -e $licence ]]; then
-      cp --recursive --dereference "$licence" "$licences/$name"
-    else
-      say "found no licence for $name: add one before you pass $tree on"
-    fi
-  done
+# Without that variable, ldd finds the libraries that the programs were linked with.
+libraries=$(env --unset LD_LIBRARY_PATH ldd "$build_dir"/bin/shapecache{,d})
+! grep -F 'not found' <<<"$libraries" || fail "libraries are missing: build again"
+while read -r name path; do
+  [[ ! $name =~ $glibc ]] || continue
+  install --mode 644 "$path" "$private/$name"
+  if licence=$(licence_of "$(realpath "$path")") && [[ -e $licence ]]; then
+    cp --recursive --dereference "$licence" "$licences/$name"
+  else
+    say "found no licence for $name: add one before you pass $tree on"
+  fi
+done < <(sed -n 's/^\s*\(\S*\) => \(.*\) (0x.*/\1 \2/p' <<<"$libraries" | sort --unique)
 
 # DT_RPATH goes before LD_LIBRARY_PATH, by which a job may offer its own protobuf or Abseil.
 patchelf --force-rpath --set-rpath "\$ORIGIN/../lib/shapecache" "$tree"/bin/*
 patchelf --force-rpath --set-rpath "\$ORIGIN" "$private"/*
 # The agent and the client library join other people's processes, and bring no library with them.
-find "$tree/lib" -maxdepth 1 -type f -name '*.so*' -exec patchelf --remove-rpath {} +
+for library in "$tree"/lib/*.so; do patchelf --remove-rpath "$(realpath "$library")"; done

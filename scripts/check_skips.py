@@ -1,8 +1,10 @@
 """Usage: check_skips.py EXPECTED_FILE SUITE JUNIT_FILE...
 
 Fails if the reports have a skipped test that the first file does not expect of this suite.
+Words in $DEV_STRICT, such as "not-root", name further headings of that file that apply.
 """
 
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +15,7 @@ SHARED_CASES = Path(__file__).resolve().parents[2] / "shared/cases/libnd4j-tests
 
 def conditions(suite: str) -> set[str]:
     """The headings of the expected file that apply to this run."""
-    found = {suite}
+    found = {suite, *os.environ.get("DEV_STRICT", "").split()}
     if not SHARED_CASES.exists():
         found.add("no-shared-cases")
     if "avx2" not in Path("/proc/cpuinfo").read_text().split():

@@ -2,9 +2,10 @@
 # Installs what a command needs, from apt or from conda-forge. setup.sh sources it.
 #
 # DEV_PACKAGES chooses the source: apt, conda, or none. By default it is apt wherever that works,
-# and else conda. A checkout that has a conda environment keeps to it.
+# and else conda. A checkout that was last built with conda keeps to it.
 
 conda_env=$PWD/build/conda
+conda_marker=build/built-with-conda
 
 # need NAME...: a NAME is a Debian package, or @LIST for those of scripts/packages/LIST.txt. The
 # conda environment stands in for every list, but not for the other packages.
@@ -16,19 +17,18 @@ need() {
       *) others+=("$name") ;;
     esac
   done
-  [[ ! -d $conda_env ]] || : "${DEV_PACKAGES:=conda}"
+  [[ ! -f $conda_marker ]] || : "${DEV_PACKAGES:=conda}"
   case ${DEV_PACKAGES:-} in
-    '')
-      if ! apt_install "${lists[@]}"; then
-        ((${#lists[@]})) || fail "cannot install ${others[*]}: $apt_trouble"
-        DEV_PACKAGES=conda
-      fi
-      ;;
+    '') apt_install "${lists[@]}" || DEV_PACKAGES=conda ;;
     apt) apt_install "${lists[@]}" || fail "cannot install the dependencies: $apt_trouble" ;;
     conda | none) ;;
     *) fail "DEV_PACKAGES is $DEV_PACKAGES, but must be apt, conda or none" ;;
   esac
-  [[ ${DEV_PACKAGES:-} != conda ]] || enter_conda_env
+  if [[ ${DEV_PACKAGES:-} == conda ]]; then
+    enter_conda_env
+  elif [[ -f $conda_marker ]]; then
+    forget_builds
+  fi
 
   if [[ ${DEV_PACKAGES:-apt} == apt ]]; then
     apt_install "${others[@]}" || fail "cannot install ${others[*]}: $apt_trouble"
@@ -37,6 +37,11 @@ need() {
   for name in "${others[@]}"; do
     command -v "$name" >/dev/null || say "this also needs your system's equivalent of Debian's $name"
   done
+}
+
+# They have the paths of the compilers and libraries that they were configured with.
+forget_builds() {
+  rm -rf build/{programs,release,asan,tsan,fuzz,python,venv} client/java/target "$conda_marker"
 }
 
 # Prints what apt would install to satisfy the arguments. Returns false if it cannot satisfy them.
@@ -86,16 +91,20 @@ find_conda() {
 # Makes the environment unless it matches its file, and puts it to use in this process.
 enter_conda_env() {
   local file=scripts/packages/environment.yml tool
-  if ! cmp --silent "$file" "$conda_env/environment.yml"; then
+  if [[ $(cat "$conda_env/environment.yml" 2>/dev/null) != "$(<"$file")" ]]; then
     tool=$(find_conda) || fail "${apt_trouble:+$apt_trouble, so }the dependencies must come from" \
       "conda-forge: install micromamba (https://mamba.readthedocs.io), mamba or conda, and try again"
     say "${apt_trouble:+$apt_trouble, so }installing the dependencies from conda-forge in build/conda"
-    # What was configured before has the paths of other compilers and libraries.
-    rm -rf "$conda_env" build/{programs,release,asan,tsan,python,venv} client/java/target
+    [[ ! -f $conda_marker ]] || forget_builds
+    rm -rf "$conda_env"
     # With packages for this glibc, what is built here also runs on older systems, such as RHEL 8.
     CONDA_OVERRIDE_GLIBC=2.28 "$tool" env create --yes --quiet --prefix "$conda_env" \
       --file "$file" >&2 || fail "cannot install $file"
     cp "$file" "$conda_env"
+  fi
+  if [[ ! -f $conda_marker ]]; then
+    forget_builds
+    touch "$conda_marker"
   fi
   [[ ${CONDA_PREFIX:-} == "$conda_env" ]] || PATH=$conda_env/bin:$PATH
   export CONDA_PREFIX=$conda_env JAVA_HOME=$conda_env/lib/jvm
@@ -109,10 +118,12 @@ use_conda() {
   tool=$(find_conda) || return
   for package; do
     prefix=$PWD/build/tools/$package
-    if [[ ! -d $prefix/bin ]]; then
+    if [[ ! -f $prefix/installed ]]; then
       say "installing $package in build/tools"
+      rm -rf "$prefix"
       "$tool" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
         "$package" >&2 || fail "cannot install $package"
+      touch "$prefix/installed"
     fi
     PATH=$prefix/bin:$PATH
   done

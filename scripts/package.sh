@@ -2,10 +2,11 @@
 # Makes everything in dist from build/programs. docs/install.md says what each file holds.
 set -euo pipefail
 source scripts/setup.sh
+umask 022 # The archives keep the modes of their files.
 
 version=$(build/programs/bin/shapecached --version | cut -d' ' -f2)
 stage=build/package
-python=build/package-venv/bin/python
+python=$stage/venv/bin/python
 
 make_tarball() {
   local name
@@ -16,7 +17,7 @@ make_tarball() {
 
 # The newest version of glibc that a file in this directory asks for, such as 2_36.
 glibc_needed_by() {
-  find "$1/bin" "$1/lib" -type f -exec objdump --private-headers {} + |
+  objdump --private-headers "$1"/bin/* "$1"/lib/*.so "$1"/lib/shapecache/* |
     grep -oP ' GLIBC_\K2\.\d+' | sort --version-sort | tail -n 1 | tr . _
 }
 
@@ -32,6 +33,7 @@ Metadata-Version: 2.4
 Name: shapecache-server
 Version: $version
 Summary: The shapecache daemon, its command-line tool and its ND4J agent
+License: Apache-2.0. The licences of the bundled libraries are in share/doc/shapecache/bundled.
 END
   cat >"$info/WHEEL" <<END
 Wheel-Version: 1.0
@@ -42,7 +44,7 @@ END
 }
 
 make_client_wheel() {
-  CMAKE_CXX_COMPILER_LAUNCHER=ccache SKBUILD_BUILD_DIR=build/python \
+  CMAKE_CXX_COMPILER_LAUNCHER=ccache SKBUILD_BUILD_DIR=$stage/python \
     "$python" -m pip wheel --quiet --no-deps --wheel-dir dist .
 }
 
@@ -53,12 +55,12 @@ make_debian_packages() {
 
 rm -rf dist "$stage"
 mkdir dist
-[[ -x $python ]] || python3 -m venv build/package-venv
+python3 -m venv "$stage/venv"
 "$python" -m pip install --quiet wheel
 make_tarball
 make_server_wheel
 make_client_wheel
-if [[ -d $conda_env ]] || ! command -v dpkg-shlibdeps >/dev/null; then
+if [[ -f $conda_marker ]] || ! command -v dpkg-shlibdeps >/dev/null; then
   say "made no Debian packages: those need a build with apt's libraries"
 else
   make_debian_packages

@@ -23,7 +23,6 @@ add_executable(shapecached
   grpc/acceptor.cc
   grpc/grpc_server.cc
   grpc/handlers.cc
-  grpc/library_logs.cc
   grpc/local_callers.cc
   grpc/offset_chunks.cc
   grpc/reply_budget.cc
@@ -49,6 +48,7 @@ add_executable(shapecached
 # CLI11 runs once, and compiles several times faster unoptimised.
 set_source_files_properties(flags.cc PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(shapecached PRIVATE
+  shapecache_library_logs
   shapecache_local_server
   shapecache_log
   shapecache_pool
@@ -59,13 +59,3 @@ target_link_libraries(shapecached PRIVATE
   CLI11::CLI11
   PkgConfig::PROMETHEUS
   ${GRPC_REFLECTION})
-
-# Newer releases of gRPC and protobuf log through Abseil.
-set(grpc_has_own_log $<VERSION_LESS:${GRPC_grpc++_VERSION},1.65>)
-set(protobuf_has_own_log $<VERSION_LESS:${GRPC_protobuf_VERSION},4>)
-set_property(SOURCE grpc/library_logs.cc PROPERTY COMPILE_DEFINITIONS
-  SHAPECACHE_GRPC_HAS_OWN_LOG=${grpc_has_own_log}
-  SHAPECACHE_PROTOBUF_HAS_OWN_LOG=${protobuf_has_own_log})
-pkg_check_modules(ABSL_LOG QUIET IMPORTED_TARGET
-  absl_log_globals absl_log_initialize absl_log_sink absl_log_sink_registry)
-target_link_libraries(shapecached PRIVATE $<TARGET_NAME_IF_EXISTS:PkgConfig::ABSL_LOG>)

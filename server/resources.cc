@@ -90,8 +90,8 @@ void FitClientsToAddressSpace(Config& config) {
   MakeThreadsSmall();
   const uint64_t fixed = limit->used + config.pool.memory_limit + HeapAndStackBytes(config);
   // Forked children may pass the cap by as many again.
-  const uint64_t per_client =
-      2 * (internal::LeaseFileSizeFor(config.local.max_holds()) + sizeof(internal::MissQueueLayout));
+  const uint64_t per_client = 2 * (internal::LeaseFileSizeFor(config.local.max_holds()) +
+                                   sizeof(internal::MissQueueLayout));
   uint32_t& clients = config.local.max_clients;
   const uint64_t wanted = fixed + clients * per_client;
   if (wanted <= limit->allowed) return;

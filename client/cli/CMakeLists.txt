@@ -41,7 +41,7 @@ add_executable(shapecache_cli
   run/usage_report.cc)
 set_target_properties(shapecache_cli PROPERTIES OUTPUT_NAME shapecache)
 target_link_libraries(shapecache_cli PRIVATE
-  shapecache_client_static shapecache_proto shapecache_text shapecache_tls
+  shapecache_client_static shapecache_library_logs shapecache_proto shapecache_text shapecache_tls
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # CLI11 runs once, and compiles several times faster unoptimised.
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -6,11 +6,15 @@
 #include "client/cli/io/output.h"
 #include "client/cli/io/process_state.h"
 #include "client/cli/replay/worker_group.h"
+#include "proto/library_logs.h"
 
 namespace shapecache::cli {
 namespace {
 
 ExitCode Run(int argc, const char* const* argv) {
+  internal::ForwardLibraryLogs([](bool is_error, std::string_view message) {
+    if (is_error) PrintToStderr(message);
+  });
   try {
     const ExitCode code = RunCommandLine(argc, argv);
     Flush();

@@ -34,5 +34,6 @@ dependencies:
   - patchelf
   - prometheus
   - python
+  - tar
   - unzip
   - zsh

@@ -26,9 +26,9 @@
 
 #include "core/tls/pem_files.h"
 #include "grpc/health/v1/health.grpc.pb.h"
+#include "proto/library_logs.h"
 #include "server/grpc/acceptor.h"
 #include "server/grpc/calls.h"
-#include "server/grpc/library_logs.h"
 #include "server/grpc/reply_budget.h"
 #include "server/host/peer_user.h"
 #include "server/log.h"
@@ -136,7 +136,9 @@ class GrpcServer::Impl {
   Impl(const Backend& backend, GrpcOptions options) : options_(std::move(options)) {
     // Debian's Abseil would otherwise record every lock that gRPC takes, under one global lock.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-    ForwardLibraryLogs();
+    internal::ForwardLibraryLogs([](bool is_error, std::string_view message) {
+      Log(is_error ? Severity::kWarning : Severity::kDebug, message);
+    });
     // Never undone: after a write has had to wait, grpc_shutdown waits 10 seconds for a poller.
     grpc_init();
     grpc::EnableDefaultHealthCheckService(true);

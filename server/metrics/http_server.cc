@@ -9,6 +9,7 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -93,10 +94,13 @@ class HttpServer::Impl {
     beast::flat_buffer buffer;
     http::request_parser<http::empty_body> parser;  // It refuses a header of over 8 KiB.
     peer.expires_after(kPeerTimeout);
-    co_await http::async_read_header(peer, buffer, parser, use_awaitable);
+    beast::error_code malformed;
+    co_await http::async_read_header(peer, buffer, parser,
+                                     asio::redirect_error(use_awaitable, malformed));
 
     const std::string target(parser.get().target());
-    HttpReply reply = co_await Answer(target.substr(0, target.find('?')));
+    HttpReply reply{.status = 400};
+    if (!malformed) reply = co_await Answer(target.substr(0, target.find('?')));
     const auto response = ToResponse(std::move(reply), parser.get().method());
     peer.expires_after(kPeerTimeout);
     co_await http::async_write(peer, response, use_awaitable);

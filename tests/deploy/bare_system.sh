@@ -22,7 +22,7 @@ new_system() {
   local base=build/bare/$1 file
   mkdir -p build/bare
   if [[ ! -d $base ]]; then
-    rm -rf "$base.new"
+    rm -rf --one-file-system "$base.new"
     check "debootstrap makes Debian $1" debootstrap --variant=minbase "$1" "$base.new"
     rm "$base.new"/var/lib/apt/lists/*_*
     mv "$base.new" "$base"
@@ -39,13 +39,19 @@ new_system() {
 }
 
 # as USER COMMAND...: runs it in the system, in user's home. What it leaves running is killed.
+# Each step has a line of its own, since `bash -e` would pass over a failure inside an && list.
 # pivot_root is used since a process in a chroot may make no user namespace, as some tests do.
 as() {
   # shellcheck disable=SC2016 # The inner shell expands these.
   env --ignore-environment "${bare_environment[@]}" unshare --mount --pid --fork --kill-child \
-    bash -ec 'mount --bind "$0" "$0" && cd "$0"
-      mount --types proc proc proc && mount --rbind /dev dev && mount --rbind /sys sys
-      pivot_root . mnt && hash -r && umount --lazy /mnt
+    bash -ec 'mount --bind "$0" "$0"
+      cd "$0"
+      mount --types proc proc proc
+      mount --rbind /dev dev
+      mount --rbind /sys sys
+      pivot_root . mnt
+      hash -r
+      umount --lazy /mnt
       cd /home/user 2>/dev/null || true
       runuser --user "$1" -- "${@:2}"
       exit' "$root" "$@"
@@ -87,6 +93,32 @@ expect_output() {
 # What `shapecache run` reports after a job that has used the pool.
 expect_packs_from_the_pool() { expect_output '^shapecache: asked for: .* [1-9][0-9,]* TAD pack'; }
 
+# run_readme SECTION SETUP: runs the script SETUP, and then the shell blocks below that heading of
+# the README, as user and in the clone.
+run_readme() {
+  local commands
+  # shellcheck disable=SC2016 # The backquotes are Markdown's.
+  commands=$(sed -n "/^#* $1\$/,/^## /p" "$root/home/user/shapecache/README.md" |
+    sed -n '/^```sh$/,/^```$/{/^```/!p}')
+  [[ -n $commands ]] || fail "the README has no commands below \"$1\""
+  check "the README's commands below \"$1\" run" \
+    script_as user "cd shapecache; $2"$'\n'"$commands"
+}
+
+# run_readme_examples SETUP: those for ND4J, C++ and Python.
+run_readme_examples() {
+  give_job shapecache
+  run_readme "An ND4J job" "$1"
+  expect_output '^result score '
+  expect_packs_from_the_pool
+  run_readme "From C++" "$1; PATH=~/.local/bin:\$PATH"
+  expect_output '^4096 rows; row 1 starts at 768$'
+  expect_output '^entries +[0-9]+ +1$'
+  run_readme "From Python" "$1"
+  expect_output '^axis 2: right$'
+  expect_packs_from_the_pool
+}
+
 # runs_replay_and_job BIN_DIR: an ordinary user runs the programs there, with no flag.
 runs_replay_and_job() {
   give tests/data/traces/bert_base.*
@@ -95,7 +127,8 @@ runs_replay_and_job() {
     shapecache health --wait 60
     shapecache replay bert_base.keys.jsonl.gz --workers 4
     shapecache stats --json
-    kill $! && wait $!'
+    kill $!
+    wait $!'
   expect_output '"entries":551'
   check "an ND4J job runs from $1" as user "$1/shapecache" run -- java -jar job.jar
   expect_output '^result score '

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The README's two commands, in a bare Debian 12, as a user who has micromamba and cannot be root.
+# The README's commands, in a bare Debian 12, as a user who has micromamba and cannot be root.
 # What that user installs must then run beside the system's own JVM, with the checkout gone.
 set -euo pipefail
 source tests/deploy/bare_system.sh
@@ -16,14 +16,13 @@ give_clone
 check "without micromamba, one line says how to get it" says_how_to_get_micromamba
 
 cp "$micromamba" "$root/usr/local/bin"
-check "./dev demo passes with conda-forge's packages" as user shapecache/dev demo
-check "./dev test passes with conda-forge's packages" as user shapecache/dev test
+run_readme shapecache 'export DEV_STRICT="not-root conda-forge"'
 expect_output '^100% tests passed'
-check "./dev package makes a wheel for glibc 2.28" as user shapecache/dev package
+# shellcheck disable=SC2016 # The system's shell expands it.
+run_readme_examples 'export PATH=$PWD/build/conda/bin:$PATH'
 expect_output 'shapecache_server-.*-manylinux_2_(1[0-9]|2[0-8])_'
-check "./dev install fills a prefix" as user shapecache/dev install prefix
 
 rm -rf "$root/home/user/shapecache"
 check "a JVM installs" apt_get_install default-jre-headless
 give_job .
-runs_replay_and_job prefix/bin
+runs_replay_and_job .local/bin

@@ -7,5 +7,5 @@ new_system trixie
 give_clone
 as root chown --recursive root: shapecache
 check "./dev demo passes in Debian 13" as root shapecache/dev demo
-check "./dev test passes in Debian 13" as root shapecache/dev test
+check "./dev test passes in Debian 13" as root env DEV_STRICT=no-conda shapecache/dev test
 expect_output '^100% tests passed'

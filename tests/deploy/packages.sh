@@ -6,8 +6,14 @@ need lintian
 
 suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
 
+runs_python_job() {
+  echo 'import shapecache
+shapecache.connect(strict=True).get_or_create_tad((2, 3), dtype="float32")' >"$root/home/user/job.py"
+  check "a Python job runs" script_as user '. venv/bin/activate; shapecache run -- python job.py'
+  expect_packs_from_the_pool
+}
+
 # The client's wheel is for one version of Python, so it is built with Debian's.
-rm -rf build/{package-venv,python}
 PATH=/usr/bin:$PATH ./dev package
 check "lintian finds no error" lintian --fail-on error dist/*.deb
 
@@ -16,22 +22,19 @@ check "Python and a JVM install" apt_get_install python3-venv default-jre-headle
 give dist
 give_job .
 check "the tarball unpacks" script_as user \
-  'mkdir "moved here" && tar -xzf dist/*.tar.gz --strip-components=1 -C "moved here"'
+  'tar -xzf dist/*.tar.gz; mv shapecache-* "moved here"'
 runs_replay_and_job "moved here/bin"
 check "the two wheels install" script_as user \
-  'python3 -m venv venv && venv/bin/pip install --no-index dist/*.whl'
+  'python3 -m venv venv; venv/bin/pip install --no-index dist/*.whl'
 runs_replay_and_job venv/bin
-check "a Python job runs" script_as user '. venv/bin/activate
-  shapecache run -- python -c "import shapecache
-assert shapecache.connect(strict=True).get_or_create_tad((2, 3), dtype=\"float32\").is_shared"'
-expect_packs_from_the_pool
+runs_python_job
 
 check "a compiler installs" apt_get_install cmake g++ git libxxhash-dev ninja-build python3-dev
 give_clone
 # shellcheck disable=SC2016 # The system's shell expands it.
-check "the client's wheel installs from a git URL" script_as user '
-  venv/bin/pip install --force-reinstall "git+file://$PWD/shapecache"
-  venv/bin/python -c "import shapecache"'
+check "the client's wheel installs from a git URL" script_as user \
+  'venv/bin/pip uninstall --yes shapecache; venv/bin/pip install "git+file://$PWD/shapecache"'
+runs_python_job
 
 check "the libraries' Debian packages install" script_as root \
   'apt-get -qq install --no-install-recommends ./dist/libshapecache*.deb

@@ -1,20 +1,20 @@
 #!/usr/bin/env bash
 # Runs every shell block of the README, as typed and in order, in a clone in a bare Debian 12. The
-# user has sudo, and a job.jar. Those blocks include `./dev demo` and `./dev test`.
+# user has sudo, and a job.jar. The first block has `./dev demo` and `./dev test`.
 set -euo pipefail
 source tests/deploy/bare_system.sh
 
+check "the README has only the four blocks that are run here" gives 4 grep -c '^```sh$' README.md
+
 new_system bookworm
 check "sudo installs" apt_get_install sudo
-echo 'user ALL=(ALL) NOPASSWD: ALL' >"$root/etc/sudoers.d/user"
+cat >"$root/etc/sudoers.d/user" <<END
+user ALL=(ALL) NOPASSWD: ALL
+Defaults env_keep += "http_proxy https_proxy no_proxy"
+END
 rm "$root"/var/lib/apt/lists/*_*
 give_clone
-give_job shapecache
 
-# shellcheck disable=SC2016 # The backquotes are Markdown's.
-commands=$(sed -n '/^```sh$/,/^```$/{/^```/!p}' "$root/home/user/shapecache/README.md")
-check "the README's commands run" script_as user "cd shapecache"$'\n'"$commands"
+run_readme shapecache 'export DEV_STRICT="not-root no-conda"'
 expect_output '^100% tests passed'
-expect_output '^result score '
-expect_packs_from_the_pool
-expect_output '^4096 rows; row 1 starts at 768$'
+run_readme_examples true

@@ -112,6 +112,9 @@ TEST(CliAccess, TargetSpeaksTlsWithAClientCertificate) {
   EXPECT_THAT(health({"--tls-ca", cert, "--tls-cert", cert, "--tls-key", key}),
               Fails(3, "peer certificate"));
   EXPECT_THAT(health({"--tls-ca", cert, name}), Fails(3, "unavailable"));
+  EXPECT_THAT(SortedLines(health({"--tls-ca", cert, name}).err),
+              testing::Each(testing::StartsWith("shapecache: ")))
+      << "gRPC's own messages are in our form too";
   EXPECT_THAT(health({}), Fails(3, "TLS options"));
   EXPECT_THAT(health({"--tls-ca", dir.path() + "/absent"}), Fails(2, "absent"));
   // The name is wrong, so this connects again and again, with a key that can be read only once.

@@ -131,7 +131,9 @@ TEST(Metrics, HeadGetsNoBody) {
 TEST(Metrics, AreServedAfterSilentAndBadPeersAreDropped) {
   const TestDaemon daemon(kWithMetrics);
   const int port = MetricsPort(daemon.log());
-  Send(ConnectLoopback(port), "nonsense\r\n\r\n");
+  const internal::UniqueFd bad = ConnectLoopback(port);
+  Send(bad, "nonsense\r\n\r\n");
+  EXPECT_THAT(ReadToEnd(bad), testing::StartsWith("HTTP/1.1 400"));
   Send(ConnectLoopback(port), "GET /metrics HTTP/1.1\r\n\r\n");  // It reads no reply.
   std::vector<internal::UniqueFd> silent(20);                    // More than are served at once.
   for (internal::UniqueFd& peer : silent) peer = ConnectLoopback(port);

@@ -1,6 +1,6 @@
-// gRPC 1.65 and protobuf 22 each replaced their own logging with Abseil's. server/CMakeLists.txt
+// gRPC 1.65 and protobuf 22 each replaced their own logging with Abseil's. CMakeLists.txt
 // defines a macro for each library that is older than that.
-#include "server/grpc/library_logs.h"
+#include "proto/library_logs.h"
 
 #include <string>
 
@@ -17,29 +17,27 @@
 #include <absl/log/log_sink_registry.h>
 #endif
 
-#include "server/log.h"
+namespace shapecache::internal {
 
-namespace shapecache::server {
-
-void ForwardLibraryLogs() {
+void ForwardLibraryLogs(LibraryLogHandler handler) {
+  static const LibraryLogHandler forward = handler;
 #if SHAPECACHE_GRPC_HAS_OWN_LOG
   gpr_set_log_function([](gpr_log_func_args* entry) {
-    Log(entry->severity == GPR_LOG_SEVERITY_ERROR ? Severity::kWarning : Severity::kDebug,
-        std::string("gRPC: ") + entry->message);
+    forward(entry->severity == GPR_LOG_SEVERITY_ERROR, std::string("gRPC: ") + entry->message);
   });
 #endif
 #if SHAPECACHE_PROTOBUF_HAS_OWN_LOG
   google::protobuf::SetLogHandler(
       [](google::protobuf::LogLevel, const char*, int, const std::string& message) {
-        Log(Severity::kWarning, "protobuf: " + message);
+        forward(/*is_error=*/true, "protobuf: " + message);
       });
 #endif
 #if !SHAPECACHE_GRPC_HAS_OWN_LOG || !SHAPECACHE_PROTOBUF_HAS_OWN_LOG
   struct Sink final : absl::LogSink {
     void Send(const absl::LogEntry& entry) override {
       const bool protobuf = entry.source_filename().find("google/protobuf") != std::string::npos;
-      Log(entry.log_severity() >= absl::LogSeverity::kError ? Severity::kWarning : Severity::kDebug,
-          (protobuf ? "protobuf: " : "gRPC: ") + std::string(entry.text_message()));
+      forward(entry.log_severity() >= absl::LogSeverity::kError,
+              (protobuf ? "protobuf: " : "gRPC: ") + std::string(entry.text_message()));
     }
   };
   absl::InitializeLog();
@@ -48,4 +46,4 @@ void ForwardLibraryLogs() {
 #endif
 }
 
-}  // namespace shapecache::server
+}  // namespace shapecache::internal

@@ -109,8 +109,9 @@ StopCause RunDaemon(Config config) {
   std::optional<StateFile> state_file;
   if (!config.state_file.path.empty()) state_file.emplace(config.state_file, pool, status);
   std::unique_ptr<HttpServer> metrics;
-  if (config.metrics_address)
+  if (config.metrics_address) {
     metrics = ServeMetrics(*config.metrics_address, pool, traffic, status);
+  }
   internal::UniqueFd tcp_socket;
   if (config.grpc_address) tcp_socket = config.grpc_address->Bind("--grpc-listen");
   LocalServer local(pool, CountedIn(traffic, config.local));

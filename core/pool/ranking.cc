@@ -45,8 +45,9 @@ void Ranking::Add(const Record& record, bool room_to_spare) {
 bool Ranking::StartsHot(const Record& record) {
   if (const std::optional<uint32_t> last_use = ghosts_.Take(HashOf(record))) {
     if (OldestAreIdlerThan(AgeOf(*last_use))) {
-      if (SizeClassOf(BlockSizeOf(record)) == SizeClass::kLarge)
+      if (SizeClassOf(BlockSizeOf(record)) == SizeClass::kLarge) {
         table_return_age_ = AgeOf(*last_use);
+      }
       Vote(record, kVoteForReuse);
       return true;
     }

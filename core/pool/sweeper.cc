@@ -79,8 +79,9 @@ void Sweeper::RefuseIfKnownNotToFit(size_t size) {
 
 void Sweeper::MakeRoom(size_t size, const std::function<bool()>& attempt) {
   Outcome outcome = Outcome::kAllHeld;
-  if (SizeClassOf(size) == SizeClass::kSmall)
+  if (SizeClassOf(size) == SizeClass::kSmall) {
     outcome = EvictUntil(size, attempt, Pace::kUninterrupted);
+  }
   // A small request gets here if a long sweep's window was in its way, or to be refused.
   if (outcome == Outcome::kAllHeld) {
     const MutexLock lock(long_sweep_mutex_);

@@ -6,6 +6,7 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
 
+#include "core/shape/refuse.h"
 #include "shapecache/error.h"
 
 namespace shapecache::server {
@@ -32,7 +33,7 @@ void ParseRequest(std::string_view bytes, google::protobuf::Message& request) {
   }
   if (!request.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     throw Error(ErrorCode::kInvalidArgument,
-                "the request is not a valid " + std::string(request.GetTypeName()));
+                internal::Concat("the request is not a valid ", request.GetTypeName()));
   }
 }
 

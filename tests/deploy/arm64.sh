@@ -10,7 +10,7 @@ worker=$sandbox/worker
 
 build_worker() {
   aarch64-linux-gnu-g++ -std=c++20 -O1 -I. -Icore/include -Iclient/include -o "$worker" \
-    tests/deploy/forking_worker.cc tests/fault/workload.cc \
+    tests/fault/emulated_worker.cc tests/fault/workload.cc \
     -Lbuild/arm64/lib -lshapecache "-Wl,-rpath,$PWD/build/arm64/lib"
 }
 

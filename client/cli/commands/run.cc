@@ -63,8 +63,9 @@ std::optional<DaemonStats> TryStats(Endpoint endpoint) try {
 // These two return the command's status, as waitpid gives it.
 
 int RunWithoutPool(const RunOptions& options, const Child::Variables& variables) {
-  if (options.memory_limit)
+  if (options.memory_limit) {
     PrintToStderr("--memory-limit has no effect: SHAPECACHE_NO_DAEMON is set");
+  }
   return Child(options.command, variables).Run();
 }
 

@@ -114,8 +114,9 @@ void AwaitReady(const UniqueFd& log, bool pass_warnings_on) {
     if (byte != '\n') continue;
     if (line.find(" ready: ") != std::string::npos) return;
     last_line = text::Trim(std::exchange(line, {}));
-    if (pass_warnings_on && last_line.find(" warning ") != std::string::npos)
+    if (pass_warnings_on && last_line.find(" warning ") != std::string::npos) {
       PrintToStderr(last_line);
+    }
   }
   throw Error(ErrorCode::kUnavailable, "cannot start a daemon: " + last_line);
 }

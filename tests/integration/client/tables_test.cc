@@ -225,8 +225,9 @@ TEST(RebuildDetector, NoticesTwoTablesWhoseHashesShareASlot) {
   internal::RebuildDetector detector;
   int reports = 0;
 
-  for (uint64_t i = 0; i < 1000; ++i)
+  for (uint64_t i = 0; i < 1000; ++i) {
     reports += detector.RecordBuild((1 + i % 2) << 32, 1 << 20) ? 1 : 0;
+  }
 
   EXPECT_EQ(reports, 1);
 }

@@ -1,8 +1,8 @@
-// Usage: forking_worker PAGE_BYTES CLI
+// Usage: emulated_worker PAGE_BYTES CLI
 //
-// A worker for arm64.sh, which runs it under emulation beside a native daemon with a pool of 4 MiB.
-// It holds answers while children fork and evict, and while the pool is replaced. It prints "ok"
-// if every byte was right and every new answer was shared.
+// A worker for tests/deploy/arm64.sh, which runs it under emulation beside a native daemon with a
+// pool of 4 MiB. It holds answers while children fork and evict, and while the pool is replaced. It
+// prints "ok" if every byte was right and every new answer was shared.
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -235,7 +235,7 @@ TEST_F(CliReplay, ComparePrivateSaysWhenItCannotReadTheDaemon) {
   if (geteuid() != 0) GTEST_SKIP() << "needs root, to have less privilege than the daemon";
   const TestDaemon daemon;
   const CliRun run =
-      InShell(R"(setpriv --bounding-set=-all "$@")",
+      InShell(R"(setpriv --bounding-set=-sys_ptrace "$@")",
               CliCommand(daemon, {"replay", Keys(NumberedKeys(3)), "--compare-private"}));
   EXPECT_THAT(run, Prints(HasSubstr("The daemon's PSS cannot be read")));
 }

@@ -36,7 +36,8 @@ def skipped(report: str) -> Iterator[str]:
     for case in ElementTree.parse(report).iter("testcase"):
         # CTest marks a disabled test only by its status.
         if case.find("skipped") is not None or case.get("status") == "disabled":
-            yield case.attrib["name"]
+            # Some versions of CMake leave GoogleTest's remark on the parameter in the name.
+            yield case.attrib["name"].partition("  # ")[0]
 
 
 def main(expected_file: str, suite: str, *reports: str) -> None:

@@ -9,9 +9,9 @@ from support import ROOT, run
 CTEST_FILE = """
 add_test(passes true)
 add_test(skips false)
-add_test(disabled true)
+add_test("disabled  # GetParam() = 1" true)
 set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 1)
-set_tests_properties(disabled PROPERTIES DISABLED ON)
+set_tests_properties("disabled  # GetParam() = 1" PROPERTIES DISABLED ON)
 """
 PYTEST_FILE = "import pytest\ndef test_passes(): pass\ndef test_skips(): pytest.skip()\n"
 

@@ -98,8 +98,8 @@ enter_conda_env() {
     [[ ! -f $conda_marker ]] || forget_builds
     rm -rf "$conda_env"
     # With packages for this glibc, what is built here also runs on older systems, such as RHEL 8.
-    CONDA_OVERRIDE_GLIBC=2.28 "$tool" env create --yes --quiet --prefix "$conda_env" \
-      --file "$file" >&2 || fail "cannot install $file"
+    CONDA_OVERRIDE_GLIBC=2.28 "$tool" env create --yes --prefix "$conda_env" --file "$file" >&2 ||
+      fail "cannot install $file"
     cp "$file" "$conda_env"
   fi
   if [[ ! -f $conda_marker ]]; then
@@ -121,7 +121,7 @@ use_conda() {
     if [[ ! -f $prefix/installed ]]; then
       say "installing $package in build/tools"
       rm -rf "$prefix"
-      "$tool" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+      "$tool" create --yes --prefix "$prefix" --override-channels --channel conda-forge \
         "$package" >&2 || fail "cannot install $package"
       touch "$prefix/installed"
     fi

@@ -11,11 +11,17 @@ says_how_to_get_micromamba() {
     gives 1 grep --count '' "$sandbox/refusal" && grep -q 'install micromamba' "$sandbox/refusal"
 }
 
+says_that_it_lacks_certificates() {
+  ! as user shapecache/dev demo >"$sandbox/refusal" 2>&1 && grep -i certificate "$sandbox/refusal"
+}
+
 new_system bookworm
 give_clone
 check "without micromamba, one line says how to get it" says_how_to_get_micromamba
 
 cp "$micromamba" "$root/usr/local/bin"
+check "micromamba says why it cannot download" says_that_it_lacks_certificates
+install -D {"$root$authorities","$root/etc/ssl/certs"}/ca-certificates.crt
 run_readme shapecache 'export DEV_STRICT="not-root conda-forge"'
 expect_output '^100% tests passed'
 # shellcheck disable=SC2016 # The system's shell expands it.

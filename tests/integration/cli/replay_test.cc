@@ -234,8 +234,9 @@ TEST_F(CliReplay, ComparePrivateSaysWhenTheDaemonIsNotWorthIt) {
 TEST_F(CliReplay, ComparePrivateSaysWhenItCannotReadTheDaemon) {
   if (geteuid() != 0) GTEST_SKIP() << "needs root, to have less privilege than the daemon";
   const TestDaemon daemon;
+  // The one capability that it keeps lets it reach the CLI below another user's closed home.
   const CliRun run =
-      InShell(R"(setpriv --bounding-set=-sys_ptrace "$@")",
+      InShell(R"(setpriv --bounding-set=-all,+dac_read_search "$@")",
               CliCommand(daemon, {"replay", Keys(NumberedKeys(3)), "--compare-private"}));
   EXPECT_THAT(run, Prints(HasSubstr("The daemon's PSS cannot be read")));
 }

@@ -100,6 +100,7 @@ enter_conda_env() {
     # With packages for this glibc, what is built here also runs on older systems, such as RHEL 8.
     CONDA_OVERRIDE_GLIBC=2.28 "$tool" env create --yes --prefix "$conda_env" --file "$file" >&2 ||
       fail "cannot install $file"
+    ln -sf pkgconf "$conda_env/bin/pkg-config" # The package lacks the name that people type.
     cp "$file" "$conda_env"
   fi
   if [[ ! -f $conda_marker ]]; then

@@ -109,6 +109,7 @@ run_readme() {
 run_readme_examples() {
   give_job shapecache
   run_readme "An ND4J job" "$1"
+  sed -i '0,/^+ shapecache run /d' "$sandbox/check.log" # The demo before it prints a report too.
   expect_output '^result score '
   expect_packs_from_the_pool
   run_readme "From C++" "$1; PATH=~/.local/bin:\$PATH"

@@ -25,7 +25,8 @@ print(rows.is_shared, rows.offsets.tolist())
 def repository(tmp_path_factory):
     """The working tree, committed to a repository outside the checkout."""
     path = tmp_path_factory.mktemp("repository") / "shapecache"
-    shutil.copytree(ROOT, path, ignore=shutil.ignore_patterns(".*", "build", "target"))
+    outputs = shutil.ignore_patterns(".*", "build", "dist", "target", "venv")
+    shutil.copytree(ROOT, path, ignore=outputs)
     git = ("git", "-C", path, "-c", "user.name=test", "-c", "user.email=test@localhost")
     run(*git, "init")
     run(*git, "add", ".")

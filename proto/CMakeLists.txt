@@ -24,8 +24,8 @@ endforeach()
 add_library(shapecache_proto STATIC ${generated})
 target_include_directories(shapecache_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(shapecache_proto PUBLIC PkgConfig::GRPC)
-# Generated code is not ours to lint.
-set_target_properties(shapecache_proto PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+# Generated code is not ours to lint, and its files all use the same local names.
+set_target_properties(shapecache_proto PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
 
 # Newer releases of gRPC and protobuf log through Abseil.
 pkg_check_modules(ABSL_LOG QUIET IMPORTED_TARGET

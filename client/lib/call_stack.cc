@@ -24,7 +24,7 @@ namespace {
 
 constexpr int kMaxFrames = 40;
 
-struct Frame {
+struct StackFrame {
   const link_map* module = nullptr;  // Null for generated code.
   std::string function;              // Empty if it is not exported.
   std::string file;
@@ -39,8 +39,8 @@ std::string Demangled(const char* symbol) {
   return name ? name.get() : symbol;
 }
 
-Frame Describe(const void* address) {
-  Frame frame{.address = reinterpret_cast<uintptr_t>(address)};
+StackFrame Describe(const void* address) {
+  StackFrame frame{.address = reinterpret_cast<uintptr_t>(address)};
   Dl_info info{};
   void* module = nullptr;
   if (dladdr1(address, &info, &module, RTLD_DL_LINKMAP) == 0) return frame;
@@ -51,7 +51,7 @@ Frame Describe(const void* address) {
   return frame;
 }
 
-bool IsOurs(const Frame& frame) {
+bool IsOurs(const StackFrame& frame) {
   if (frame.function.starts_with("shapecache::Client::")) return true;  // Some are inline.
   if (&kModuleIsOurs != nullptr) return frame.module == Describe(&kModuleIsOurs).module;
   return frame.on_hit_path || frame.function.starts_with("shapecache_");
@@ -68,7 +68,7 @@ CallStack CaptureStackBeyond(const void* return_address, int skipped) {
 }
 
 void PrintCallStack(const CallStack& stack, std::ostream& out) {
-  std::vector<Frame> frames;
+  std::vector<StackFrame> frames;
   for (void* return_address : stack) {
     // One byte back is within the call, and so on its line of source.
     frames.push_back(Describe(static_cast<const char*>(return_address) - 1));
@@ -85,7 +85,7 @@ void PrintCallStack(const CallStack& stack, std::ostream& out) {
   }
   frames.erase(frames.begin(), callers);
   std::erase_if(frames, IsOurs);
-  for (const Frame& frame : frames) {
+  for (const StackFrame& frame : frames) {
     out << text::Printable(Concat("    at ", frame.function.empty() ? "??" : frame.function, " (",
                                   frame.file, "+0x", std::hex, frame.address, ')'))
         << '\n';

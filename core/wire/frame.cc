@@ -13,17 +13,18 @@ constexpr size_t kHeaderWords = sizeof(FrameHeader) / kWordBytes;
 // Room for any request or reply but a batch.
 constexpr size_t kUsualWords = 112;
 
-[[noreturn]] void Refuse(const std::string& why) {
+[[noreturn]] void RefuseBadFrame(const std::string& why) {
   throw Error(ErrorCode::kInvalidArgument, "bad frame: " + why);
 }
 
 void CheckLength(uint32_t payload_bytes) {
   if (payload_bytes > kMaxPayloadBytes) {
-    Refuse("its payload of " + std::to_string(payload_bytes) + " bytes is over the limit of " +
-           std::to_string(kMaxPayloadBytes));
+    RefuseBadFrame("its payload of " + std::to_string(payload_bytes) +
+                   " bytes is over the limit of " + std::to_string(kMaxPayloadBytes));
   }
   if (payload_bytes % kWordBytes != 0) {
-    Refuse("its payload of " + std::to_string(payload_bytes) + " bytes is not a multiple of 8");
+    RefuseBadFrame("its payload of " + std::to_string(payload_bytes) +
+                   " bytes is not a multiple of 8");
   }
 }
 
@@ -53,8 +54,8 @@ std::span<const std::byte> FrameWriter::Finish(uint32_t sequence) {
 
 Words PayloadReader::TakeWords(size_t count) {
   if (count > rest_.size()) {
-    Refuse("its payload is truncated: a field needs " + std::to_string(count) + " words, and " +
-           std::to_string(rest_.size()) + " are left");
+    RefuseBadFrame("its payload is truncated: a field needs " + std::to_string(count) +
+                   " words, and " + std::to_string(rest_.size()) + " are left");
   }
   const Words taken = rest_.first(count);
   rest_ = rest_.subspan(count);
@@ -85,7 +86,7 @@ std::optional<Frame> FrameBuffer::Next() {
   std::memcpy(static_cast<void*>(&header), bytes() + begin_,
               std::min(pending_bytes(), sizeof header));
   if (header.magic != kFrameMagic) {
-    Refuse("it does not start with the magic \"SHPC\" (gRPC is served on grpc.sock)");
+    RefuseBadFrame("it does not start with the magic \"SHPC\" (gRPC is served on grpc.sock)");
   }
   if (pending_bytes() < sizeof header) return std::nullopt;
   CheckLength(header.payload_bytes);

@@ -82,7 +82,7 @@ inline auto IsError(ErrorCode code, const std::string& part) {
 
 // Returns what `shapecache clear --json` prints.
 inline std::string ClearPool(const TestDaemon& daemon) {
-  const Finished clear = RunProgram(CliCommand(daemon, "clear"));
+  const Finished clear = RunProgram(JsonCliCommand(daemon, "clear"));
   EXPECT_EQ(clear.status, 0) << clear.err;
   return clear.out;
 }

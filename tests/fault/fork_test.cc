@@ -210,7 +210,7 @@ TEST_F(Fork, ChildIsListedWithItsOwnProcessId) {
   const Process child = ForkChild();
 
   EXPECT_TRUE(Eventually([&] {
-    const std::string clients = RunProgram(CliCommand(daemon, "clients")).out;
+    const std::string clients = RunProgram(JsonCliCommand(daemon, "clients")).out;
     return testing::Value(clients,
                           testing::ContainsRegex("\"pid\": ?" + std::to_string(child.pid())));
   }));

@@ -165,7 +165,7 @@ TEST(Memory, OthersGetPrivateCopiesWhileOneWorkerHoldsThePool) {
   const uint64_t held = client.Stats().memory.held_bytes;
   EXPECT_GT(held, kSmallPool / 2);
   if (!kThreadSanitizer) {
-    EXPECT_THAT(RunProgram(CliCommand(daemon, "clients")).out,
+    EXPECT_THAT(RunProgram(JsonCliCommand(daemon, "clients")).out,
                 testing::ContainsRegex("\"hoarder\"[^}]*\"held_bytes\":" + std::to_string(held)));
   }
 

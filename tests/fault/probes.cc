@@ -61,7 +61,7 @@ bool EveryoneElseLetsGo(const Client& observer) {
   });
 }
 
-std::vector<std::string> CliCommand(const TestDaemon& daemon, const std::string& command) {
+std::vector<std::string> JsonCliCommand(const TestDaemon& daemon, const std::string& command) {
   return {ProgramPath("shapecache"), command, "--json", "--timeout=60",
           "--runtime-dir=" + daemon.runtime_dir()};
 }

@@ -43,7 +43,7 @@ int CloseAllAboveStreams();
 bool EveryoneElseLetsGo(const Client& observer);
 
 // The command line of `shapecache COMMAND --json` for this daemon.
-std::vector<std::string> CliCommand(const TestDaemon& daemon, const std::string& command);
+std::vector<std::string> JsonCliCommand(const TestDaemon& daemon, const std::string& command);
 
 // While it lives, a process can open `spare` more descriptors. With none to spare, it cannot even
 // replace those that it closes.

@@ -29,7 +29,7 @@ void ReportRequests(const DaemonStats& before, const DaemonStats& after) {
                   UnsharedCost(before.savings->unshared, after.savings->unshared)));
 }
 
-std::string Footprint(const DaemonStats& stats) {
+std::string DescribeUse(const DaemonStats& stats) {
   return fmt::format("{} with {} of tables", FormatByteSize(stats.memory.used_bytes),
                      FormatByteSize(stats.tads.bytes));
 }
@@ -57,9 +57,9 @@ void ReportUsage(const DaemonStats& before, const DaemonStats& after, PoolOwner 
                             hosts ? "; these figures include any other jobs on the host" : ""));
   ReportRequests(before, after);
   PrintToStderr(
-      hosts ? fmt::format("the pool went from {} to {}", Footprint(before), Footprint(after))
-            : fmt::format("the pool took: {} at the end; the tables' peak was {}", Footprint(after),
-                          FormatByteSize(after.tads.peak_bytes)));
+      hosts ? fmt::format("the pool went from {} to {}", DescribeUse(before), DescribeUse(after))
+            : fmt::format("the pool took: {} at the end; the tables' peak was {}",
+                          DescribeUse(after), FormatByteSize(after.tads.peak_bytes)));
   if (const uint64_t evictions = after.tads.evictions - before.tads.evictions) {
     PrintToStderr(fmt::format("it evicted {}; if they were asked for again, raise --memory-limit",
                               Counted(evictions, "pack", "packs")));

@@ -219,7 +219,7 @@ class Supervisor {
   void Clear() {
     if (clear_ && clear_->running()) return;
     if (clear_ && clear_->Wait() == 0) ++findings_.clears;
-    clear_ = Process::Spawn(CliCommand(daemon_, "clear"), "/dev/null");
+    clear_ = Process::Spawn(JsonCliCommand(daemon_, "clear"), "/dev/null");
   }
 
   // To between a half of the first limit and all of it. It fails if it meets a kill.
@@ -227,8 +227,8 @@ class Supervisor {
     if (resize_ && resize_->running()) return;
     if (resize_ && resize_->Wait() == 0) ++findings_.resizes;
     const uint64_t limit = findings_.limit_bytes - random_() % (findings_.limit_bytes / 2);
-    resize_ =
-        Process::Spawn(CliCommand(daemon_, "resize") + Strings{std::to_string(limit)}, "/dev/null");
+    resize_ = Process::Spawn(JsonCliCommand(daemon_, "resize") + Strings{std::to_string(limit)},
+                             "/dev/null");
   }
 
   // Runs after the last kill of a daemon, so that at least one resize succeeds. The daemon's

@@ -6,3 +6,4 @@ shapecache_add_test(pool_test
 shapecache_add_test(policy_test
   SOURCES full_pool_test.cc idle_room_test.cc workload_change_test.cc
   LIBRARIES shapecache_pool shapecache_test_cases shapecache_test_patterns)
+set_target_properties(policy_test PROPERTIES UNITY_BUILD OFF) # Each file has a kLimit of its own.

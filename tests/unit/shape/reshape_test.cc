@@ -12,7 +12,6 @@ namespace {
 
 using testing::ElementsAre;
 
-constexpr DType kF32 = DType::kFloat32;
 constexpr int64_t kViewExtras = 8192 | flags::kCopyOffsetInput0;
 
 // The prime factors of `length`, dealt out to one to five axes.
@@ -55,16 +54,16 @@ TEST(Reshape, IsAViewOfTheSameElementsWhereverOneExists) {
 }
 
 TEST(Reshape, AUnitAxisFollowsItsInnerNeighbour) {
-  const Shape from = Shape::Strided(kF32, {6}, {2}).AsView();
+  const Shape from = Shape::Strided(DType::kFloat32, {6}, {2}).AsView();
   EXPECT_THAT(from.Reshape({1, 2, 1, 3, 1}).shape.words(),
               ElementsAre(5, 1, 2, 1, 3, 1, 12, 6, 6, 2, 1, kViewExtras, 2, 99));
   EXPECT_THAT(from.Reshape({1, 6, 1}, Order::kF).shape.strides(), ElementsAre(1, 2, 12));
-  EXPECT_THAT(Shape::Dense(kF32, {1, 1}, Order::kF).Reshape({}).shape.words(),
+  EXPECT_THAT(Shape::Dense(DType::kFloat32, {1, 1}, Order::kF).Reshape({}).shape.words(),
               ElementsAre(0, 0, 1, kViewExtras, 1, 99));
 }
 
 TEST(Reshape, TheOrderDefaultsToTheInputsAndMayBeAMarker) {
-  const Shape from = Shape::Dense(kF32, {2, 3}, Order::kF);
+  const Shape from = Shape::Dense(DType::kFloat32, {2, 3}, Order::kF);
   EXPECT_EQ(from.Reshape({6}).shape.order(), Order::kF);
   EXPECT_FALSE(from.Reshape({6}, static_cast<Order>(-102)).needs_copy);
   EXPECT_TRUE(from.Reshape({6}, static_cast<Order>(-99)).needs_copy);
@@ -72,7 +71,8 @@ TEST(Reshape, TheOrderDefaultsToTheInputsAndMayBeAMarker) {
 }
 
 TEST(Reshape, AnEmptyInputHasLengthZero) {
-  for (const Shape& from : {Shape::Dense(kF32, {0, 3}), Shape::Empty(kF32, {2, 3})}) {
+  for (const Shape& from :
+       {Shape::Dense(DType::kFloat32, {0, 3}), Shape::Empty(DType::kFloat32, {2, 3})}) {
     const auto [to, needs_copy] = from.Reshape({-1, 5});
     EXPECT_THAT(to.words(), ElementsAre(2, 0, 5, 0, 0, 8200, 1, 99));
     EXPECT_FALSE(needs_copy);
@@ -82,7 +82,7 @@ TEST(Reshape, AnEmptyInputHasLengthZero) {
 }
 
 TEST(Reshape, ARefusalNamesItsCause) {
-  const Shape from = Shape::Dense(kF32, {2, 3});
+  const Shape from = Shape::Dense(DType::kFloat32, {2, 3});
   EXPECT_REFUSED(from.Reshape({7}),
                  "cannot reshape [2, 3] to [7]: the element count would change from 6 to 7");
   EXPECT_REFUSED(from.Reshape({-1, -1}), "only one extent may be -1");
@@ -90,7 +90,8 @@ TEST(Reshape, ARefusalNamesItsCause) {
   EXPECT_REFUSED(from.Reshape({-1, 4}), "6 is not divisible by 4");
   EXPECT_REFUSED(from.Reshape({int64_t{1} << 62, 4, -1}), "overflows");
   EXPECT_REFUSED(from.Reshape(std::vector<int64_t>(33, 1)), "rank 33");
-  EXPECT_REFUSED(Shape::Strided(kF32, {2}, {int64_t{1} << 62}).Reshape({1, 2}), "overflows");
+  EXPECT_REFUSED(Shape::Strided(DType::kFloat32, {2}, {int64_t{1} << 62}).Reshape({1, 2}),
+                 "overflows");
 }
 
 }  // namespace

@@ -138,7 +138,9 @@ class LoadingTest extends DaemonFixture {
   /** A JVM whose temporary directory is mounted with {@code option}, for that JVM alone. */
   private Jvm jvmWithTemporaryDirectory(String option) throws Exception {
     Path temporary = Files.createDirectories(dir.resolve("temporary"));
-    List<String> launcher = List.of("unshare", "--map-root-user", "--mount", "sh", "-ec",
+    // In a user namespace, root could not reach a checkout in another user's closed home.
+    boolean root = System.getProperty("user.name").equals("root");
+    List<String> launcher = List.of("unshare", root ? "-m" : "-mr", "sh", "-ec",
         "mount -t tmpfs -o " + option + " none \"$0\"; exec \"$@\"", temporary.toString());
     List<String> probe = new ArrayList<>(launcher);
     probe.add("true");

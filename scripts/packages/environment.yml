@@ -1,5 +1,5 @@
 # What the lists beside this file name for apt, from conda-forge. ./dev installs it in build/conda.
-# It lacks Relacy and gVisor, so their tests are skipped.
+# It lacks Relacy, gVisor and promtool, so their tests are skipped.
 channels:
   - conda-forge
   - nodefaults
@@ -32,7 +32,6 @@ dependencies:
   - gtest
   - maven
   - patchelf
-  - prometheus
   - python
   - tar
   - unzip

@@ -37,18 +37,34 @@ lint_java() {
       tests/bench/*.java client/java/examples/*.java
 }
 
-# tidy BUILD_DIR PATHSPEC...
+# tidy BUILD_DIR [OPTION...]: checks the files that standard input names.
 tidy() {
-  files "${@:2}" | xargs -n 1 -P "$(nproc)" clang-tidy-16 --quiet -p "$1" 2>&1 |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-16 --quiet -p "$@" 2>&1 |
     sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
-lint_tidy() {
-  tidy build/release '*.c' '*.cc' ':!client/java' && tidy client/java/target/native 'client/java/*.cc'
+# clang-tidy spends most of its time in the dependencies' headers, so it reads each target as the
+# one file that CMake makes of it. This lists those files, and the sources that are in none of them.
+translation_units() {
+  local targets
+  targets=$(jq -r '.[].file | select(contains("/Unity/"))' build/tidy/compile_commands.json)
+  echo "$targets"
+  files '*.c' '*.cc' ':!client/java' |
+    grep -vxFf <(xargs -d '\n' grep -h '^#include' <<<"$targets" | cut -d '"' -f 2 |
+      xargs -d '\n' realpath --relative-to .)
 }
 
+# A source that only a test's script builds has no compile command, and so needs the include paths.
+# Shadowing is left to g++, which sees one source at a time.
+lint_tidy() {
+  translation_units |
+    tidy build/tidy --extra-arg={-I"$PWD"{,/core/include,/client/include},-Wno-shadow}
+}
+
+lint_jni() { files 'client/java/*.cc' | tidy client/java/target/native; }
+
 failed=()
-for linter in format shell python proto java tidy; do
+for linter in format shell python proto java jni tidy; do
   say "linting: $linter"
   "lint_$linter" || failed+=("$linter")
 done

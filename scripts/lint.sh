@@ -55,7 +55,7 @@ translation_units() {
 }
 
 # A source that only a test's script builds has no compile command, and so needs the include paths.
-# Shadowing is left to g++, which sees one source at a time.
+# Shadowing and unused constants are left to g++, which sees one source at a time.
 lint_tidy() {
   translation_units |
     tidy build/tidy --extra-arg={-I"$PWD"{,/core/include,/client/include},-Wno-shadow}

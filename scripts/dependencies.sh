@@ -41,7 +41,7 @@ need() {
 
 # They have the paths of the compilers and libraries that they were configured with.
 forget_builds() {
-  rm -rf build/{programs,release,asan,tsan,fuzz,python,venv} client/java/target "$conda_marker"
+  rm -rf build/{programs,release,tidy,asan,tsan,fuzz,python,venv} client/java/target "$conda_marker"
 }
 
 # Prints what apt would install to satisfy the arguments. Returns false if it cannot satisfy them.

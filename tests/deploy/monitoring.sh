@@ -2,7 +2,7 @@
 # A real Prometheus, with the shipped configuration, scrapes a real daemon and a worker.
 set -euo pipefail
 source tests/deploy/checks.sh
-need @build @test curl jq
+need @build @test curl jq prometheus
 build release shapecached shapecache_cli example_worker
 
 start_prometheus() {

@@ -43,22 +43,25 @@ tidy() {
     sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
-# clang-tidy spends most of its time in the dependencies' headers, so it reads each target as the
-# one file that CMake makes of it. This lists those files, and the sources that are in none of them.
-translation_units() {
-  local targets
-  targets=$(jq -r '.[].file | select(contains("/Unity/"))' build/tidy/compile_commands.json)
-  echo "$targets"
-  files '*.c' '*.cc' ':!client/java' |
-    grep -vxFf <(xargs -d '\n' grep -h '^#include' <<<"$targets" | cut -d '"' -f 2 |
-      xargs -d '\n' realpath --relative-to .)
+# clang-tidy spends most of its time in the dependencies' headers, so it reads each target as one
+# "unity" file, which CMake writes and which includes all the target's sources.
+unity_files() { jq -r '.[].file | select(contains("/Unity/"))' build/tidy/compile_commands.json; }
+
+sources_in_unity_files() {
+  unity_files | xargs -d '\n' sed -n 's/^#include "\(.*\)"$/\1/p' |
+    xargs -d '\n' realpath --relative-to .
 }
 
-# A source that only a test's script builds has no compile command, and so needs the include paths.
-# Shadowing and unused constants are left to g++, which sees one source at a time.
+other_sources() { files '*.c' '*.cc' ':!client/java' | grep -vxFf <(sources_in_unity_files); }
+
 lint_tidy() {
-  translation_units |
-    tidy build/tidy --extra-arg={-I"$PWD"{,/core/include,/client/include},-Wno-shadow}
+  local flags=(
+    # A source that only a test's script builds has no compile command to give it these.
+    "-I$PWD" "-I$PWD/core/include" "-I$PWD/client/include"
+    # In a unity file, one source's names would shadow another's. g++ checks each source alone.
+    -Wno-shadow
+  )
+  { unity_files && other_sources; } | tidy build/tidy "${flags[@]/#/--extra-arg=}"
 }
 
 lint_jni() { files 'client/java/*.cc' | tidy client/java/target/native; }

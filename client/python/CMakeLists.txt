@@ -22,8 +22,9 @@ target_link_libraries(shapecache_python PRIVATE shapecache::client_static shapec
 # The library inside stays private, so that another copy in the process cannot be mixed up with it.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 target_link_options(shapecache_python PRIVATE LINKER:--version-script=${exports})
-set_target_properties(shapecache_python PROPERTIES OUTPUT_NAME _native LINK_DEPENDS ${exports})
-# Each Python type's file has tables with the same local names.
-set_target_properties(shapecache_python PROPERTIES UNITY_BUILD OFF)
+set_target_properties(shapecache_python PROPERTIES
+  OUTPUT_NAME _native
+  LINK_DEPENDS ${exports}
+  UNITY_BUILD OFF) # Each Python type's file has tables with the same local names.
 
 install(TARGETS shapecache_python LIBRARY DESTINATION shapecache COMPONENT python EXCLUDE_FROM_ALL)

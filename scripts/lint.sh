@@ -45,7 +45,7 @@ tidy() {
 
 # clang-tidy spends most of its time in the dependencies' headers, so it reads each target as one
 # "unity" file, which CMake writes and which includes all the target's sources.
-unity_files() { jq -r '.[].file | select(contains("/Unity/"))' build/tidy/compile_commands.json; }
+unity_files() { jq -r '.[].file' build/tidy/compile_commands.json | grep /Unity/; }
 
 sources_in_unity_files() {
   unity_files | xargs -d '\n' sed -n 's/^#include "\(.*\)"$/\1/p' |

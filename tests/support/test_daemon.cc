@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
+#include <iostream>
 #include <stdexcept>
 #include <utility>
 
@@ -30,6 +32,15 @@ int64_t AskForNewShapes(const Client& client, uint64_t bytes, int uses) {
   return private_copies;
 }
 
+// Clients go on without their daemon, so a test could pass although a sanitizer has ended it.
+void AbortOnSanitizerReport(const std::string& log) {
+  for (const char* mark : {"Sanitizer: ", ": runtime error: "}) {  // The second is UBSan's.
+    if (log.find(mark) == std::string::npos) continue;
+    std::cerr << "a sanitizer has reported a fault in shapecached:\n" << log;
+    std::abort();
+  }
+}
+
 }  // namespace
 
 std::string ProgramPath(const std::string& name) { return SHAPECACHE_BIN_DIR "/" + name; }
@@ -43,11 +54,14 @@ int64_t Churn(const Client& client, uint64_t bytes) { return AskForNewShapes(cli
 
 TestDaemon::TestDaemon(DaemonOptions options) : options_(std::move(options)) { Start(); }
 
+TestDaemon::~TestDaemon() { AbortOnSanitizerReport(log()); }
+
 void TestDaemon::Start() {
   std::vector<std::string> argv = {ProgramPath("shapecached"), "--runtime-dir=" + runtime_dir(),
                                    "--memory-limit=" + std::to_string(options_.memory_limit),
                                    "--metrics-listen=" + options_.metrics_listen};
   argv.insert(argv.end(), options_.flags.begin(), options_.flags.end());
+  AbortOnSanitizerReport(log());
   std::filesystem::remove(log_path());
   process_ = Process::Spawn(argv, log_path());
   const auto ready = [&] { return log().find("ready") != std::string::npos; };

@@ -35,10 +35,12 @@ struct DaemonOptions {
 };
 
 // A real shapecached in a directory of its own. Whatever fails throws, with the daemon's log.
+// If a sanitizer's report is in that log at a restart or at the end, the test prints it and aborts.
 class TestDaemon {
  public:
   // Starts it.
   explicit TestDaemon(DaemonOptions options = {});
+  ~TestDaemon();
 
   // Returns once the daemon has logged that it is ready.
   void Start();

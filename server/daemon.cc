@@ -108,16 +108,18 @@ StopCause RunDaemon(Config config) {
   Traffic traffic;
   std::optional<StateFile> state_file;
   if (!config.state_file.path.empty()) state_file.emplace(config.state_file, pool, status);
+  LocalServer local(pool, CountedIn(traffic, config.local));
+  PoolAdmin admin(pool, local);
+  std::optional<GrpcServer> grpc(std::in_place, Backend{pool, admin, status, traffic}, config.grpc);
+  grpc->RequireAnAnswer(grpc_socket.get());
+  // The metrics thread starts after that call. ThreadSanitizer does not see gRPC close the call's
+  // sockets, and would report a race if an older thread got one of their numbers from accept().
   std::unique_ptr<HttpServer> metrics;
   if (config.metrics_address) {
     metrics = ServeMetrics(*config.metrics_address, pool, traffic, status);
   }
   internal::UniqueFd tcp_socket;
   if (config.grpc_address) tcp_socket = config.grpc_address->Bind("--grpc-listen");
-  LocalServer local(pool, CountedIn(traffic, config.local));
-  PoolAdmin admin(pool, local);
-  std::optional<GrpcServer> grpc(std::in_place, Backend{pool, admin, status, traffic}, config.grpc);
-  grpc->RequireAnAnswer(grpc_socket.get());
 
   for (const std::string& path : config.preload) {
     if (Preload(path, *pool.get())) continue;

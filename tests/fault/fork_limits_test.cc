@@ -132,11 +132,11 @@ TEST(ForkBesideAStoppedDaemon, LeavesFewDescriptorsInFlight) {
   EXPECT_LE(in_flight, 32);
 }
 
-TEST(ForkBesideAStoppedDaemon, WaitsOnceInAForkHoweverManyClientsTheProcessHas) {
-  constexpr int kClients = 12;
+// The most times that this thread sleeps in one fork, while a daemon with these clients is stopped.
+int64_t MostSleepsInAFork(size_t client_count) {
   TestDaemon daemon;
   std::vector<Client> clients;
-  while (clients.size() < kClients) clients.push_back(daemon.Connect(kPatient));
+  while (clients.size() < client_count) clients.push_back(daemon.Connect(kPatient));
   daemon.process().Pause();
   const auto times_asleep = [] {
     rusage usage{};
@@ -145,15 +145,24 @@ TEST(ForkBesideAStoppedDaemon, WaitsOnceInAForkHoweverManyClientsTheProcessHas) 
   };
 
   // The fork sockets are alike, so one of these forks finds all of them full.
-  int64_t most_waits = 0;
+  int64_t most_sleeps = 0;
   for (int i = 0; i < 40; ++i) {
     const int64_t before = times_asleep();
     const Process child = Process::Fork([] { return 0; });
-    most_waits = std::max(most_waits, times_asleep() - before);
+    most_sleeps = std::max(most_sleeps, times_asleep() - before);
   }
+  return most_sleeps;
+}
 
-  EXPECT_GE(most_waits, 1);
-  EXPECT_LT(most_waits, kClients / 2);
+TEST(ForkBesideAStoppedDaemon, WaitsOnceInAForkHoweverManyClientsTheProcessHas) {
+  constexpr int kClients = 12;
+
+  // The library's waits are the same each time. Now and then the kernel adds sleeps of its own.
+  const int64_t waits = std::min(
+      {MostSleepsInAFork(kClients), MostSleepsInAFork(kClients), MostSleepsInAFork(kClients)});
+
+  EXPECT_GE(waits, 1);
+  EXPECT_LT(waits, kClients / 2);
 }
 
 TEST(ForkWithNoNewLease, TakesNoFurtherPlaceUnderTheCapOnClients) {

@@ -112,8 +112,9 @@ StopCause RunDaemon(Config config) {
   PoolAdmin admin(pool, local);
   std::optional<GrpcServer> grpc(std::in_place, Backend{pool, admin, status, traffic}, config.grpc);
   grpc->RequireAnAnswer(grpc_socket.get());
-  // The metrics thread starts after that call. ThreadSanitizer does not see gRPC close the call's
-  // sockets, and would report a race if an older thread got one of their numbers from accept().
+  // RequireAnAnswer has made a gRPC call over a socket pair. ThreadSanitizer does not see gRPC
+  // close the pair, and reports a false race if a thread that started earlier reuses one of the two
+  // descriptors. So the metrics thread starts only now.
   std::unique_ptr<HttpServer> metrics;
   if (config.metrics_address) {
     metrics = ServeMetrics(*config.metrics_address, pool, traffic, status);

@@ -32,15 +32,6 @@ int64_t AskForNewShapes(const Client& client, uint64_t bytes, int uses) {
   return private_copies;
 }
 
-// Clients go on without their daemon, so a test could pass although a sanitizer has ended it.
-void AbortOnSanitizerReport(const std::string& log) {
-  for (const char* mark : {"Sanitizer: ", ": runtime error: "}) {  // The second is UBSan's.
-    if (log.find(mark) == std::string::npos) continue;
-    std::cerr << "a sanitizer has reported a fault in shapecached:\n" << log;
-    std::abort();
-  }
-}
-
 }  // namespace
 
 std::string ProgramPath(const std::string& name) { return SHAPECACHE_BIN_DIR "/" + name; }
@@ -52,9 +43,20 @@ Shape NumberedShape(int64_t index) {
 int64_t Flood(const Client& client, uint64_t bytes) { return AskForNewShapes(client, bytes, 1); }
 int64_t Churn(const Client& client, uint64_t bytes) { return AskForNewShapes(client, bytes, 2); }
 
+void AbortOnSanitizerReport(const std::string& log) {
+  for (const char* mark : {"Sanitizer: ", ": runtime error: "}) {  // The second is UBSan's.
+    if (log.find(mark) == std::string::npos) continue;
+    std::cerr << "a sanitizer has reported a fault in shapecached:\n" << log;
+    std::abort();
+  }
+}
+
 TestDaemon::TestDaemon(DaemonOptions options) : options_(std::move(options)) { Start(); }
 
-TestDaemon::~TestDaemon() { AbortOnSanitizerReport(log()); }
+TestDaemon::~TestDaemon() {
+  Kill();
+  AbortOnSanitizerReport(log());
+}
 
 void TestDaemon::Start() {
   std::vector<std::string> argv = {ProgramPath("shapecached"), "--runtime-dir=" + runtime_dir(),

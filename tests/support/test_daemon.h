@@ -28,6 +28,10 @@ int64_t Flood(const Client& client, uint64_t bytes);
 // neither held nor in use, and writes over it.
 int64_t Churn(const Client& client, uint64_t bytes);
 
+// Prints a daemon's log and aborts, if a sanitizer's report is in it. Clients go on without their
+// daemon, so a test could otherwise pass after a sanitizer had ended the daemon.
+void AbortOnSanitizerReport(const std::string& log);
+
 struct DaemonOptions {
   uint64_t memory_limit = 256_MiB;
   std::string metrics_listen = "off";
@@ -35,7 +39,7 @@ struct DaemonOptions {
 };
 
 // A real shapecached in a directory of its own. Whatever fails throws, with the daemon's log.
-// If a sanitizer's report is in that log at a restart or at the end, the test prints it and aborts.
+// That log is searched for a sanitizer's report at each restart and at the end.
 class TestDaemon {
  public:
   // Starts it.

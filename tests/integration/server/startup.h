@@ -17,6 +17,7 @@ namespace shapecache::test {
 class Startup : public testing::Test {
  protected:
   Startup() { chmod(dir_.path().c_str(), 01777); }
+  ~Startup() override { AbortOnSanitizerReport(log()); }
 
   [[nodiscard]] std::string Path(const std::string& name) const { return dir_.path() + "/" + name; }
   [[nodiscard]] std::string run_dir() const { return Path("run"); }
@@ -28,6 +29,7 @@ class Startup : public testing::Test {
   }
 
   [[nodiscard]] Process Start(const Strings& command, const Strings& environment = {}) const {
+    AbortOnSanitizerReport(log());
     std::filesystem::remove(Path("log"));
     Process daemon = Process::Spawn(command, Path("log"), environment);
     EXPECT_TRUE(Eventually([&] { return Logged("ready") || !daemon.running(); }));

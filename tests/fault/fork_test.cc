@@ -179,7 +179,7 @@ TEST_F(Fork, PausedChildKeepsItsHandlesAndHoldsUpNoEviction) {
 TEST_F(Fork, ChildThatDiesBeforeItRunsLetsGo) {
   Process child = ForkPausedChild();
   held.clear();
-  EXPECT_GT(client.Stats().memory.held_bytes, 0);
+  EXPECT_TRUE(Eventually([&] { return client.Stats().memory.held_bytes > 0; }));
 
   child = {};
 

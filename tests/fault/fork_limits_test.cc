@@ -138,18 +138,13 @@ int64_t MostSleepsInAFork(size_t client_count) {
   std::vector<Client> clients;
   while (clients.size() < client_count) clients.push_back(daemon.Connect(kPatient));
   daemon.process().Pause();
-  const auto times_asleep = [] {
-    rusage usage{};
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nvcsw;
-  };
 
   // The fork sockets are alike, so one of these forks finds all of them full.
   int64_t most_sleeps = 0;
   for (int i = 0; i < 40; ++i) {
-    const int64_t before = times_asleep();
+    const int64_t before = TimesAsleep(getpid());
     const Process child = Process::Fork([] { return 0; });
-    most_sleeps = std::max(most_sleeps, times_asleep() - before);
+    most_sleeps = std::max(most_sleeps, TimesAsleep(getpid()) - before);
   }
   return most_sleeps;
 }
@@ -157,7 +152,7 @@ int64_t MostSleepsInAFork(size_t client_count) {
 TEST(ForkBesideAStoppedDaemon, WaitsOnceInAForkHoweverManyClientsTheProcessHas) {
   constexpr int kClients = 12;
 
-  // The library's waits are the same each time. Now and then the kernel adds sleeps of its own.
+  // The library waits equally often in each round. Other sleeps only add, so take the fewest.
   const int64_t waits = std::min(
       {MostSleepsInAFork(kClients), MostSleepsInAFork(kClients), MostSleepsInAFork(kClients)});
 

@@ -331,7 +331,7 @@ TEST(ForkWithNoPath, ChildrenKeepTheirHandlesAfterTheRuntimeDirectoryIsDeleted) 
   const Client client = daemon.Connect(kPatient);
   Answers held = Ask(client, 0, 50);
   std::filesystem::remove_all(daemon.runtime_dir());
-  const Process successor = Process::Spawn(
+  Process successor = Process::Spawn(
       {ProgramPath("shapecached"), "--runtime-dir=" + daemon.runtime_dir(), "--metrics-listen=off"},
       "/dev/null");
   ASSERT_TRUE(
@@ -350,6 +350,7 @@ TEST(ForkWithNoPath, ChildrenKeepTheirHandlesAfterTheRuntimeDirectoryIsDeleted) 
   churned.Take();
 
   for (Process& child : children) EXPECT_EQ(child.Wait(), 0);
+  EXPECT_TRUE(successor.running());
 }
 
 }  // namespace

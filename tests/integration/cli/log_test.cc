@@ -129,6 +129,7 @@ TEST(Probes, SayThatTheDaemonLivesDuringItsPreloadAndIsReadyAfterIt) {
   EXPECT_TRUE(
       Eventually([&] { return HttpGet(port, "/readyz?verbose").starts_with("HTTP/1.1 200"); }));
   EXPECT_THAT(HttpGet(port, "/readyz/more"), HasSubstr(" 404 "));
+  AbortOnSanitizerReport(ReadFile(log));
 }
 
 TEST(Footprint, OfTheProcessIsInTheMetricsAndInStats) {

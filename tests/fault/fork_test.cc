@@ -331,9 +331,11 @@ TEST(ForkWithNoPath, ChildrenKeepTheirHandlesAfterTheRuntimeDirectoryIsDeleted) 
   const Client client = daemon.Connect(kPatient);
   Answers held = Ask(client, 0, 50);
   std::filesystem::remove_all(daemon.runtime_dir());
+  const TempDir dir;
+  const std::string log = dir.path() + "/log";
   Process successor = Process::Spawn(
       {ProgramPath("shapecached"), "--runtime-dir=" + daemon.runtime_dir(), "--metrics-listen=off"},
-      "/dev/null");
+      log);
   ASSERT_TRUE(
       Eventually([&] { return std::filesystem::exists(daemon.runtime_dir() + "/client.sock"); }));
 
@@ -351,6 +353,7 @@ TEST(ForkWithNoPath, ChildrenKeepTheirHandlesAfterTheRuntimeDirectoryIsDeleted) 
 
   for (Process& child : children) EXPECT_EQ(child.Wait(), 0);
   EXPECT_TRUE(successor.running());
+  AbortOnSanitizerReport(ReadFile(log));
 }
 
 }  // namespace
